@@ -1,0 +1,9 @@
+"""Argument parsing and printing. Importing a command's module registers it.
+
+spaCy imports this package for every command it runs, so a command imports what it needs
+when it is called.
+"""
+
+from ._app import app
+
+__all__ = ["app"]

@@ -1,0 +1,28 @@
+"""The `spacy lstm-crf` group of commands, and how they end on bad input."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import typer
+from spacy.cli import app as spacy_app
+
+from ..errors import InputError
+
+app = typer.Typer(
+    name="lstm-crf",
+    help="Prepare data for, configure, assess and run the BiLSTM-CRF entity recogniser.",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+)
+spacy_app.add_typer(app)
+
+
+@contextmanager
+def exit_on_bad_input() -> Iterator[None]:
+    """Turn a fault in the user's input into one message and a non-zero exit."""
+    try:
+        yield
+    except (InputError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        raise typer.Exit(1) from None
