@@ -1,0 +1,121 @@
+"""Running a pipeline on annotated docs, and setting its entities beside the gold ones."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from spacy.language import Language
+from spacy.tokens import Doc, Span
+
+from ..errors import InputError
+from .confidence import Outcome
+from .scores import Counts, Entity, count
+
+# A gold entity that the model finds less likely than this is given a probability of 0.
+LEAST_GOLD_PROB = 0.001
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """One text's gold and predicted entities, in order, with offsets in characters."""
+
+    text: str
+    gold: list[Entity]
+    predicted: list[Entity]
+    unscored: list[Entity]  # predictions that touch a token whose gold tag is unknown
+    sentence_starts: list[int]
+    n_tokens: int
+    n_unknown_tokens: int
+
+    @property
+    def counts(self) -> Counts:
+        return count(self.gold, self.predicted)
+
+    @property
+    def outcomes(self) -> list[Outcome]:
+        gold = set(self.gold)
+        return [Outcome(entity.prob, entity in gold) for entity in self.predicted]
+
+
+def compare(gold: Doc, predicted: Doc) -> Comparison:
+    """Set side by side two docs that have one text, though perhaps not the same tokens.
+
+    As in spaCy's scorer, a prediction that touches a token whose gold tag is unknown is neither
+    right nor wrong.
+    """
+    text = gold.text
+    if predicted.text != text:
+        raise InputError(
+            f"The pipeline changed the text that starts {text[:40]!r}, so its entities cannot be "
+            "compared with the annotation. Use a tokenizer and components that keep the text."
+        )
+    unknown = [token for token in gold if token.ent_iob == 0]
+    is_unknown = bytearray(len(text))
+    for token in unknown:
+        is_unknown[token.idx : token.idx + len(token)] = b"\1" * len(token)
+    scored: list[Entity] = []
+    unscored: list[Entity] = []
+    for span in predicted.ents:
+        entity = _entity(span, span._.ner_prob if Span.has_extension("ner_prob") else None)
+        (unscored if any(is_unknown[entity.start : entity.end]) else scored).append(entity)
+    return Comparison(
+        text=text,
+        gold=[_entity(span) for span in gold.ents],
+        predicted=scored,
+        unscored=unscored,
+        sentence_starts=[token.idx for token in gold if token.i == 0 or token.is_sent_start],
+        n_tokens=len(gold),
+        n_unknown_tokens=len(unknown),
+    )
+
+
+def without_entities(gold: Doc, nlp: Language) -> Doc:
+    """Make a doc for `nlp` with the tokens and sentence starts of `gold`, and nothing else."""
+    return Doc(
+        nlp.vocab,
+        words=[token.text for token in gold],
+        spaces=[bool(token.whitespace_) for token in gold],
+        sent_starts=[token.is_sent_start for token in gold],
+    )
+
+
+def predict_and_compare(
+    nlp: Language, docs: Sequence[Doc], *, raw: bool = False
+) -> Iterator[Comparison]:
+    """Run `nlp` on each doc's own tokens and sentence starts or, if `raw`, on its text alone."""
+    inputs = (_tokenize(gold.text, nlp) if raw else without_entities(gold, nlp) for gold in docs)
+    tagged = False
+    for gold, predicted in zip(docs, nlp.pipe(inputs), strict=True):
+        tagged = tagged or (len(predicted) > 0 and predicted.has_annotation("ENT_IOB"))
+        yield _with_gold_probs(compare(gold, predicted), predicted, nlp)
+    if not tagged and any(len(gold) for gold in docs):
+        raise InputError(
+            f"None of the pipeline's components {nlp.pipe_names} set `doc.ents`. "
+            "Name a pipeline that has an entity recogniser."
+        )
+
+
+def _entity(span: Span, prob: float | None = None) -> Entity:
+    return Entity(span.start_char, span.end_char, span.label_, prob)
+
+
+def _tokenize(text: str, nlp: Language) -> Doc:
+    try:
+        return nlp.tokenizer(text)
+    except Exception as error:  # Sudachi, for one, refuses long texts with a class of its own.
+        raise InputError(
+            f"The pipeline's tokenizer failed on the text that starts {text[:40]!r}: {error}. "
+            "Leave out --raw to use the data's own tokens."
+        ) from error
+
+
+def _with_gold_probs(comparison: Comparison, predicted: Doc, nlp: Language) -> Comparison:
+    """Add the model's probability of each gold entity, if it got any of them wrong."""
+    pipes = [pipe for _, pipe in nlp.pipeline if hasattr(pipe, "span_probs")]
+    if not pipes or comparison.counts.correct == len(comparison.gold):
+        return comparison
+    probs: dict[Entity, float] = {}
+    for pipe in pipes:
+        for span, prob in pipe.span_probs(predicted, min_prob=LEAST_GOLD_PROB):
+            probs[_entity(span)] = max(prob, probs.get(_entity(span), 0.0))
+    gold = [replace(entity, prob=probs.get(entity, 0.0)) for entity in comparison.gold]
+    return replace(comparison, gold=gold)

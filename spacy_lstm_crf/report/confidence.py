@@ -1,0 +1,78 @@
+"""How well probabilities tell right predictions from wrong ones."""
+
+from bisect import bisect_left
+from collections.abc import Iterable
+from statistics import fmean
+from typing import NamedTuple
+
+from .scores import Counts
+
+THRESHOLDS = (*(step / 100 for step in range(100)), 0.995, 0.999)
+
+
+class Outcome(NamedTuple):
+    """A predicted entity's probability, if it has one, and whether it was right."""
+
+    prob: float | None
+    correct: bool
+
+
+class Bin(NamedTuple):
+    """The predictions with `low <= prob < high`. The last bin also holds a probability of 1."""
+
+    low: float
+    high: float
+    entities: int
+    mean_prob: float
+    precision: float
+
+
+def reliability_bins(outcomes: Iterable[Outcome], n_bins: int = 10) -> list[Bin]:
+    """Group predictions in bins of equal width, and give the bins that are not empty."""
+    members: list[list[tuple[float, bool]]] = [[] for _ in range(n_bins)]
+    for prob, correct in outcomes:
+        if prob is not None:
+            members[min(int(prob * n_bins), n_bins - 1)].append((prob, correct))
+    return [
+        Bin(
+            low=index / n_bins,
+            high=(index + 1) / n_bins,
+            entities=len(pairs),
+            mean_prob=fmean(prob for prob, _ in pairs),
+            precision=fmean(correct for _, correct in pairs),
+        )
+        for index, pairs in enumerate(members)
+        if pairs
+    ]
+
+
+def expected_calibration_error(outcomes: Iterable[Outcome], n_bins: int = 10) -> float | None:
+    """Give the gap between mean probability and precision, averaged over bins by their size.
+
+    Predictions without a probability are left out. If that is all of them, give None.
+    """
+    bins = reliability_bins(outcomes, n_bins)
+    if not bins:
+        return None
+    gaps = sum(group.entities * abs(group.mean_prob - group.precision) for group in bins)
+    return gaps / sum(group.entities for group in bins)
+
+
+def threshold_curve(
+    outcomes: Iterable[Outcome], n_gold: int, thresholds: Iterable[float] = THRESHOLDS
+) -> dict[float, Counts]:
+    """Give the counts that remain when predictions below each threshold are dropped.
+
+    A prediction without a probability, such as a rule's, is never dropped.
+    """
+    ranked = sorted((float("inf") if prob is None else prob, correct) for prob, correct in outcomes)
+    every = [prob for prob, _ in ranked]
+    right = [prob for prob, correct in ranked if correct]
+    return {
+        threshold: Counts(
+            correct=len(right) - bisect_left(right, threshold),
+            predicted=len(every) - bisect_left(every, threshold),
+            gold=n_gold,
+        )
+        for threshold in thresholds
+    }
