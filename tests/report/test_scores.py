@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy
 import pytest
 from spacy.scorer import get_ner_prf
-from spacy.tokens import Doc, Span
+from spacy.tokens import Doc
 from spacy.training import Example, biluo_to_iob, iob_to_biluo
 
 from spacy_lstm_crf.report.comparison import compare
 from spacy_lstm_crf.report.scores import Counts, bootstrap_intervals, count_by, total, total_by
 
-from .util import VOCAB, compared
+from .util import VOCAB, compared, random_doc
 
 CONLLEVAL = Path(__file__).parents[3] / "shared" / "corpora" / "formats" / "conlleval"
 
@@ -22,27 +22,13 @@ def by_label(comparisons):
     return total_by(count_by(one.gold, one.predicted, attrgetter("label")) for one in comparisons)
 
 
-def random_doc(rng, words, unknown_rate):
-    doc = Doc(VOCAB, words=words)
-    entities, unknown, start = [], [], 0
-    while start < len(doc):
-        end = min(start + rng.choice([1, 1, 2]), len(doc))
-        if rng.random() < unknown_rate:
-            unknown.append(doc[start:end])
-        elif rng.random() < 0.6:
-            entities.append(Span(doc, start, end, rng.choice(["A", "B-C"])))
-        start = end
-    doc.set_ents(entities, missing=unknown)
-    return doc
-
-
 @pytest.mark.parametrize("unknown_rate", [0, 0.2, 0.7])
 def test_scores_agree_with_spacy(unknown_rate):
     rng = random.Random(0)
     examples = []
     for _ in range(300):
         words = rng.choices(["a", "bb", "é", "😀"], k=rng.randrange(9))
-        examples.append(Example(random_doc(rng, words, 0), random_doc(rng, words, unknown_rate)))
+        examples.append(Example(random_doc(rng, words), random_doc(rng, words, unknown_rate)))
     expected = get_ner_prf(examples)
     labels = by_label(compare(example.reference, example.predicted) for example in examples)
     overall = total(labels.values())

@@ -1,9 +1,10 @@
 """Small docs, written as text with `[words|LABEL]` for an entity and `?word` for an unknown tag."""
 
 import re
+from dataclasses import replace
 
 import spacy
-from spacy.tokens import Doc
+from spacy.tokens import Doc, Span
 
 from spacy_lstm_crf.report.comparison import compare
 
@@ -26,3 +27,22 @@ def annotated(markup):
 
 def compared(gold, predicted):
     return compare(annotated(gold), annotated(predicted))
+
+
+def with_probs(comparison, *probs):
+    pairs = zip(comparison.predicted, probs, strict=True)
+    return replace(comparison, predicted=[replace(entity, prob=prob) for entity, prob in pairs])
+
+
+def random_doc(rng, words, unknown_rate=0):
+    doc = Doc(VOCAB, words=words)
+    entities, unknown, start = [], [], 0
+    while start < len(doc):
+        end = min(start + rng.choice([1, 1, 2]), len(doc))
+        if rng.random() < unknown_rate:
+            unknown.append(doc[start:end])
+        elif rng.random() < 0.6:
+            entities.append(Span(doc, start, end, rng.choice(["A", "B-C"])))
+        start = end
+    doc.set_ents(entities, missing=unknown)
+    return doc

@@ -1,0 +1,142 @@
+"""Every figure of the report, as the plain data that `report.json` holds."""
+
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
+from operator import attrgetter
+from typing import Any
+
+from spacy.tokens import Doc
+
+from .comparison import Comparison
+from .confidence import expected_calibration_error, reliability_bins, threshold_curve
+from .mistakes import KINDS, Mistake, context, find_mistakes
+from .scores import Counts, bootstrap_intervals, count_by, total, total_by
+
+Json = dict[str, Any]
+
+LEVEL = 0.95
+# With fewer documents than this, an interval that resamples them is too coarse to be of use.
+LEAST_DOCUMENTS = 20
+
+
+def gather_figures(comparisons: Sequence[Comparison], train: Iterable[Doc] | None = None) -> Json:
+    """Measure the comparisons. With `train`, also split the scores by seen and unseen entities."""
+    labels = total_by(count_by(one.gold, one.predicted, attrgetter("label")) for one in comparisons)
+    overall = total(labels.values())
+    located = [
+        (number, mistake)
+        for number, comparison in enumerate(comparisons, start=1)
+        for mistake in find_mistakes(comparison)
+    ]
+    located.sort(key=lambda pair: pair[1].rank)
+    kinds = Counter(mistake.kind for _, mistake in located)
+    return {
+        "size": {
+            "documents": len(comparisons),
+            "tokens": sum(one.n_tokens for one in comparisons),
+            "unknown_tokens": sum(one.n_unknown_tokens for one in comparisons),
+            "unscored_predictions": sum(len(one.unscored) for one in comparisons),
+        },
+        "total": _scores(overall),
+        "interval": _interval(comparisons),
+        "labels": {label: _scores(labels[label]) for label in sorted(labels)},
+        "familiarity": None if train is None else _familiarity(comparisons, train),
+        "error_kinds": {kind: kinds[kind] for kind in KINDS},
+        "confusion": _confusion(labels, (mistake for _, mistake in located)),
+        "probabilities": _probabilities(comparisons, overall.gold),
+        "errors": [_error(mistake, number, comparisons[number - 1]) for number, mistake in located],
+    }
+
+
+def _scores(counts: Counts) -> Json:
+    return {"precision": counts.precision, "recall": counts.recall, "f1": counts.f1} | (
+        counts._asdict()
+    )
+
+
+def _interval(comparisons: Sequence[Comparison]) -> Json | None:
+    # One name recurs within a document, so whole documents are the honest unit.
+    unit, units = "document", [one.counts for one in comparisons]
+    if len(units) < LEAST_DOCUMENTS:
+        unit, units = "sentence", [counts for one in comparisons for counts in _by_sentence(one)]
+    if len(units) < 2:
+        return None
+    bounds = {name: list(pair) for name, pair in bootstrap_intervals(units, level=LEVEL).items()}
+    return {"level": LEVEL, "unit": unit, "units": len(units), **bounds}
+
+
+def _by_sentence(one: Comparison) -> list[Counts]:
+    starts = one.sentence_starts
+    counts = count_by(one.gold, one.predicted, lambda ent: bisect_right(starts, ent.start) - 1)
+    return [counts.get(index, Counts()) for index in range(len(starts))]
+
+
+def _spelling(text: str) -> str:
+    """Leave out whitespace, which depends on the file's format and not on the name."""
+    return "".join(text.split())
+
+
+def _familiarity(comparisons: Sequence[Comparison], train: Iterable[Doc]) -> Json:
+    known = {_spelling(span.text) for doc in train for span in doc.ents}
+
+    def split(one: Comparison) -> dict[bool, Counts]:
+        return count_by(
+            one.gold, one.predicted, lambda ent: _spelling(one.text[ent.start : ent.end]) in known
+        )
+
+    counts = total_by(map(split, comparisons))
+    return {
+        "seen": _scores(counts.get(True, Counts())),
+        "unseen": _scores(counts.get(False, Counts())),
+    }
+
+
+def _confusion(labels: dict[str, Counts], mistakes: Iterable[Mistake]) -> Json:
+    """Account for every gold and every predicted entity, once each."""
+    names = sorted(labels)
+    same_span = {gold: dict.fromkeys(names, 0) | {gold: labels[gold].correct} for gold in names}
+    gold = {name: {"wrong_boundary": 0, "missed": 0} for name in names}
+    predicted = {name: {"wrong_boundary": 0, "spurious": 0} for name in names}
+    for mistake in mistakes:
+        kind = mistake.kind
+        if kind == "wrong_label":
+            same_span[mistake.gold[0].label][mistake.predicted[0].label] += 1
+            continue
+        for table, entities in ((gold, mistake.gold), (predicted, mistake.predicted)):
+            for entity in entities:
+                table[entity.label][kind] += 1
+    return {"same_span": same_span, "other_gold": gold, "other_predicted": predicted}
+
+
+def _probabilities(comparisons: Sequence[Comparison], n_gold: int) -> Json | None:
+    outcomes = [outcome for one in comparisons for outcome in one.outcomes]
+    bins = reliability_bins(outcomes)
+    if not bins:
+        return None
+    return {
+        "entities": sum(group.entities for group in bins),
+        "calibration_error": expected_calibration_error(outcomes),
+        "reliability": [group._asdict() for group in bins],
+        "thresholds": [
+            {"threshold": threshold, **_scores(counts)}
+            for threshold, counts in threshold_curve(outcomes, n_gold).items()
+        ],
+    }
+
+
+def _error(mistake: Mistake, number: int, comparison: Comparison) -> Json:
+    before, after = context(mistake, comparison)
+    return {
+        "kind": mistake.kind,
+        "prob": mistake.prob,
+        "document": number,
+        "start": mistake.start,
+        "end": mistake.end,
+        "before": before,
+        "text": comparison.text[mistake.start : mistake.end],
+        "after": after,
+        "gold": [asdict(entity) for entity in mistake.gold],
+        "predicted": [asdict(entity) for entity in mistake.predicted],
+    }

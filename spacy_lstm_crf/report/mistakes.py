@@ -1,0 +1,71 @@
+"""Sorting the differences between gold and predicted entities into kinds."""
+
+from bisect import bisect_left, bisect_right
+from dataclasses import dataclass, field
+
+from .comparison import Comparison
+from .scores import Entity
+
+KINDS = ("missed", "spurious", "wrong_label", "wrong_boundary")
+CONTEXT_CHARS = 90
+
+
+@dataclass
+class Mistake:
+    """Gold and predicted entities that overlap but do not match, or one that overlaps nothing."""
+
+    start: int
+    end: int
+    gold: list[Entity] = field(default_factory=list)
+    predicted: list[Entity] = field(default_factory=list)
+
+    @property
+    def kind(self) -> str:
+        if not self.predicted:
+            return "missed"
+        if not self.gold:
+            return "spurious"
+        spans = {(entity.start, entity.end) for entity in self.gold + self.predicted}
+        return "wrong_label" if len(spans) == 1 else "wrong_boundary"
+
+    @property
+    def prob(self) -> float | None:
+        """The probability of the likeliest wrong prediction."""
+        return max((one.prob for one in self.predicted if one.prob is not None), default=None)
+
+    @property
+    def rank(self) -> tuple[int, float]:
+        """A sort key: the surest wrong predictions, then the gold that the model least believes."""
+        if self.prob is not None:
+            return 0, -self.prob
+        doubted = [entity.prob for entity in self.gold if entity.prob is not None]
+        return (1, min(doubted)) if doubted else (2, 0.0)
+
+
+def find_mistakes(comparison: Comparison) -> list[Mistake]:
+    """Give the mistakes in text order. Each entity without a match is in exactly one."""
+    gold, predicted = set(comparison.gold), set(comparison.predicted)
+    mistakes: list[Mistake] = []
+    for entity in sorted(gold ^ predicted):
+        if not mistakes or entity.start >= mistakes[-1].end:
+            mistakes.append(Mistake(entity.start, entity.end))
+        mistake = mistakes[-1]
+        mistake.end = max(mistake.end, entity.end)
+        (mistake.gold if entity in gold else mistake.predicted).append(entity)
+    return mistakes
+
+
+def context(mistake: Mistake, comparison: Comparison) -> tuple[str, str]:
+    """Give the text before and after a mistake: its sentence, cut with "…" where that is long."""
+    text, starts = comparison.text, comparison.sentence_starts
+    first = starts[bisect_right(starts, mistake.start) - 1]
+    following = bisect_left(starts, mistake.end)
+    last = starts[following] if following < len(starts) else len(text)
+    before = text[max(first, mistake.start - CONTEXT_CHARS) : mistake.start]
+    after = text[mistake.end : min(last, mistake.end + CONTEXT_CHARS)]
+    # Cut at a space if one is near. Some scripts have none.
+    if mistake.start - first > CONTEXT_CHARS:
+        before = "…" + before[max(before.find(" ", 0, 20), 0) :]
+    if last - mistake.end > CONTEXT_CHARS:
+        after = after[: after.rfind(" ", -20) + 1 or None] + "…"
+    return before.lstrip(), after.rstrip()
