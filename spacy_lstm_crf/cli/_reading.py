@@ -1,0 +1,109 @@
+"""The flags and messages of every command that reads annotation files.
+
+@app.command()
+@with_read_options
+def command(path: Path, options: ReadOptions) -> None:
+    with exit_on_bad_input():
+        corpus = read_and_tell(path, nlp, options)
+"""
+
+import functools
+import inspect
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+import typer
+from spacy.language import Language
+
+from ..corpus import Corpus, Problem, ReadOptions, read_corpus
+from ..corpus.options import FORMATS, OFFSET_UNITS, SCHEMES, SEPARATORS
+from ._app import exit_on_bad_input
+
+PROBLEMS_SHOWN = 5  # of each kind
+
+LANG = typer.Option("en", "--lang", "-l", help="The language of the text, as spaCy's code.")
+ALL_PROBLEMS = typer.Option(
+    False, "--all-problems", help=f"List every problem, not the first {PROBLEMS_SHOWN} of a kind."
+)
+
+
+def _guess(flag: str, metavar: str, help: str, choices: Iterable[str] = ()) -> tuple[Any, Any]:
+    listed = f"{help}: {', '.join(choices)}." if choices else help
+    return str | None, typer.Option(None, flag, metavar=metavar, help=listed)
+
+
+_FLAGS = {
+    "format": _guess("--format", "NAME", "The format, if not the one detected", FORMATS),
+    "encoding": _guess("--encoding", "NAME", "The encoding, such as utf-8, cp1252 or shift-jis."),
+    "separator": _guess("--separator", "NAME", "What separates columns", SEPARATORS),
+    "word_column": _guess(
+        "--word-column",
+        "COLUMN",
+        "Where the words are: a number from 1, or a column or field name.",
+    ),
+    "tag_column": _guess("--tag-column", "COLUMN", "Where the tags or spans are."),
+    "sentence_column": _guess("--sentence-column", "COLUMN", "Where the sentence ids are."),
+    "scheme": _guess("--scheme", "NAME", "The tag scheme", SCHEMES),
+    "labels": _guess("--labels", "LIST", "Names for integer tags, from 0 up: O,B-PER,I-PER."),
+    "offsets": _guess("--offsets", "UNIT", "What offsets count", OFFSET_UNITS),
+    "sentences_per_doc": (
+        int,
+        typer.Option(
+            ReadOptions.sentences_per_doc,
+            "--sentences-per-doc",
+            help="Sentences to a document, in a token file that marks no documents.",
+        ),
+    ),
+    "strict": (
+        bool,
+        typer.Option(False, "--strict", help="Stop if anything cannot be kept as it is written."),
+    ),
+}
+
+
+def with_read_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the reader's flags in place of its parameter `options: ReadOptions`."""
+
+    @functools.wraps(command)
+    def run(**arguments: Any) -> None:
+        values = {name: arguments.pop(name) for name in _FLAGS}
+        if values["labels"] is not None:
+            values["labels"] = [label.strip() for label in values["labels"].split(",")]
+        for name in ("format", "separator", "scheme", "offsets"):
+            values[name] = values[name] and values[name].lower()
+        with exit_on_bad_input():
+            options = ReadOptions(**values)
+        command(**arguments, options=options)
+
+    keyword = inspect.Parameter.KEYWORD_ONLY
+    own = inspect.signature(command, eval_str=True).parameters.values()
+    parameters = [each.replace(kind=keyword) for each in own if each.name != "options"]
+    for name, (annotation, option) in _FLAGS.items():
+        parameters.append(inspect.Parameter(name, keyword, default=option, annotation=annotation))
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {each.name: each.annotation for each in parameters}
+    return run
+
+
+def read_and_tell(
+    path: Path, nlp: Language, options: ReadOptions, *, all_problems: bool = False
+) -> Corpus:
+    """Read a corpus, and print what was detected and what could not be kept."""
+    corpus = read_corpus(path, nlp, options)
+    print(corpus.detected, flush=True)
+    print_problems(corpus.problems, limit=None if all_problems else PROBLEMS_SHOWN)
+    return corpus
+
+
+def print_problems(problems: list[Problem], *, limit: int | None = PROBLEMS_SHOWN) -> None:
+    """Count problems by kind on standard error, and list up to `limit` of each."""
+    for kind, number in Counter(problem.kind for problem in problems).most_common():
+        print(f"Warning: {kind} ({number:,})", file=sys.stderr)
+        for problem in [each for each in problems if each.kind == kind][:limit]:
+            print(f"  {problem}", file=sys.stderr)
+        if limit is not None and number > limit:
+            more = f"and {number - limit:,} more; `spacy lstm-crf check --all-problems` lists them"
+            print(f"  {more}", file=sys.stderr)

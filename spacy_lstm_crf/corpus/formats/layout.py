@@ -1,0 +1,186 @@
+"""Which column of a table holds the words, and which the tags."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+
+from spacy.glossary import GLOSSARY
+
+from ..records import Reading
+from ..tags import BLANK, OUTSIDE, is_integer, split_tag
+from .cells import Row
+from .header import TAG, TEXT, WORD, chosen_column, named
+
+_PARTS_OF_SPEECH = {name for name in GLOSSARY if name == name.upper()}
+_CHUNKS = {"NP", "VP", "PP", "ADJP", "ADVP", "SBAR", "PRT", "CONJP", "INTJ", "LST", "UCP"}
+
+
+class Column:
+    """What a column's values look like. Shares leave room for a few broken lines."""
+
+    def __init__(self, values: list[str]):
+        self.values = values
+        self.counts = Counter(values)
+        self.filled = Counter({v: n for v, n in self.counts.items() if v not in BLANK})
+
+    def share(self, values: set[str]) -> float:
+        return sum(self.filled[value] for value in values) / max(1, self.filled.total())
+
+    @cached_property
+    def prefixed(self) -> set[str]:
+        return {value for value in self.filled if split_tag(value)}
+
+    @cached_property
+    def labels(self) -> set[str]:
+        if self.has_prefixed_tags:
+            return {tag.label for tag in map(split_tag, self.prefixed) if tag}
+        return set(self.filled) - set(OUTSIDE)
+
+    @cached_property
+    def has_prefixed_tags(self) -> bool:
+        return bool(self.prefixed) and self.share(self.prefixed | set(OUTSIDE)) > 0.6
+
+    @cached_property
+    def has_tags(self) -> bool:
+        outside = max(self.filled["O"], self.filled["o"])
+        mostly_outside = outside >= max(1, 0.15 * self.filled.total())
+        return self.has_prefixed_tags or mostly_outside
+
+    @cached_property
+    def has_integers(self) -> bool:
+        return self.share(set(filter(is_integer, self.filled))) > 0.9
+
+    @cached_property
+    def id_shape(self) -> str | None:
+        """The pattern that ids such as `12`, `3-1` or `Sentence: 12` have in common."""
+        shapes: Counter[str] = Counter()
+        for value, number in self.filled.items():
+            shapes[shape(value)] += number
+        common, number = shapes.most_common(1)[0] if shapes else ("", 0)
+        return common if "0" in common and number > 0.75 * shapes.total() else None
+
+    @cached_property
+    def counts_up(self) -> bool:
+        """Whether it numbers the tokens, in each sentence or all through."""
+        if not self.has_integers:
+            return False
+        numbers = [int(value) for value in self.values if is_integer(value)]
+        steps = [
+            (a, b) for a, b in zip(numbers, numbers[1:], strict=False) if b > min(numbers[0], 1)
+        ]
+        return bool(steps) and sum(b == a + 1 for a, b in steps) > 0.9 * len(steps)
+
+
+def shape(value: str) -> str:
+    return re.sub(r"[0-9]+", "0", value)
+
+
+@dataclass
+class Layout:
+    columns: list[Column]
+    word: int
+    tag: int
+
+
+def detect_layout(rows: list[Row], header: Row, line: int, reading: Reading) -> Layout:
+    """`rows` are all of one width, and the first is on `line`."""
+    width = len(rows[0])
+    columns = [Column([row[i] for row in rows]) for i in range(width)]
+    options = reading.options
+    word = chosen_column(options.word_column, "--word-column", header, width, reading)
+    tag = chosen_column(options.tag_column, "--tag-column", header, width, reading)
+    if word is None:
+        word = next((i for i in named(header, WORD) + named(header, TEXT) if i != tag), None)
+    passed_over = None
+    if tag is None:
+        candidates = _tag_candidates(columns, header, word, reading)
+        if not candidates:
+            raise reading.error(
+                line,
+                "no column holds tags such as O and B-PER. If this is a file of tokens, "
+                "say where they are with --tag-column and --separator.",
+            )
+        tag = last_unless_nested(candidates, columns)
+        passed_over = candidates[-1] if tag != candidates[-1] else None
+    if word is None:
+        word = _word_column(columns, tag)
+    if word == tag:
+        raise reading.error(None, "--word-column and --tag-column name the same column.")
+    reading.guesses.append(f"word in column {word + 1}, tag in column {tag + 1}")
+    if passed_over is not None:
+        reading.guesses.append(f"column {passed_over + 1} left out as nested or predicted")
+    return Layout(columns, word, tag)
+
+
+def last_unless_nested(candidates: list[int], columns: list[Column]) -> int:
+    """The last tag column, unless its labels are among those of the one before it."""
+    chosen = candidates[-1]
+    for before in reversed(candidates[:-1]):
+        labels, outer = columns[chosen].labels, columns[before].labels
+        # Text with no entities does not turn CoNLL-2003's phrase chunks into entities.
+        if not labels <= outer or (not labels and outer and outer <= _CHUNKS):
+            break
+        chosen = before
+    return chosen
+
+
+def _tag_candidates(
+    columns: list[Column], header: Row, word: int | None, reading: Reading
+) -> list[int]:
+    others = [i for i in range(len(columns)) if i != word]
+    by_name = [i for i in named(header, TAG) if i in others]
+    numbered = [i for i in others if columns[i].has_integers and not columns[i].counts_up]
+    tagged = [i for i in others if columns[i].has_tags]
+    if word is None and tagged:
+        # In a few lines, words such as "O" and "I" can pass for tags: leave a column for them.
+        rest = [i for i in others if i not in tagged and columns[i].filled]
+        if len(tagged) > 1 and all(columns[i].id_shape for i in rest):
+            tagged.remove(max(tagged, key=lambda i: _wordiness(columns[i])))
+    if reading.options.labels and numbered:
+        return _integer_column(by_name, numbered, columns, reading)
+    if by_name and not tagged:
+        return by_name[-1:]
+    if tagged:
+        return [i for i in tagged if i in by_name] or tagged
+    return _integer_column(by_name, numbered, columns, reading) if numbered else []
+
+
+def _wordiness(column: Column) -> tuple[float, int]:
+    marked = {value for value in column.prefixed if len(value) > 1}
+    return -column.share(marked | {"O"}), len(column.counts)
+
+
+def _integer_column(
+    by_name: list[int], numbered: list[int], columns: list[Column], reading: Reading
+) -> list[int]:
+    """Integers say nothing of their labels, so only a name or being the only ones picks them."""
+    if chosen := [i for i in by_name if columns[i].has_integers]:
+        return chosen[-1:]
+    unsorted = [i for i in numbered if not _ascends(columns[i])] or numbered[-1:]
+    if len(unsorted) > 1:
+        numbers = " and ".join(str(i + 1) for i in unsorted)
+        raise reading.error(
+            None, f"columns {numbers} could each be the tags. Pass --tag-column and --labels."
+        )
+    return unsorted
+
+
+def _ascends(column: Column) -> bool:
+    numbers = [int(value) for value in column.values if is_integer(value)]
+    return numbers == sorted(numbers)
+
+
+def _word_column(columns: list[Column], tag: int) -> int:
+    """The first column that is about as varied as any, ids and parts of speech aside."""
+    candidates = [i for i in range(len(columns)) if i != tag]
+    for is_other in (
+        lambda column: not column.filled,
+        lambda column: column.counts_up,
+        lambda column: column.id_shape,
+        lambda column: column.has_tags,
+        lambda column: column.share(_PARTS_OF_SPEECH) > 0.9,
+    ):
+        candidates = [i for i in candidates if not is_other(columns[i])] or candidates
+    most = max(len(columns[i].counts) for i in candidates)
+    return next(i for i in candidates if len(columns[i].counts) >= 0.7 * most)

@@ -1,0 +1,63 @@
+"""One corpus into training, development and test sets."""
+
+import random
+from collections.abc import Iterator, Sequence
+
+from spacy.attrs import ENT_ID, ENT_IOB, ENT_KB_ID, ENT_TYPE, SENT_START
+from spacy.pipeline import Sentencizer
+from spacy.tokens import Doc, Span
+
+from ..errors import InputError
+from .problems import count
+from .records import INCORRECT_SPANS
+
+MIN_DOCS = 10
+_HELD_OUT = 0.1
+_ATTRS = [ENT_IOB, ENT_TYPE, ENT_KB_ID, ENT_ID, SENT_START]
+
+
+def split_docs(docs: Sequence[Doc], seed: int = 0) -> tuple[list[Doc], list[Doc], list[Doc]]:
+    """Train, dev and test, 80:10:10, each in the order of `docs`.
+
+    With fewer than `MIN_DOCS` different documents, each sentence becomes a document first.
+    Copies of one text stay together, so that none is both trained on and scored.
+    """
+    units = [doc for doc in docs if len(doc)]
+    if len({doc.text for doc in units}) < MIN_DOCS:
+        units = [sentence for doc in units for sentence in _sentences(doc)]
+    texts = [doc.text.strip() for doc in units]
+    distinct = list(dict.fromkeys(texts))
+    if len(distinct) < 3:
+        raise InputError(
+            f"There is too little data to split: {count(len(distinct), 'different sentence')}. "
+            "Train, dev and test each need at least one."
+        )
+    random.Random(seed).shuffle(distinct)
+    size = max(1, round(len(distinct) * _HELD_OUT))
+    held_out = {text: 1 + i // size for i, text in enumerate(distinct[: 2 * size])}
+    parts: tuple[list[Doc], list[Doc], list[Doc]] = ([], [], [])
+    for doc, text in zip(units, texts, strict=True):
+        parts[held_out.get(text, 0)].append(doc)
+    return parts
+
+
+def _sentences(doc: Doc) -> Iterator[Doc]:
+    """Cut at sentence starts, guessed from punctuation if none are set, but never in a span."""
+    if doc.has_annotation("SENT_START"):
+        opens = [bool(token.is_sent_start) for token in doc]
+    else:
+        opens = Sentencizer().predict([doc])[0]
+    rejected = list(doc.spans.get(INCORRECT_SPANS, ()))
+    inside = {i for span in [*doc.ents, *rejected] for i in range(span.start + 1, span.end)}
+    starts = [i for i in range(len(doc)) if i == 0 or (opens[i] and i not in inside)]
+    array = doc.to_array(_ATTRS)
+    for start, end in zip(starts, [*starts[1:], len(doc)], strict=True):
+        words = [token.text for token in doc[start:end]]
+        spaces = [bool(token.whitespace_) for token in doc[start : end - 1]]
+        sentence = Doc(doc.vocab, words=words, spaces=[*spaces, False])
+        sentence.from_array(_ATTRS, array[start:end])
+        if own := [span for span in rejected if start <= span.start < end]:
+            sentence.spans[INCORRECT_SPANS] = [
+                Span(sentence, span.start - start, span.end - start, span.label) for span in own
+            ]
+        yield sentence
