@@ -1,0 +1,69 @@
+"""What passes from the reader to a worker: records that are cut apart but not yet parsed."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from enum import Enum
+from typing import Any, NamedTuple
+
+
+class Format(str, Enum):
+    text = "text"
+    jsonl = "jsonl"
+    csv = "csv"
+    parquet = "parquet"
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How one file holds its rows. The last three fields are for CSV."""
+
+    format: Format
+    text_field: str
+    delimiter: str = ","
+    columns: tuple[str, ...] = ()
+    header_line: int = 1
+
+
+class Broken(NamedTuple):
+    """A record that the reader could not cut out, and why."""
+
+    raw: str
+    cause: str
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """Consecutive records of one file."""
+
+    file: str
+    layout: Layout
+    encoding: str
+    lines: Sequence[int]  # where each record starts; in Parquet, its row number
+    records: Any  # a list of lines, of lists of cells or of `Broken`; in Parquet, a record batch
+    n_bytes: int  # of the file as stored, for the progress bar
+    size: int  # in characters, for sharing out the work
+
+    def describe(self) -> str:
+        """Say how the file is being read."""
+        layout = self.layout
+        if layout.format is Format.parquet:
+            return "Parquet"
+        if layout.format is Format.csv:
+            kind = f"CSV with {layout.delimiter!r} and its header on line {layout.header_line}"
+        else:
+            kind = "JSONL" if layout.format is Format.jsonl else "one text a line"
+        return f"{kind}, in {self.encoding}"
+
+
+def batched(chunks: Iterable[Chunk], size: int) -> Iterator[list[Chunk]]:
+    """Group chunks until each group has `size` characters, so that small files share a batch."""
+    batch: list[Chunk] = []
+    total = 0
+    for chunk in chunks:
+        batch.append(chunk)
+        total += chunk.size
+        if total >= size:
+            yield batch
+            batch, total = [], 0
+    if batch:
+        yield batch

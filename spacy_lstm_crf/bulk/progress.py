@@ -1,0 +1,68 @@
+"""What a run tells its user, all on standard error."""
+
+import sys
+from pathlib import Path
+
+from tqdm import tqdm
+
+from .tally import Tally
+
+
+class _Bar(tqdm):
+    monitor_interval = 0  # no thread, because workers are forked while the bar is open
+
+
+class Progress:
+    """A bar on a terminal, each bad row as it is found, and a summary if the run completes."""
+
+    def __init__(self, n_bytes: int, skipped: list[Path]) -> None:
+        self.total = Tally()
+        self._bar = _Bar(
+            total=n_bytes or None,
+            unit="B",
+            unit_scale=True,
+            leave=False,
+            disable=None,
+            file=sys.stderr,
+        )
+        if skipped:
+            shown = ", ".join(map(str, skipped[:5])) + (", ..." if len(skipped) > 5 else "")
+            self.say(f"Passing over {_count(len(skipped), 'file')} of another kind: {shown}")
+
+    def __enter__(self) -> "Progress":
+        return self
+
+    def __exit__(self, error_type: type | None, *_: object) -> None:
+        self._bar.close()
+        if error_type is None:
+            self._sum_up()
+
+    def add(self, tally: Tally) -> None:
+        for way, file in tally.detected.items():
+            if way not in self.total.detected:
+                self.say(f"Reading {file} as {way}")
+        n_shown = len(self.total.errors)
+        self.total.add(tally)
+        for error in self.total.errors[n_shown:]:
+            self.say(error)
+        self._bar.set_postfix_str(_count(self.total.n_rows, "row"), refresh=False)
+        self._bar.update(tally.n_bytes)
+
+    def say(self, message: str) -> None:
+        """Print a line. It may quote the input, which must not drive the terminal."""
+        shown = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in message)
+        self._bar.write(shown, file=sys.stderr)
+
+    def _sum_up(self) -> None:
+        total = self.total
+        rows = _count(total.n_rows - total.n_bad, "row")
+        self.say(f"Tagged {rows} and found {_count(total.n_ents, 'entity', 'entities')}.")
+        if total.n_replaced:
+            self.say(f'Replaced the "ents" that {_count(total.n_replaced, "row")} already had.')
+        if total.n_bad:
+            shown = f" The first {len(total.errors)} are above." * (total.n_bad > len(total.errors))
+            self.say(f'Kept {_count(total.n_bad, "bad row")} with an "error" field.{shown}')
+
+
+def _count(number: int, one: str, many: str | None = None) -> str:
+    return f"{number:,} {one if number == 1 else many or one + 's'}"

@@ -1,0 +1,164 @@
+"""Tagging on Ray Data.
+
+Reading tasks cut the files into pieces with the readers of a plain run. A pool of actors tags
+each piece and writes it as one part. Only the counts come back to the driver.
+"""
+
+import logging
+import pickle
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import ray
+import ray.data
+
+from ..errors import InputError
+from .chunks import Chunk, batched
+from .limits import CHUNK_BYTES
+from .parquet import infer_schema, merge_schemas, output_schema
+from .parts import NOT_SHARED, write_part
+from .sources import Source, read_chunks
+from .tagger import BatchTagger
+from .tally import Tally
+
+MAX_PART_BYTES = 8 * 1024 * 1024
+PARTS_A_WORKER = 4  # at least, so that a small input is still shared out
+WORKERS_A_READER = 16
+
+
+def count_workers(wanted: int | None) -> int:
+    """Give each CPU of the cluster a worker, but for one in 17, which is left for reading."""
+    n_cpus = int(ray.cluster_resources().get("CPU", 0))
+    most = max(1, n_cpus * WORKERS_A_READER // (WORKERS_A_READER + 1))
+    return min(wanted or most, most)
+
+
+def tag_on_ray(
+    make_tagger: Callable[[], BatchTagger],
+    sources: list[Source],
+    folder: Path,
+    *,
+    as_parquet: bool,
+    n_workers: int,
+    on_progress: Callable[[Tally], None],
+) -> None:
+    """Tag the sources into parts in `folder`, on the cluster that this process has joined."""
+    _configure(ray.data.DataContext.get_current())
+    pieces = _read(sources, n_workers)
+    schema = None
+    if as_parquet:
+        # A first pass, so that all the parts have the same columns.
+        schemas = pieces.map_batches(_schema_of, batch_size=1, batch_format="pyarrow")
+        schema = output_schema(merge_schemas(s for _, s in sorted(_results(schemas))))
+    suffix = ".parquet" if as_parquet else ".jsonl"
+    tallies = pieces.map_batches(
+        _Worker,
+        fn_constructor_args=(make_tagger, folder, suffix, schema),
+        batch_size=1,
+        batch_format="pyarrow",
+        compute=ray.data.ActorPoolStrategy(size=n_workers, max_tasks_in_flight_per_actor=2),
+        num_cpus=1,
+    )
+    for name, tally in _results(tallies):
+        if not (folder / (name + suffix)).exists():
+            raise InputError(f"A worker's part did not arrive in {folder}. {NOT_SHARED}")
+        on_progress(tally)
+
+
+def _configure(context: ray.data.DataContext) -> None:
+    context.target_max_block_size = 1  # pass each piece on as soon as it is read
+    context.enable_progress_bars = False
+    context.print_on_execution_start = False
+    logging.getLogger("ray.data").setLevel(logging.ERROR)
+
+
+def _read(sources: list[Source], n_workers: int) -> ray.data.Dataset:
+    part_bytes = sum(source.n_bytes for source in sources) // (PARTS_A_WORKER * n_workers)
+    part_bytes = min(max(part_bytes, CHUNK_BYTES // 2), MAX_PART_BYTES)
+    groups: list[list[Source]] = [[]]
+    total = 0
+    for source in sources:
+        if total >= part_bytes:
+            groups.append([])
+            total = 0
+        groups[-1].append(replace(source, path=source.path.absolute()))
+        total += source.n_bytes
+    tables = [_pack(f"part-{number:05}", group) for number, group in enumerate(groups)]
+    # Readers reserve no CPU, so workers cannot starve them even on a cluster that is busy. That
+    # also keeps Ray from fusing them into the workers, which would give each file to just one.
+    return ray.data.from_arrow(tables).map_batches(
+        partial(_cut, part_bytes),
+        batch_size=1,
+        batch_format="pyarrow",
+        compute=ray.data.TaskPoolStrategy(size=-(-n_workers // WORKERS_A_READER)),
+        num_cpus=0,
+    )
+
+
+def _cut(part_bytes: int, table: pa.Table) -> Iterator[pa.Table]:
+    """Cut files into named pieces: the same ones each time, should Ray run this again."""
+    name, sources = _unpack(table)
+    try:
+        for number, chunks in enumerate(batched(read_chunks(sources), part_bytes)):
+            yield _pack(f"{name}-{number:05}", chunks)
+    except InputError as error:
+        yield _pack(name, error)
+    except OSError as error:
+        yield _pack(name, InputError(f"{error}. {NOT_SHARED}"))
+
+
+def _apply(function: Callable[[str, list[Chunk]], Any], table: pa.Table) -> pa.Table:
+    """Map a piece. A fault in the input goes on as a value, to reach the user with no traceback."""
+    name, value = _unpack(table)
+    if isinstance(value, InputError):
+        return table
+    try:
+        return _pack(name, function(name, value))
+    except (InputError, OSError) as error:
+        return _pack(name, InputError(str(error)))
+
+
+def _schema_of(table: pa.Table) -> pa.Table:
+    return _apply(lambda _, chunks: infer_schema(chunks), table)
+
+
+class _Worker:
+    def __init__(
+        self, make_tagger: Callable[[], BatchTagger], folder: Path, suffix: str, schema: Any
+    ) -> None:
+        self.make_tagger = make_tagger
+        self.tagger: BatchTagger | None = None
+        self.folder, self.suffix, self.schema = folder, suffix, schema
+
+    def __call__(self, table: pa.Table) -> pa.Table:
+        return _apply(self._write, table)
+
+    def _write(self, name: str, chunks: list[Chunk]) -> Tally:
+        try:
+            self.tagger = self.tagger or self.make_tagger()
+        except InputError as error:
+            raise InputError(f"{error} {NOT_SHARED}") from None
+        return write_part(self.tagger, chunks, self.folder / (name + self.suffix), self.schema)
+
+
+def _results(dataset: ray.data.Dataset) -> Iterator[tuple[str, Any]]:
+    try:
+        for table in dataset.iter_batches(batch_size=1, batch_format="pyarrow", prefetch_batches=0):
+            name, value = _unpack(table)
+            if isinstance(value, InputError):
+                raise value
+            yield name, value
+    except ray.exceptions.RayError as error:
+        raise ChildProcessError(f"The Ray job failed. {error}") from None
+
+
+def _pack(name: str, value: Any) -> pa.Table:
+    return pa.table({"name": [name], "value": pa.array([pickle.dumps(value)], pa.large_binary())})
+
+
+def _unpack(table: pa.Table) -> tuple[str, Any]:
+    return table["name"][0].as_py(), pickle.loads(table["value"][0].as_py())

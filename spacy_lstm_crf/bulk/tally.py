@@ -1,0 +1,28 @@
+"""Counts of the work done, which workers send back with their rows."""
+
+from dataclasses import dataclass, field
+from typing import ClassVar
+
+
+@dataclass
+class Tally:
+    MAX_ERRORS: ClassVar[int] = 100
+
+    n_bytes: int = 0
+    n_rows: int = 0
+    n_ents: int = 0
+    n_replaced: int = 0  # rows that came with a field named "ents"
+    n_bad: int = 0
+    errors: list[str] = field(default_factory=list)  # the first MAX_ERRORS
+    detected: dict[str, str] = field(
+        default_factory=dict
+    )  # each way of reading, and a file read so
+
+    def add(self, other: "Tally") -> None:
+        self.n_bytes += other.n_bytes
+        self.n_rows += other.n_rows
+        self.n_ents += other.n_ents
+        self.n_replaced += other.n_replaced
+        self.n_bad += other.n_bad
+        self.detected = other.detected | self.detected
+        self.errors += other.errors[: self.MAX_ERRORS - len(self.errors)]

@@ -1,0 +1,134 @@
+"""`spacy lstm-crf tag`."""
+
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import typer
+
+from ..bulk.chunks import Format
+from ..errors import InputError
+from ._app import app, exit_on_bad_input
+
+if TYPE_CHECKING:
+    from ..bulk import BatchTagger
+    from ..bulk.progress import Progress
+    from ..bulk.sources import Source
+
+
+@app.command("tag")
+def tag(
+    model: str = typer.Argument(..., metavar="MODEL", help="A pipeline's folder or package name."),
+    input_path: Path = typer.Argument(
+        ...,
+        metavar="IN",
+        help="Text lines, JSONL, CSV or Parquet: a file, a folder, or - for standard input.",
+    ),
+    output_path: Path = typer.Argument(
+        ...,
+        metavar="OUT",
+        help="A JSONL file, or - for standard output. With --ray, a new folder of JSONL parts, "
+        "or of Parquet parts if its name ends in .parquet.",
+    ),
+    text_field: str | None = typer.Option(
+        None, help="The field or column that holds the text.  [default: text]"
+    ),
+    min_prob: float | None = typer.Option(
+        None, min=0, max=1, help="Keep only entities at least this probable."
+    ),
+    n_process: int | None = typer.Option(
+        None,
+        help="Worker processes, or -1 for one on each CPU.  [default: 1; with --ray, -1]",
+    ),
+    format: Format | None = typer.Option(None, help="The input's format.  [default: detected]"),
+    encoding: str | None = typer.Option(None, help="The input's encoding.  [default: detected]"),
+    ray: bool = typer.Option(False, "--ray", help="Run on Ray Data, from the extra `ray`."),
+    ray_address: str | None = typer.Option(
+        None,
+        metavar="HOST:PORT",
+        help="The Ray cluster to join. Implies --ray.  [default: RAY_ADDRESS, or a local cluster]",
+    ),
+) -> None:
+    """Find the entities in many texts. Each row keeps its fields and gains "ents"."""
+    from ..bulk import BatchTagger
+    from ..bulk.local import tag_locally
+    from ..bulk.progress import Progress
+    from ..bulk.sources import InputOptions, find_sources
+
+    with exit_on_bad_input(), _ending_cleanly():
+        if n_process is not None and n_process < 1 and n_process != -1:
+            raise InputError(f"--n-process must be at least 1, or -1, not {n_process}.")
+        sources, skipped = find_sources(input_path, InputOptions(text_field, format, encoding))
+        # Ray's workers have another working folder.
+        name = os.path.abspath(model) if os.path.exists(model) else model
+        make_tagger = partial(BatchTagger, name, min_prob=min_prob)
+        with Progress(sum(source.n_bytes for source in sources), skipped) as progress:
+            if ray or ray_address:
+                wanted = None if n_process == -1 else n_process
+                _tag_on_ray(make_tagger, sources, output_path, ray_address, wanted, progress)
+            else:
+                n_process = _count_cpus() if n_process == -1 else n_process or 1
+                tag_locally(
+                    make_tagger, sources, output_path, n_process=n_process, on_progress=progress.add
+                )
+    if progress.total.n_bad:
+        raise typer.Exit(1)
+
+
+def _tag_on_ray(
+    make_tagger: Callable[[], "BatchTagger"],
+    sources: list["Source"],
+    output: Path,
+    address: str | None,
+    wanted: int | None,
+    progress: "Progress",
+) -> None:
+    from ..bulk.parts import new_folder
+    from ..bulk.ray_cluster import ray_cluster
+
+    if any(source.is_stream for source in sources):
+        raise InputError("--ray reads a file or a folder, not standard input or a pipe.")
+    with new_folder(output) as folder:
+        make_tagger()  # a wrong pipeline fails before a cluster starts
+        with ray_cluster(address):
+            from ..bulk.ray_job import count_workers, tag_on_ray
+
+            n_workers = count_workers(wanted)
+            progress.say(f"Workers on Ray: {n_workers}")
+            tag_on_ray(
+                make_tagger,
+                sources,
+                folder,
+                as_parquet=output.suffix.lower() == ".parquet",
+                n_workers=n_workers,
+                on_progress=progress.add,
+            )
+
+
+def _count_cpus() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+@contextmanager
+def _ending_cleanly() -> Iterator[None]:
+    """Remove partial output on SIGTERM as on Ctrl-C, and end quietly when a pipe's reader does."""
+    can_handle = threading.current_thread() is threading.main_thread()
+    if can_handle:
+        before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    except BrokenPipeError:
+        # Python would complain again when it flushes standard output at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise typer.Exit(141) from None
+    finally:
+        if can_handle:
+            signal.signal(signal.SIGTERM, before)
