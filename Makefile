@@ -1,0 +1,37 @@
+# Each target makes .venv if it is missing, and installs what it needs there.
+
+PYTHON ?= python3
+# Where pip gets PyTorch. On Linux the default build brings several GB of CUDA libraries; to go
+# without them, set this to the CPU-only index that PyTorch's installation page gives.
+TORCH_INDEX ?=
+# The plugin's extras to install, separated by commas.
+EXTRAS ?= dev
+
+BIN := .venv/bin
+INSTALLED := .venv/.installed-$(EXTRAS)
+SENTENCE := Last spring Clara Whitfield left Northgate Shipping and moved to Helsinki.
+
+.PHONY: train test lint install
+
+train: install
+	$(BIN)/python -m spacy project run train
+	echo "$(SENTENCE)" | $(BIN)/python -m spacy lstm-crf tag training/model-best - -
+
+test: install
+	$(BIN)/python -m pytest
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy -p spacy_lstm_crf -p project
+
+install: $(INSTALLED)
+
+# PyTorch goes first, so that the plugin's lower bound does not pull in an untested release.
+$(INSTALLED): pyproject.toml | $(BIN)/pip
+	$(BIN)/python -m pip install torch==2.13.0 $(if $(TORCH_INDEX),--index-url "$(TORCH_INDEX)")
+	$(BIN)/python -m pip install --editable ".[$(EXTRAS)]"
+	touch "$@"
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
