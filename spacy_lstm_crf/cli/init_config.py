@@ -1,0 +1,57 @@
+"""`spacy lstm-crf init-config`."""
+
+import shlex
+import sys
+from pathlib import Path
+
+import typer
+
+from ..errors import InputError
+from ..files import replacing
+from ._app import app, exit_on_bad_input
+
+
+@app.command("init-config")
+def init_config(
+    output: Path = typer.Argument(..., help="The config file to write, or - to print it"),
+    lang: str | None = typer.Option(
+        None, "--lang", "-l", help="The language's code  [default: en]"
+    ),
+    preset: str | None = typer.Option(
+        None, "--preset", "-p", help="default, paper, accurate or transformer"
+    ),
+    vectors: str | None = typer.Option(None, help="A pipeline with word vectors: name or path"),
+    base: str | None = typer.Option(None, help="A pipeline to fine-tune: name or path"),
+    vary_case: bool = typer.Option(
+        False, "--vary-case", help="Also train for text in lower case and in capitals"
+    ),
+    force: bool = typer.Option(False, "--force", "-F", help="Replace the file if it exists"),
+) -> None:
+    """Write a full config for `spacy train`."""
+    from ..training.presets import fine_tuning_config, preset_config
+
+    with exit_on_bad_input():
+        if output.exists() and not force:
+            raise InputError(f"{output} exists. Pass --force to replace it.")
+        if base is None:
+            config = preset_config(
+                preset or "default", lang=lang or "en", vectors=vectors or None, vary_case=vary_case
+            )
+        elif preset or vectors:
+            raise InputError(
+                "--base brings its own model and vectors: drop --preset and --vectors."
+            )
+        else:
+            config = fine_tuning_config(base, vary_case=vary_case)
+            if lang not in (None, config["nlp"]["lang"]):
+                raise InputError(f"{base} is for '{config['nlp']['lang']}', not '{lang}'.")
+        if str(output) == "-":
+            sys.stdout.write(config.to_str(interpolate=False) + "\n")
+            return
+        with replacing(output) as partial:
+            config.to_disk(partial, interpolate=False)
+    print(f"Wrote {output}. Train with:")
+    print(
+        f"python -m spacy train {shlex.quote(str(output))} --output training"
+        " --paths.train train.spacy --paths.dev dev.spacy"
+    )

@@ -1,0 +1,120 @@
+"""The innermost loop of the matrix product, written as LLVM vector code.
+
+Numba's vectoriser will not hold a block of sums in registers, and BLAS gives a row different
+roundings in different batches. Here each output is summed in one fixed order.
+"""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.registry import cpu_target
+from numba.extending import intrinsic
+
+# 6 rows of 16 sums fill twelve of AVX2's sixteen registers, and leave four for the operands.
+TILE_ROWS = 6
+TILE_COLUMNS = 16
+_LANES = 8
+
+_FLOATS = ir.VectorType(ir.FloatType(), _LANES)
+_INTS = ir.VectorType(ir.IntType(32), _LANES)
+_SHORTS = ir.VectorType(ir.IntType(16), 2 * _LANES)
+
+
+def has_int16_products() -> bool:
+    """Whether the CPU that Numba compiles for has AVX2's paired 16-bit multiply-add."""
+    return "+avx2" in cpu_target.target_context.codegen().magic_tuple()[2].split(",")
+
+
+class _TileWriter:
+    """Emits one tile. Each array is addressed in 4-byte words: a float, or a pair of int16."""
+
+    def __init__(self, builder: Any, integers: bool) -> None:
+        self.builder = builder
+        self.integers = integers
+        self.vector = _INTS if integers else _FLOATS
+
+    def address(self, array: Any, kind: Any, *index: Any) -> Any:
+        builder = self.builder
+        pointer = builder.bitcast(array.data, ir.IntType(8).as_pointer())
+        strides = cgutils.unpack_tuple(builder, array.strides)[:-1] + [cgutils.intp_t(4)]
+        for position, stride in zip(index, strides, strict=True):
+            pointer = builder.gep(pointer, [builder.mul(position, stride)])
+        return builder.bitcast(pointer, kind.as_pointer())
+
+    def load(self, array: Any, kind: Any, *index: Any) -> Any:
+        return self.builder.load(self.address(array, kind, *index), align=2)
+
+    def spread(self, array: Any, kind: Any, *index: Any) -> Any:
+        one = self.builder.insert_element(
+            kind(None), self.load(array, kind.element, *index), ir.IntType(32)(0)
+        )
+        return self.builder.shuffle_vector(one, one, _INTS(None))
+
+    def call(self, name: str, result: Any, *arguments: Any) -> Any:
+        signature = ir.FunctionType(result, [argument.type for argument in arguments])
+        function = cgutils.get_or_insert_function(self.builder.module, signature, name)
+        return self.builder.call(function, arguments)
+
+    def float_multiply_add(self, left: Any, right: Any, total: Any) -> Any:
+        return self.call(f"llvm.fmuladd.v{_LANES}f32", _FLOATS, left, right, total)
+
+    def multiply_add(self, left: Any, right: Any, total: Any) -> Any:
+        if not self.integers:
+            return self.float_multiply_add(left, right, total)
+        pairs = [self.builder.bitcast(value, _SHORTS) for value in (left, right)]
+        return self.builder.add(total, self.call("llvm.x86.avx2.pmadd.wd", _INTS, *pairs))
+
+    def write(self, arrays: list[Any], first_row: Any, panel: Any, height: int) -> None:
+        builder, number = self.builder, cgutils.intp_t
+        out, left, left_scales, panels, scales = arrays
+        rows = [builder.add(first_row, number(row)) for row in range(height)]
+        lanes = [number(lane) for lane in range(0, TILE_COLUMNS, _LANES)]
+        sums = [
+            [cgutils.alloca_once(builder, self.vector, zfill=True) for _ in lanes] for _ in rows
+        ]
+        with cgutils.for_range(builder, builder.extract_value(panels.shape, 1)) as loop:
+            weights = [self.load(panels, self.vector, panel, loop.index, lane) for lane in lanes]
+            for row, row_sums in zip(rows, sums, strict=True):
+                value = self.spread(left, self.vector, row, loop.index)
+                for weight, total in zip(weights, row_sums, strict=True):
+                    builder.store(self.multiply_add(value, weight, builder.load(total)), total)
+        for row, row_sums in zip(rows, sums, strict=True):
+            row_scale = self.spread(left_scales, _FLOATS, row)
+            for lane, total in zip(lanes, row_sums, strict=True):
+                column = builder.add(builder.mul(panel, number(TILE_COLUMNS)), lane)
+                scale = builder.fmul(row_scale, self.load(scales, _FLOATS, column))
+                value = builder.load(total)
+                if self.integers:
+                    value = builder.sitofp(value, _FLOATS)
+                value = self.float_multiply_add(value, scale, self.load(out, _FLOATS, row, column))
+                builder.store(value, self.address(out, _FLOATS, row, column), align=4)
+
+
+@intrinsic
+def add_tile(
+    typing_context: Any,
+    out: Any,
+    left: Any,
+    left_scales: Any,
+    panels: Any,
+    scales: Any,
+    first_row: Any,
+    panel: Any,
+    height: Any,
+) -> Any:
+    """Add the product of `height` rows (at most TILE_ROWS) and one panel to `out`."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        arrays = [
+            context.make_array(kind)(context, builder, value)
+            for kind, value in zip(signature.args[:5], values, strict=False)
+        ]
+        writer = _TileWriter(builder, panels.dtype == types.int16)
+        for rows in range(1, TILE_ROWS + 1):
+            with builder.if_then(builder.icmp_signed("==", values[7], cgutils.intp_t(rows))):
+                writer.write(arrays, values[5], values[6], rows)
+        return context.get_dummy_value()
+
+    return types.void(out, left, left_scales, panels, scales, *[types.intp] * 3), generate

@@ -1,0 +1,72 @@
+"""The head: tag scores from any encoder's states, and the CRF's transitions."""
+
+import torch
+from torch import Tensor, nn
+
+from ..crf.tags import tag_set
+from .bilstm import uniform
+
+# How far a new label's tags start below the old labels' mean.
+_NEW_LABEL_MARGIN = 3.0
+
+
+class Head(nn.Module):
+    """emissions = Wout tanh(Whidden h + b) + bout. With no hidden width, Wout h + bout."""
+
+    def __init__(self, *, hidden_width: int, learn_transitions: bool) -> None:
+        super().__init__()
+        self.hidden_weight = nn.Parameter(torch.zeros(0, hidden_width))
+        self.hidden_bias = nn.Parameter(torch.zeros(hidden_width))
+        self.weight = nn.Parameter(torch.zeros(0, 0))
+        self.bias = nn.Parameter(torch.zeros(0))
+        self.transitions = nn.Parameter(torch.zeros(0, 0), requires_grad=learn_transitions)
+
+    def reset(self, *, input_width: int, n_labels: int) -> None:
+        tags = tag_set(n_labels)
+        hidden_width = len(self.hidden_bias)
+        width = hidden_width or input_width
+        bias = torch.zeros(tags.n_tags)
+        bias[tags.outside] = 2
+        self._replace(
+            hidden_weight=uniform(input_width, hidden_width, fan_in=input_width),
+            hidden_bias=torch.zeros(hidden_width),
+            weight=uniform(width, tags.n_tags, fan_in=4 * width),
+            bias=bias,
+            transitions=torch.zeros(tags.n_tags + 1, tags.n_tags + 1),
+        )
+
+    @torch.no_grad()
+    def add_label(self) -> None:
+        """Add a label that scores a margin below the mean of the old ones.
+
+        A path that uses it then scores less than the mean of the paths that use old labels in
+        its place, so it is never the best, and the old predictions stay.
+        """
+        old = tag_set(len(self.bias) // 4)
+        new = tag_set(old.n_labels + 1)
+        blocks = ["begin", "unit", "last", "inner"]
+        mix = torch.zeros(old.n_tags + 1, new.n_tags + 1)
+        mix[old.outside, new.outside] = mix[-1, -1] = 1
+        for block in blocks:
+            mix[getattr(old, block), getattr(new, block)[:-1]] = 1
+            mix[getattr(old, block), getattr(new, block)[-1]] = 1 / old.n_labels
+        mix = mix.to(self.bias)
+        transitions = mix.T @ self.transitions @ mix
+        for source in ("begin", "inner"):
+            for target in ("inner", "last"):
+                within = self.transitions[getattr(old, source), getattr(old, target)].mean()
+                transitions[getattr(new, source)[-1], getattr(new, target)[-1]] = within
+        bias = self.bias @ mix[:-1, :-1]
+        bias[[new.begin[-1], new.unit[-1]]] -= _NEW_LABEL_MARGIN
+        self._replace(weight=self.weight @ mix[:-1, :-1], bias=bias, transitions=transitions)
+
+    def _replace(self, **values: Tensor) -> None:
+        for name, value in values.items():
+            old = getattr(self, name)
+            setattr(self, name, nn.Parameter(value.detach().to(old), old.requires_grad))
+
+    def forward(self, states: Tensor) -> Tensor:
+        """(tokens, width) to (tokens, tags)."""
+        if len(self.hidden_bias):
+            states = torch.tanh(torch.addmm(self.hidden_bias, states, self.hidden_weight))
+        return torch.addmm(self.bias, states, self.weight)

@@ -1,0 +1,110 @@
+"""The recurrent part of a BiLSTM, given `a = Wx x + b` at each position.
+
+The paper's cell has one gate for input and forgetting, and full peephole matrices. Its gates
+are stored in the order i, o, g, and its peepholes as [Wci, Wco]:
+
+    i = sigmoid(a_i + Whi h_prev + Wci c_prev)
+    c = (1 - i) * c_prev + i * tanh(a_g + Whg h_prev)
+    o = sigmoid(a_o + Who h_prev + Wco c)
+    h = o * tanh(c)
+
+The standard cell adds a forget gate f after those three, and its peepholes have no columns.
+
+Shapes: inputs (positions, 2, gates), recurrent (2, hidden, gates), peepholes
+(2, hidden, 2 * hidden or 0), result (positions, 2, hidden). Direction 1 reads backwards.
+"""
+
+from typing import Any
+
+import numpy
+import torch
+from numpy import ndarray
+from torch import Tensor
+
+
+def recur(inputs: Tensor, recurrent: Tensor, peepholes: Tensor, lengths: ndarray) -> Tensor:
+    """The hidden states, by the kernels where they apply. No sequence may be empty."""
+    fused = inputs.is_cpu and inputs.dtype == torch.float32
+    function = _FusedRecurrence.apply if fused else plain_recurrence
+    return function(inputs, recurrent, peepholes, lengths)
+
+
+def plain_recurrence(
+    inputs: Tensor, recurrent: Tensor, peepholes: Tensor, lengths: ndarray
+) -> Tensor:
+    width = recurrent.shape[1]
+    # Order the positions by step, and within a step by falling length of their sequence.
+    sequence = numpy.arange(len(lengths)).repeat(lengths)
+    forward = numpy.arange(len(sequence)) - (lengths.cumsum() - lengths)[sequence]
+    steps = (forward, lengths[sequence] - 1 - forward)
+    orders = numpy.stack([numpy.lexsort((sequence, -lengths[sequence], step)) for step in steps])
+    directions = torch.arange(2, device=inputs.device)[:, None]
+    by_step = inputs[torch.as_tensor(orders, device=inputs.device), directions]
+
+    hidden = cell = inputs.new_zeros(2, len(lengths), width)
+    states = []
+    for step_inputs in by_step.split(numpy.bincount(forward).tolist(), dim=1):
+        live = step_inputs.shape[1]
+        hidden, cell = hidden[:, :live], cell[:, :live]
+        gates = torch.baddbmm(step_inputs, hidden, recurrent).split(width, dim=2)
+        if peepholes.numel():
+            admit = torch.sigmoid(gates[0] + cell @ peepholes[:, :, :width])
+            cell = (1 - admit) * cell + admit * torch.tanh(gates[2])
+            output = torch.sigmoid(gates[1] + cell @ peepholes[:, :, width:])
+        else:
+            cell = torch.sigmoid(gates[3]) * cell + torch.sigmoid(gates[0]) * torch.tanh(gates[2])
+            output = torch.sigmoid(gates[1])
+        hidden = output * torch.tanh(cell)
+        states.append(hidden)
+    places = torch.as_tensor(orders.argsort(axis=1), device=inputs.device)
+    return torch.cat(states, dim=1)[directions, places].transpose(0, 1)
+
+
+class _FusedRecurrence(torch.autograd.Function):
+    @staticmethod
+    def forward(
+        context: Any, inputs: Tensor, recurrent: Tensor, peepholes: Tensor, lengths: ndarray
+    ) -> Tensor:
+        from ..kernels.lstm import run_forward, sort_sequences
+        from ..kernels.matmul import pack
+
+        n_positions, _, n_gates = inputs.shape
+        width = recurrent.shape[1]
+        states = inputs.new_empty(n_positions, 2, width)
+        saved = inputs.new_empty(n_positions, 2, n_gates + width)
+        table, rows = inputs.contiguous().numpy(), numpy.arange(n_positions)
+        sequences = sort_sequences(lengths)
+        for direction in range(2):
+            weights = pack(recurrent.numpy()[direction]), pack(peepholes.numpy()[direction])
+            run_forward(table, rows, sequences, direction, *weights, states.numpy(), saved.numpy())
+        context.save_for_backward(recurrent, peepholes, states, saved)
+        context.sequences = sequences
+        return states
+
+    @staticmethod
+    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, Tensor, Tensor, None]:
+        from ..kernels.lstm import run_backward
+        from ..kernels.matmul import pack
+
+        recurrent, peepholes, states, saved = (tensor.detach() for tensor in context.saved_tensors)
+        sequences = context.sequences
+        _, width, n_gates = recurrent.shape
+        d_states = gradients[0].contiguous().numpy()
+        d_inputs = states.new_empty(len(states), 2, n_gates)
+        d_recurrent, d_peepholes = torch.empty_like(recurrent), torch.empty_like(peepholes)
+        for direction in range(2):
+            weights = pack(recurrent[direction].T.numpy()), pack(peepholes[direction].T.numpy())
+            run_backward(d_states, saved.numpy(), sequences, direction, *weights, d_inputs.numpy())
+            d_gates, cells = d_inputs[:, direction], saved[:, direction, n_gates:]
+            firsts = torch.from_numpy(sequences.starts + direction * (sequences.lengths - 1))
+            d_recurrent[direction] = _previous(states[:, direction], direction, firsts).T @ d_gates
+            if peepholes.numel():
+                before = _previous(cells, direction, firsts)
+                d_peepholes[direction, :, :width] = before.T @ d_gates[:, :width]
+                d_peepholes[direction, :, width:] = cells.T @ d_gates[:, width : 2 * width]
+        return d_inputs, d_recurrent, d_peepholes, None
+
+
+def _previous(values: Tensor, direction: int, firsts: Tensor) -> Tensor:
+    """Each position's value one step earlier in its direction, and zeros at a first step."""
+    return values.roll(-1 if direction else 1, dims=0).index_fill_(0, firsts, 0)

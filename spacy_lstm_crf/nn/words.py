@@ -1,0 +1,118 @@
+"""A word's input to the BiLSTM: characters, a learned embedding, its shape and its vector."""
+
+from typing import Literal
+
+import numpy
+import torch
+from numpy import ndarray
+from torch import Tensor, nn
+
+from .bilstm import BiLSTM, Cell, uniform
+from .dropout import keep_rows
+from .embedding import GrowingEmbedding
+from .inputs import Words
+
+WordDropout = Literal["frequency", "singletons", "none"]
+
+_MAX_CHARS = 20_000
+_MAX_SHAPES = 5_000
+# How often training hides a character, a shape or a vector, to prepare for unknown ones.
+_HIDE_CHAR = 0.01
+_HIDE_SHAPE = 0.02
+_HIDE_VECTOR = 0.05
+
+
+class CharEncoder(nn.Module):
+    """The final states of a BiLSTM over each word's characters."""
+
+    def __init__(self, *, embed_width: int, hidden_width: int, cell: Cell) -> None:
+        super().__init__()
+        self.embed = GrowingEmbedding(width=embed_width, max_rows=_MAX_CHARS, init_scale=1.0)
+        self.lstm = BiLSTM(input_width=embed_width, hidden_width=hidden_width, cell=cell)
+
+    def forward(self, words: Words, *, train: bool) -> Tensor:
+        rows = self.embed.find(words.chars)
+        if train:
+            rows = rows * keep_rows(rows, _HIDE_CHAR)
+        states = self.lstm(self.embed(rows), words.char_lengths)
+        finals = torch.as_tensor(final_states(words.char_lengths), device=states.device)
+        return states.view(2 * len(states), -1).index_select(0, finals).view(len(words.keys), -1)
+
+
+def final_states(lengths: ndarray) -> ndarray:
+    """Each sequence's last forward and backward state, among (positions * 2) states."""
+    ends = lengths.cumsum()
+    return numpy.stack([2 * (ends - 1), 2 * (ends - lengths) + 1], axis=1).ravel()
+
+
+class WordEncoder(nn.Module):
+    """Gives each token the learned part of its input, and its static vector.
+
+    With `tune_vectors` the vector is instead projected and added to the embedding, which makes
+    the embedding a learned offset to it.
+    """
+
+    vector_mean: Tensor
+
+    def __init__(
+        self,
+        *,
+        word_width: int,
+        max_words: int,
+        shape_width: int,
+        chars: CharEncoder | None,
+        tune_vectors: bool,
+        word_dropout: WordDropout,
+    ) -> None:
+        super().__init__()
+        self.embed = GrowingEmbedding(width=word_width, max_rows=max_words, init_scale=0.05)
+        self.shapes = GrowingEmbedding(width=shape_width, max_rows=_MAX_SHAPES, init_scale=0.3)
+        self.chars = chars
+        self.tune_vectors = tune_vectors
+        self.word_dropout = word_dropout
+        self.counts: dict[int, int] = {}
+        self.register_buffer("vector_mean", torch.zeros(0))
+        self.vector_projection = nn.Parameter(torch.zeros(0, word_width))
+        char_width = 2 * chars.lstm.recurrent.shape[1] if chars else 0
+        self.width = word_width + shape_width + char_width
+
+    def set_vectors(self, mean: ndarray) -> None:
+        self.vector_mean = torch.as_tensor(mean).to(self.vector_mean)
+        if self.tune_vectors:
+            shape = len(mean), self.vector_projection.shape[1]
+            self.vector_projection.data = uniform(*shape, fan_in=len(mean)).to(self.vector_mean)
+
+    def learn_keys(self, words: Words) -> None:
+        self.embed.learn_keys(words.keys)
+        self.shapes.learn_keys(words.shapes)
+        if self.chars:
+            self.chars.embed.learn_keys(words.chars)
+
+    def _unknown_probs(self, keys: ndarray) -> Tensor:
+        """How often each word's embedding is replaced by that of an unknown word."""
+        if self.word_dropout == "none":
+            return torch.zeros(len(keys))
+        if not self.counts:
+            return torch.full((len(keys),), 0.35 if self.word_dropout == "frequency" else 0.05)
+        counts = torch.tensor([self.counts.get(key, 1) for key in keys.tolist()])
+        if self.word_dropout == "singletons":
+            return 0.5 * (counts == 1)
+        return 0.25 + 0.75 / (1 + 0.5 * counts)
+
+    def forward(self, words: Words, word_ids: ndarray, *, train: bool) -> tuple[Tensor, Tensor]:
+        """(tokens, self.width) and (tokens, the vectors' width or 0)."""
+        ids = torch.as_tensor(word_ids, device=self.vector_mean.device)
+        rows, shapes = self.embed.find(words.keys)[ids], self.shapes.find(words.shapes)[ids]
+        vectors = torch.as_tensor(words.vectors).to(self.vector_mean).index_select(0, ids)
+        if train:
+            rows = rows * keep_rows(rows, self._unknown_probs(words.keys).to(ids.device)[ids])
+            shapes = shapes * keep_rows(shapes, _HIDE_SHAPE)
+            if self.word_dropout != "none":
+                vectors *= keep_rows(vectors, _HIDE_VECTOR)[:, None]
+        parts = [self.embed(rows), self.shapes(shapes)]
+        if self.tune_vectors:
+            parts[0] = torch.addmm(parts[0], vectors, self.vector_projection)
+            vectors = vectors[:, :0]
+        if self.chars:
+            parts.append(self.chars(words, train=train).index_select(0, ids))
+        return torch.cat(parts, dim=1), vectors

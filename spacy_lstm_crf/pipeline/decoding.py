@@ -1,0 +1,111 @@
+"""From a batch's scores and constraints to entities, candidates and analyses."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy
+from numpy import ndarray
+from spacy.tokens import Span
+from thinc.api import to_numpy
+
+from ..errors import InputError
+from ..models import TagScores
+from ..models.cuts import chunks
+from .constraints import Constraints
+
+if TYPE_CHECKING:
+    from ..crf.lattice import Lattice
+
+# Tokens times tags in one lattice: its tables then stay in the CPU's cache.
+_CELLS = 40_000
+
+
+class Entities(NamedTuple):
+    """Entities in order, as token offsets into a batch's docs laid end to end."""
+
+    starts: ndarray
+    ends: ndarray
+    labels: ndarray
+    probs: ndarray  # NaN if not asked for
+
+
+class Decoder:
+    """Answers questions about one batch of docs, a few chains at a time."""
+
+    def __init__(
+        self, scores: TagScores, constraints: Constraints, labels: Sequence[str], temperature: float
+    ) -> None:
+        self.emissions, self.transitions = map(to_numpy, scores)
+        if not numpy.isfinite(self.emissions.sum() + self.transitions.sum()):
+            raise InputError(
+                "The model's scores are not finite. Its weights have diverged in training, or "
+                "the word vectors hold a NaN or an infinity."
+            )
+        self.constraints = constraints
+        self.labels = labels
+        self.temperature = temperature
+
+    def _lattices(self) -> Iterator[tuple[int, "Lattice"]]:
+        from ..crf.lattice import Lattice
+
+        tags, rules = self.constraints.tags, self.constraints.rules
+        for bounds in chunks(self.constraints.chains, _CELLS // tags.n_tags):
+            start, end = int(bounds[0]), int(bounds[-1])
+            emissions, allowed = self.emissions[start:end], tags.allowed(rules[start:end])
+            yield (
+                start,
+                Lattice(emissions, self.transitions, allowed, bounds - start, self.temperature),
+            )
+
+    def entities(self, *, probs: bool, min_prob: float = 0.0, recall_bias: float = 0.0) -> Entities:
+        """The entities on the best path, without the preset ones."""
+        parts = [Entities(*numpy.zeros((3, 0), "int64"), numpy.zeros(0))]
+        for offset, lattice in self._lattices():
+            tags = lattice.best_tags(recall_bias)
+            starts, ends, labels = lattice.tags.read(tags)
+            if probs or min_prob:
+                values = lattice.entity_probs(tags, starts, ends)
+            else:
+                values = numpy.full(len(starts), numpy.nan)
+            parts.append(Entities(starts + offset, ends + offset, labels, values))
+        found = Entities(*map(numpy.concatenate, zip(*parts, strict=True)))
+        dropped = self.constraints.is_preset[found.starts] | (found.probs < min_prob)
+        return Entities(*(column[~dropped] for column in found))
+
+    def candidates(self, min_prob: float) -> list[list[tuple[Span, float]]]:
+        """For each doc, every span with at least `min_prob`, in order. A preset one has 1."""
+        constraints = self.constraints
+        found = [
+            [(ent, 1.0) for ent in constraints.presets.get(index, ())]
+            for index in range(len(constraints.docs))
+        ]
+        for offset, lattice in self._lattices():
+            for start, end, label, prob in lattice.spans_above(min_prob):
+                if not constraints.is_preset[offset + start]:
+                    index, span = self._span(offset + start, offset + end, label)
+                    found[index].append((span, prob))
+        for spans in found:
+            spans.sort(key=lambda pair: (pair[0].start, pair[0].end, -pair[1]))
+        return found
+
+    def analyses(self, n: int) -> list[tuple[list[Span], float]]:
+        """The `n` best sets of entities for a batch of one doc, each with the preset ones."""
+        from ..crf.lattice import join_best_paths
+
+        ranked = [paths for _, lattice in self._lattices() for paths in lattice.best_paths(n)]
+        analyses = []
+        for tags, prob in join_best_paths(ranked, n):
+            ents = [
+                self._span(start, end, label)[1]
+                for start, end, label in zip(*self.constraints.tags.read(tags), strict=True)
+                if not self.constraints.is_preset[start]
+            ]
+            ents += self.constraints.presets.get(0, ())
+            analyses.append((sorted(ents, key=lambda ent: ent.start), prob))
+        return analyses
+
+    def _span(self, start: int, end: int, label: int) -> tuple[int, Span]:
+        bounds = self.constraints.doc_bounds
+        index = int(bounds.searchsorted(start, side="right")) - 1
+        doc, offset = self.constraints.docs[index], bounds[index]
+        return index, Span(doc, start - offset, end - offset, self.labels[label])

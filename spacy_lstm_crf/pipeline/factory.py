@@ -1,0 +1,58 @@
+"""The factory and its defaults."""
+
+from collections.abc import Callable
+
+from spacy.language import Language
+from spacy.tokens import Doc
+from thinc.api import Model
+
+from ..models import TagScores
+from .recognizer import LSTMCRFRecognizer
+
+
+@Language.factory(
+    "lstm_crf_ner",
+    assigns=["doc.ents", "token.ent_iob", "token.ent_type", "span._.ner_prob"],
+    default_config={
+        "model": {
+            "@architectures": "spacy_lstm_crf.CRFTagger.v1",
+            "tok2vec": {"@architectures": "spacy_lstm_crf.BiLSTMEncoder.v1"},
+        },
+        "probabilities": True,
+        "min_prob": 0.0,
+        "recall_bias": 0.0,
+        "overwrite": False,
+        "spans_key": None,
+        "spans_min_prob": 0.05,
+        "incorrect_spans_key": None,
+        "scorer": {"@scorers": "spacy.ner_scorer.v1"},
+    },
+    default_score_weights={"ents_f": 1.0, "ents_p": 0.0, "ents_r": 0.0, "ents_per_type": None},
+)
+def make_lstm_crf_ner(
+    nlp: Language,
+    name: str,
+    model: Model[list[Doc], TagScores],
+    probabilities: bool,
+    min_prob: float,
+    recall_bias: float,
+    overwrite: bool,
+    spans_key: str | None,
+    spans_min_prob: float,
+    incorrect_spans_key: str | None,
+    scorer: Callable | None,
+) -> LSTMCRFRecognizer:
+    """A BiLSTM-CRF entity recogniser. docs/reference.md describes the settings."""
+    return LSTMCRFRecognizer(
+        nlp.vocab,
+        model,
+        name,
+        probabilities=probabilities,
+        min_prob=min_prob,
+        recall_bias=recall_bias,
+        overwrite=overwrite,
+        spans_key=spans_key,
+        spans_min_prob=spans_min_prob,
+        incorrect_spans_key=incorrect_spans_key,
+        scorer=scorer,
+    )

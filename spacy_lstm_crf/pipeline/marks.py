@@ -1,0 +1,43 @@
+"""`span._.ner_prob`, and which component set an entity.
+
+spaCy keys a span's extension on its offsets alone, so ours puts the label in the key's name.
+The key has spaCy's usual form, which `Doc.from_docs` and `Span.as_doc` know how to move.
+"""
+
+from spacy.tokens import Doc, Span
+
+_PREFIX = "ner_prob:"
+
+
+def mark_key(start_char: int, end_char: int, label: str) -> tuple[str, str, int, int]:
+    """Where `doc.user_data` has an entity's (probability, owner)."""
+    return "._.", _PREFIX + label, start_char, end_char
+
+
+def _key(span: Span) -> tuple[str, str, int, int]:
+    return mark_key(span.start_char, span.end_char, span.label_)
+
+
+def _mark(span: Span) -> tuple[float | None, str | None]:
+    return span.doc.user_data.get(_key(span), (None, None))
+
+
+def get_ner_prob(span: Span) -> float | None:
+    return _mark(span)[0]
+
+
+def owner_of(span: Span) -> str | None:
+    return _mark(span)[1]
+
+
+def drop_marks(doc: Doc, *, keep: list[Span]) -> None:
+    """Forget all but the marks of these entities."""
+    kept = set(map(_key, keep))
+    for key in list(doc.user_data):
+        is_mark = isinstance(key, tuple) and len(key) == 4 and str(key[1]).startswith(_PREFIX)
+        if is_mark and key not in kept:
+            del doc.user_data[key]
+
+
+if not Span.has_extension("ner_prob"):
+    Span.set_extension("ner_prob", getter=get_ner_prob)

@@ -1,0 +1,162 @@
+"""The presets, and the full training configs made from them."""
+
+from copy import deepcopy
+from typing import Any
+
+from spacy import util
+from thinc.api import Config
+
+from ..errors import InputError
+from .base_labels import load_base
+
+_NAME = "lstm_crf_ner"
+_MODEL = f"components.{_NAME}.model"
+_ENCODER = f"{_MODEL}.tok2vec"
+
+_SHARED = f"""
+[paths]
+train = null
+dev = null
+vectors = null
+
+[nlp]
+pipeline = ["{_NAME}"]
+batch_size = 256
+
+[components]
+
+[components.{_NAME}]
+factory = "{_NAME}"
+incorrect_spans_key = "incorrect_spans"
+
+[{_MODEL}]
+@architectures = "spacy_lstm_crf.CRFTagger.v1"
+
+[{_ENCODER}]
+@architectures = "spacy_lstm_crf.BiLSTMEncoder.v1"
+
+[corpora]
+
+[corpora.train]
+@readers = "spacy_lstm_crf.Corpus.v1"
+path = ${{paths.train}}
+raw_copies = true
+
+[corpora.dev]
+@readers = "spacy_lstm_crf.Corpus.v1"
+path = ${{paths.dev}}
+
+[training]
+dropout = 0.5
+patience = 0
+max_steps = 4000
+eval_frequency = 500
+
+[training.batcher]
+@batchers = "spacy_lstm_crf.Batcher.v1"
+
+[training.before_to_disk]
+@callbacks = "spacy_lstm_crf.calibrate.v1"
+
+[training.optimizer]
+@optimizers = "Adam.v1"
+beta2 = 0.99
+L2 = 0.0
+grad_clip = 5.0
+use_averages = true
+
+[training.optimizer.learn_rate]
+@schedules = "warmup_linear.v1"
+initial_rate = 0.003
+warmup_steps = 20
+total_steps = ${{training.max_steps}}
+
+[initialize]
+vectors = ${{paths.vectors}}
+"""
+
+# What each preset changes in the config above and in the architectures' defaults.
+PRESETS: dict[str, dict[str, Any]] = {
+    "default": {},
+    "accurate": {
+        f"{_ENCODER}.width": 384,
+        f"{_ENCODER}.depth": 2,
+        "training.max_steps": 6000,
+    },
+    "paper": {
+        f"{_MODEL}.hidden_width": 100,
+        f"{_ENCODER}.width": 200,
+        f"{_ENCODER}.cell": "paper",
+        f"{_ENCODER}.context_width": 0,
+        f"{_ENCODER}.char_embed_width": 25,
+        f"{_ENCODER}.char_width": 50,
+        f"{_ENCODER}.word_width": 100,
+        f"{_ENCODER}.shape_width": 0,
+        f"{_ENCODER}.tune_vectors": True,
+        f"{_ENCODER}.word_dropout": "singletons",
+        f"{_ENCODER}.state_dropout_ratio": 0.0,
+        "corpora.train.raw_copies": False,
+    },
+}
+
+
+def preset_config(
+    preset: str = "default",
+    *,
+    lang: str = "en",
+    vectors: str | None = None,
+    vary_case: bool = False,
+) -> Config:
+    """A config for `spacy train`, with every setting filled in."""
+    if preset not in PRESETS:
+        raise InputError(f"There is no preset '{preset}'. Choose from {', '.join(PRESETS)}.")
+    changes = {"nlp.lang": lang, "paths.vectors": vectors} | PRESETS[preset]
+    return _fill(_shared_config(changes, vary_case))
+
+
+def fine_tuning_config(base: str, *, vary_case: bool = False) -> Config:
+    """A config that trains the recogniser of the pipeline `base` further, and keeps the rest."""
+    nlp, ner = load_base(base)
+    changes: dict[str, Any] = {
+        "paths.base": base,
+        "paths.vectors": base if nlp.vocab.vectors.shape[0] else None,
+    }
+    for corpus in ("train", "dev"):
+        changes[f"corpora.{corpus}.base"] = "${paths.base}"
+        changes[f"corpora.{corpus}.train"] = "${paths.train}"
+    changes |= {
+        "training.max_steps": 2000,
+        "training.optimizer.learn_rate.initial_rate": 0.001,
+        # Most of the dev labels are now the base's own, which would make the model look sure.
+        "training.before_to_disk": None,
+        "nlp.lang": nlp.lang,
+    }
+    config = _fill(_shared_config(changes, vary_case))
+    config["nlp"] = deepcopy(nlp.config["nlp"])
+    config["components"] = {name: {"source": "${paths.base}"} for name in nlp.component_names}
+    if any(node.name == "tok2vec-listener" for node in ner.model.walk()):
+        config["components"][ner.name]["replace_listeners"] = ["model.tok2vec"]
+    config["training"]["frozen_components"] = [n for n in nlp.component_names if n != ner.name]
+    config["initialize"]["before_init"] = {
+        "@callbacks": "spacy.copy_from_base_model.v1",
+        "tokenizer": "${paths.base}",
+        "vocab": None,
+    }
+    return config
+
+
+def _shared_config(changes: dict[str, Any], vary_case: bool) -> Config:
+    config = Config().from_str(_SHARED, interpolate=False)
+    if vary_case:
+        changes = changes | {"training.batcher.case_prob": 0.3}
+    for name, value in changes.items():
+        section, key = name.rsplit(".", 1)
+        util.dot_to_object(config, section)[key] = value
+    return config
+
+
+def _fill(config: Config) -> Config:
+    try:
+        return util.load_model_from_config(config, auto_fill=True).config
+    except ImportError as error:
+        raise InputError(str(error)) from error

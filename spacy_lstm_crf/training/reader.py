@@ -1,0 +1,69 @@
+"""`spacy_lstm_crf.Corpus.v1`: training examples that keep both documents and sentences."""
+
+import random
+from collections.abc import Callable, Iterable, Iterator
+from itertools import pairwise
+from pathlib import Path
+
+import numpy
+from spacy.attrs import ENT_IOB
+from spacy.language import Language
+from spacy.tokens import Doc, Span
+from spacy.training import Corpus, Example
+from spacy.training.corpus import walk_corpus
+from spacy.util import registry
+
+from ..errors import InputError
+from ..models.cuts import MAX_WINDOW, cut
+from .base_labels import BaseLabeller
+from .views import as_raw_text, without_annotation
+
+
+@registry.readers("spacy_lstm_crf.Corpus.v1")
+def create_corpus(
+    path: Path | None, raw_copies: bool = False, base: str | None = None, train: Path | None = None
+) -> Callable[[Language], Iterable[Example]]:
+    """Read `.spacy` files. docs/reference.md describes the settings."""
+    if path is None:
+        raise InputError("A corpus has no path. Pass --paths.train and --paths.dev.")
+    labeller = BaseLabeller(base, train or path) if base else None
+
+    def read(nlp: Language) -> Iterator[Example]:
+        if not Path(path).exists():
+            raise InputError(f"{path} does not exist.")
+        if not (files := walk_corpus(path, ".spacy")):
+            raise InputError(f"{path} is no .spacy file. Make one with `spacy lstm-crf convert`.")
+        generator = random.Random(0)
+        for doc in Corpus(path).read_docbin(nlp.vocab, files):
+            for reference in split_long_doc(doc):
+                if labeller:
+                    labeller.annotate(reference)
+                yield Example(without_annotation(reference), reference)
+                if raw_copies:
+                    yield Example(as_raw_text(nlp, reference, generator), reference)
+
+    return read
+
+
+def split_long_doc(doc: Doc) -> Iterator[Doc]:
+    """Cut a doc into its windows, which the model reads apart anyway, but never in an entity."""
+    if len(doc) <= MAX_WINDOW:
+        yield doc
+        return
+    outside = numpy.append(doc.to_array(ENT_IOB) != 1, True)
+    for spans in doc.spans.values():
+        for span in spans:
+            outside[span.start + 1 : span.end] &= len(span) > MAX_WINDOW // 10
+    places = outside.nonzero()[0]
+    bounds = numpy.unique(places[places.searchsorted(cut([doc]).windows)])
+    attrs = doc._get_array_attrs()
+    array = doc.to_array(attrs)
+    for start, end in pairwise(bounds.tolist()):
+        piece = doc[start:end].as_doc(array_head=attrs, array=array)
+        for key, spans in doc.spans.items():
+            piece.spans[key] = [
+                Span(piece, span.start - start, span.end - start, span.label)
+                for span in spans
+                if start <= span.start and span.end <= end
+            ]
+        yield piece
