@@ -1,6 +1,7 @@
 """`Doc`s from sentences of tagged tokens."""
 
-from itertools import accumulate, islice
+from collections.abc import Iterator
+from itertools import islice
 
 import numpy
 from spacy.attrs import SENT_START
@@ -21,8 +22,7 @@ def docs_from_sentences(sentences: list[Sentence], nlp: Language, reading: Readi
     if spaced and is_unspaced_script(islice(words, 5000)):
         spaced = False
         reading.guesses.append("Japanese or Chinese, so no spaces")
-    docs = (_make_doc(group, scheme, spaced, nlp, reading) for group in _group(sentences, reading))
-    return [doc for doc in docs if len(doc)]
+    return [_make_doc(group, scheme, spaced, nlp, reading) for group in _group(sentences, reading)]
 
 
 def _group(sentences: list[Sentence], reading: Reading) -> list[list[Sentence]]:
@@ -45,33 +45,40 @@ def _make_doc(
     sentence_starts: list[int] = []
     entities: list[Entity] = []
     for sentence in sentences:
-        kept = [bool(word.strip()) for word in sentence.words]
-        index = list(accumulate(kept, initial=len(words)))  # of each token in the document
-        for start, end, label in scheme.entities(sentence):
-            if index[start] < index[end]:
-                entities.append(Entity(index[start], index[end], label))
-        if any(kept):
-            sentence_starts.append(len(words))
-        for i, (word, tag) in enumerate(zip(sentence.words, sentence.tags, strict=True)):
-            if not kept[i]:
-                cause = f"the token tagged {quote(tag)} is empty or only whitespace"
-                reading.report(sentence.lines[i], "empty token", cause, "left it out")
-                if word and own_spaces:
-                    own_spaces[-1] = True
-                continue
-            words.append(word.strip())
-            own_spaces.append(sentence.spaces[i] if i < len(sentence.spaces) else None)
+        first = len(words)
+        sentence_starts.append(first)
+        for word, tag, line in zip(sentence.words, sentence.tags, sentence.lines, strict=True):
+            if not word:
+                reading.report(line, "empty token", "the token is empty", "kept it as a space")
+            words.append(word.strip() or word or " ")
             unknown.append(scheme.tags[tag].prefix == "?")
             if unknown[-1] and not tag:
                 cause = f"{quote(word)} has no tag"
-                reading.report(sentence.lines[i], "missing tag", cause, "it trains as unknown")
+                reading.report(line, "missing tag", cause, "it trains as unknown")
+        own_spaces += sentence.spaces
+        own_spaces += [None] * (len(words) - len(own_spaces))
+        for start, end, label in _trimmed(scheme.entities(sentence), sentence, reading):
+            entities.append(Entity(first + start, first + end, label))
     spaces = [
         (spaced and has_space_between(word, following)) if own is None else own
         for word, following, own in zip(words, words[1:], own_spaces, strict=False)
     ]
-    doc = Doc(nlp.vocab, words=words, spaces=[*spaces, False] if words else [])
+    doc = Doc(nlp.vocab, words=words, spaces=[*spaces, False])
     starts = numpy.full(len(doc), -1, dtype="int64")
     starts[sentence_starts] = 1
     doc.from_array([SENT_START], starts.astype("uint64").reshape(-1, 1))
     set_entities(doc, entities, unknown)
     return doc
+
+
+def _trimmed(entities: list[Entity], sentence: Sentence, reading: Reading) -> Iterator[Entity]:
+    for start, end, label in entities:
+        solid = [i for i in range(start, end) if sentence.words[i].strip()]
+        if not solid:
+            cause = f"a {label} has only whitespace in it"
+            reading.report(sentence.lines[start], "empty span", cause, "left it out")
+            continue
+        if (solid[0], solid[-1]) != (start, end - 1):
+            cause = f"{quote(' '.join(sentence.words[start:end]))} ({label}) has a blank token"
+            reading.report(sentence.lines[start], "whitespace at an edge", cause, "trimmed it")
+        yield Entity(solid[0], solid[-1] + 1, label)

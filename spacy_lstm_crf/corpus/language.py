@@ -1,10 +1,16 @@
-"""A blank pipeline to read files with."""
+"""A blank pipeline to read files with, and its tokenizer."""
+
+import re
 
 import spacy
 from spacy.language import Language
 from spacy.tokens import Doc
 
 from ..errors import InputError
+
+# spaCy's tokenizer peels symbols off one at a time, in time that grows with the square of a run.
+MAX_SYMBOL_RUN = 2000
+_SYMBOLS = re.compile(r"(?:[^\w\s]|_){64,}")
 
 
 def blank_pipeline(lang: str) -> Language:
@@ -21,8 +27,29 @@ def blank_pipeline(lang: str) -> Language:
         advice = "pip install 'spacy-lstm-crf[ja]'" if lang == "ja" else str(error)
 
     def refuse(text: str) -> Doc:
-        raise InputError(f"Raw text needs the tokenizer for {lang!r}. Install it: {advice}")
+        raise InputError(f"raw text needs the tokenizer for {lang!r}. Install it: {advice}")
 
     nlp = spacy.blank(lang, config={"nlp": {"tokenizer": {"@tokenizers": "spacy.Tokenizer.v1"}}})
     nlp.tokenizer = refuse
     return nlp
+
+
+def tokenize(text: str, nlp: Language) -> Doc:
+    """`nlp.make_doc`, with an `InputError` for each text that it cannot take."""
+    if len(text) > nlp.max_length:
+        raise InputError(
+            f"the text is over spaCy's limit of {nlp.max_length:,} characters. Split it."
+        )
+    if any(len(run) > MAX_SYMBOL_RUN for run in _SYMBOLS.findall(text)):
+        raise InputError(
+            f"the text has a run of symbols over the limit of {MAX_SYMBOL_RUN:,}. Shorten it."
+        )
+    try:
+        doc = nlp.make_doc(text)
+    except InputError:
+        raise
+    except Exception as error:  # each language's tokenizer has its own, as Sudachi for long texts
+        raise InputError(f"the tokenizer refused the text: {error}") from None
+    if doc.text != text:
+        raise InputError("the tokenizer changed the text, so offsets would not fit.")
+    return doc

@@ -17,6 +17,7 @@ class Reading:
     options: ReadOptions
     guesses: list[str] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
+    files: list[Path] = field(default_factory=list)
 
     def error(self, line: int | None, cause: str) -> FileError:
         return FileError(self.path, line, cause)
@@ -43,7 +44,10 @@ class Sentence:
 
 @dataclass(slots=True)
 class Annotation:
-    """A labelled stretch of text. `quoted` is that text, where the file repeats it."""
+    """A labelled stretch of text, or with no label, one that is unknown.
+
+    `quoted` is that text, where the file repeats it.
+    """
 
     fragments: list[tuple[int, int]]
     label: str

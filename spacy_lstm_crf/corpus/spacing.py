@@ -18,6 +18,8 @@ def is_unspaced_script(words: Iterable[str]) -> bool:
 
 
 def has_space_between(word: str, following: str) -> bool:
+    if word.isspace() or following.isspace():  # as spaCy's tokenizer has them
+        return not word.isspace() and following.startswith(" ")
     return word not in _NONE_AFTER and following.lower() not in _NONE_BEFORE
 
 

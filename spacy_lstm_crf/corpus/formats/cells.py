@@ -53,11 +53,14 @@ def split_rows(lines: list[str], separator: str) -> list[Row]:
     return [rows[line] if any(rows[line]) else () for line in lines]
 
 
+def split_at_spaces(line: str) -> Row:
+    return tuple(map(sys.intern, _GAP.split(line.strip(" \t")))) if line.strip() else ()
+
+
 def _split(line: str, separator: str) -> Row:
-    cells = _GAP.split(line.strip(" \t")) if separator == " " else line.split(separator)
-    return tuple(
-        sys.intern(cell.strip(" \t") if separator == " " else cell.strip()) for cell in cells
-    )
+    if separator == " ":
+        return split_at_spaces(line)
+    return tuple(sys.intern(cell.strip()) for cell in line.split(separator))
 
 
 def _has_spreadsheet_quotes(rows: set[Row]) -> bool:

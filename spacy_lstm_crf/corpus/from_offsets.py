@@ -1,0 +1,125 @@
+"""`Doc`s from raw text with character offsets."""
+
+from bisect import bisect_left, bisect_right
+from itertools import pairwise
+
+from spacy.language import Language
+from spacy.tokens import Doc, Span
+
+from ..errors import InputError
+from .entities import set_entities
+from .language import tokenize
+from .offsets import in_code_points, matches_quote
+from .problems import quote
+from .records import INCORRECT_SPANS, AnnotatedText, Annotation, Reading
+from .tags import Entity
+
+
+def docs_from_texts(texts: list[AnnotatedText], nlp: Language, reading: Reading) -> list[Doc]:
+    docs = []
+    for text in in_code_points(texts, reading):
+        if not text.text:
+            reading.report(text.line, "empty text", "the text is empty", "left it out")
+            continue
+        try:
+            doc = tokenize(text.text, nlp)
+        except InputError as error:
+            raise reading.error(text.line, str(error)) from None
+        docs.append(_Aligner(doc, text, reading).annotate())
+    return docs
+
+
+class _Aligner:
+    """Puts one text's spans on its tokens. What cannot be kept becomes unknown, never `O`."""
+
+    def __init__(self, doc: Doc, text: AnnotatedText, reading: Reading):
+        self._doc, self._text, self._reading = doc, text.text, reading
+        self._annotations = text.annotations
+        self._starts = [token.idx for token in doc]
+        self._ends = [token.idx + len(token) for token in doc]
+        self._unknown = bytearray([not text.complete]) * len(doc)
+
+    def annotate(self) -> Doc:
+        placed = [(span, each) for each in self._annotations if (span := self._place(each))]
+        rejected = {span for span, annotation in placed if annotation.rejected}
+        accepted = [(span, annotation) for span, annotation in placed if not annotation.rejected]
+        for span, annotation in accepted:
+            if span in rejected:
+                self._give_up(annotation, "rival annotations", "is both accepted and rejected")
+        disputed = rejected & {span for span, _ in accepted}
+        for span in rejected:  # it is not that entity, but may be another
+            self._mark_unknown(self._starts[span.start], self._ends[span.end - 1])
+        entities = self._without_overlaps([pair for pair in accepted if pair[0] not in disputed])
+        set_entities(self._doc, entities, self._unknown)
+        if incorrect := sorted(rejected - disputed):
+            self._doc.spans[INCORRECT_SPANS] = [Span(self._doc, *span) for span in incorrect]
+        return self._doc
+
+    def _place(self, annotation: Annotation) -> Entity | None:
+        """The tokens of a span, or `None` once it has been reported and marked unknown."""
+        text, fragments = self._text, annotation.fragments
+        start, end = fragments[0][0], max(end for _, end in fragments)
+        if not all(0 <= first <= last <= len(text) for first, last in fragments):
+            cause = f"does not lie within the text's {len(text):,} characters"
+            self._give_up_on_place(annotation, "out-of-range span", cause)
+        elif not matches_quote(text, annotation):
+            cause = f"should be {quote(annotation.quoted)}"
+            self._give_up_on_place(annotation, "span with other text", cause)
+        elif not annotation.label:
+            self._mark_unknown(start, end)
+        elif any(text[a[1] : b[0]].strip() for a, b in pairwise(fragments)):
+            self._give_up(annotation, "discontinuous span", f"is in {len(fragments)} pieces")
+        elif not (content := text[start:end]).strip():
+            self._report(annotation, "empty span", "has no text", "left it out")
+        else:
+            start += len(content) - len(content.lstrip())
+            end -= len(content) - len(content.rstrip())
+            first, last = self._tokens(start, end)
+            if first < last and (self._starts[first], self._ends[last - 1]) == (start, end):
+                if end - start < len(content):
+                    cause = "has whitespace at an edge"
+                    self._report(annotation, "whitespace at an edge", cause, "trimmed it")
+                return Entity(first, last, annotation.label)
+            cause = f"misses the token boundaries of {quote(self._doc[first:last].text)}"
+            self._give_up(annotation, "misaligned span", cause)
+        return None
+
+    def _without_overlaps(self, spans: list[tuple[Entity, Annotation]]) -> set[Entity]:
+        """Keep the longest, and of equals the first in the file."""
+        kept: set[Entity] = set()
+        taken = bytearray(len(self._doc))
+        for span, annotation in sorted(spans, key=lambda pair: pair[0].start - pair[0].end):
+            if span in kept:
+                self._report(annotation, "repeated span", "is there twice", "kept it once")
+            elif taken[span.start] or taken[span.end - 1]:  # the others are at least as long
+                self._mark_unknown(self._starts[span.start], self._ends[span.end - 1])
+                action = "kept the other, and any tokens outside that train as unknown"
+                self._report(annotation, "overlapping span", "overlaps another", action)
+            else:
+                kept.add(span)
+                taken[span.start : span.end] = b"\1" * (span.end - span.start)
+        return kept
+
+    def _give_up(self, annotation: Annotation, kind: str, cause: str) -> None:
+        for start, end in annotation.fragments:
+            self._mark_unknown(start, end)
+        self._report(annotation, kind, cause, "its tokens train as unknown")
+
+    def _give_up_on_place(self, annotation: Annotation, kind: str, cause: str) -> None:
+        """The offsets are wrong, so the entity could be anywhere in the text."""
+        self._mark_unknown(0, len(self._text))
+        self._report(annotation, kind, cause, "all tokens in no entity train as unknown")
+
+    def _report(self, annotation: Annotation, kind: str, cause: str, action: str) -> None:
+        start, end = annotation.fragments[0][0], annotation.fragments[-1][1]
+        text = quote(self._text[max(0, start) : max(0, min(end, start + 100))])
+        cause = f"{text} ({annotation.label}, {start}-{end}) {cause}"
+        self._reading.report(annotation.line, kind, cause, action)
+
+    def _tokens(self, start: int, end: int) -> tuple[int, int]:
+        """The range of tokens that these characters touch."""
+        return bisect_right(self._ends, start), bisect_left(self._starts, end)
+
+    def _mark_unknown(self, start: int, end: int) -> None:
+        first, last = self._tokens(start, end)
+        self._unknown[first:last] = b"\1" * (last - first)
