@@ -50,6 +50,7 @@ def report(
         progress = tqdm(predictions, total=len(corpus.docs), unit="doc", leave=False, disable=None)
         figures = {
             "model": model,
+            "lang": nlp.lang,
             "data": str(data),
             "train": str(train) if train else None,
             "raw": raw,

@@ -49,7 +49,8 @@ def open_report(tab, tmp_path):
         tab.on(name, listener)
 
     def open_it(comparisons, name="name"):
-        about = {"model": name, "data": name, "train": name, "raw": False, "data_problems": 0}
+        about = dict.fromkeys(["model", "lang", "data", "train"], name)
+        about |= {"raw": False, "data_problems": 0}
         path.write_text(render_page(about | gather_figures(comparisons, [])), encoding="utf-8")
         tab.goto(path.as_uri())
         return tab
