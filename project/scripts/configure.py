@@ -1,5 +1,8 @@
 """Write the training config, and a checksum of its vectors so that new vectors train again."""
 
+import io
+import os
+from contextlib import redirect_stdout
 from pathlib import Path
 
 from spacy import util
@@ -12,29 +15,36 @@ from ._cli import run_script, run_spacy
 
 def main(output: Path, lang: str = "en", preset: str = "default", vectors: str = "") -> None:
     """Write config.cfg and vectors.md5 to the folder OUTPUT."""
-    options = ["--lang", lang, "--preset", preset]
-    checksum = ""
-    if vectors:
-        vectors = str(Path(vectors).expanduser())
-        checksum = vectors_checksum(vectors)
-        options += ["--vectors", vectors]
-    output.mkdir(parents=True, exist_ok=True)
-    run_spacy("lstm-crf", "init-config", output / "config.cfg", *options, "--force")
+    config = output / "config.cfg"
+    vectors = os.path.expanduser(vectors)
+    options = ["--lang", lang, "--preset", preset, "--vectors", vectors]
+    with redirect_stdout(io.StringIO()):  # Its advice on how to train is not for the project.
+        run_spacy("lstm-crf", "init-config", config, *options, "--force")
+    checksum = get_checksum(find_vocab(vectors, lang)) if vectors else ""
     (output / "vectors.md5").write_text(checksum, encoding="utf-8")
+    print(f"Wrote {config}")
 
 
-def vectors_checksum(name_or_path: str) -> str:
-    """A checksum of the vocabulary and vectors of an installed or a saved pipeline."""
-    if util.is_package(name_or_path):
-        found = sorted(util.get_package_path(name_or_path).glob("*/vocab/vectors"))
+def find_vocab(vectors: str, lang: str) -> Path:
+    """The vocab folder of an installed or a saved pipeline, which must have vectors for `lang`."""
+    if util.is_package(vectors):
+        found = sorted(util.get_package_path(vectors).glob("*/vocab"))
     else:
-        found = sorted(Path(name_or_path).glob("vocab/vectors"))
+        found = sorted(Path(vectors).glob("vocab"))
     if not found:
         raise InputError(
-            f"--vars.vectors: {name_or_path} is neither an installed spaCy pipeline nor the folder "
+            f"--vars.vectors: {vectors} is neither an installed spaCy pipeline nor the folder "
             "of one. Install one with `spacy download`, or make one with `spacy init vectors`."
         )
-    return get_checksum(found[0].parent)
+    meta = util.get_model_meta(found[0].parent)
+    if not meta["vectors"]["width"]:
+        raise InputError(f"--vars.vectors: {vectors} has no word vectors. Name one that has.")
+    if meta["lang"] != util.get_lang_class(lang).lang:
+        raise InputError(
+            f"--vars.vectors: {vectors} is for the language {meta['lang']!r}, but --vars.lang is "
+            f"{lang!r}. They must be the same."
+        )
+    return found[0]
 
 
 if __name__ == "__main__":

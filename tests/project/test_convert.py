@@ -43,6 +43,12 @@ def test_awkward_paths(project, name):
     assert len(project.texts("train")) == 16
 
 
+def test_a_double_quote_escaped_as_the_docs_say(project):
+    write_conll(project.folder / 'the "good" set.conll', names("A", 20))
+    assert project.run("convert", train=r"the \\\"good\\\" set.conll").status == 0
+    assert len(project.texts("train")) == 16
+
+
 @pytest.mark.parametrize("part", ["train", "dev", "test"])
 def test_a_wrong_path_is_named(project, part):
     run = project.run("convert", **{part: "no such.conll"})
@@ -58,7 +64,8 @@ def test_an_empty_train_does_not_mean_the_sample(project):
 
 @pytest.mark.parametrize("source", ["corpus", "corpus/test.spacy"])
 def test_an_input_is_never_written_over(project, source):
-    project.run("convert")
+    path = write_conll(project.folder / "corpus" / "test.spacy", names("A", 20))
+    before = path.read_bytes()
     run = project.run("convert", train=source)
     assert run.status == 1 and "Keep your data elsewhere" in run.output
-    assert [len(project.texts(part)) for part in ("train", "dev", "test")] == [69, 15, 15]
+    assert list(path.parent.iterdir()) == [path] and path.read_bytes() == before
