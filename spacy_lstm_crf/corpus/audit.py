@@ -1,5 +1,6 @@
 """What in a corpus will hurt training, or flatter its scores."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -68,7 +69,12 @@ def vector_coverage(docs: Iterable[Doc], vocab: Vocab) -> tuple[float, float | N
 
 
 def _has_vector(word: str, vocab: Vocab) -> bool:
-    return vocab.vectors.mode == "floret" or any(map(vocab.has_vector, (word, word.lower())))
+    """As the model looks it up. Vectors with no table, such as floret's, cover every word."""
+    from ..models.vectors import find_vector_row  # here, so that reading needs no PyTorch
+
+    if getattr(vocab.vectors, "mode", None) != "default":
+        return True
+    return find_vector_row(vocab.vectors.key2row, word, re.sub(r"\d", "0", word)) >= 0
 
 
 def _rare(counts: Counter[str]) -> list[str]:

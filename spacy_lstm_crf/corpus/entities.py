@@ -1,6 +1,7 @@
 """Writing gold entities onto a `Doc`."""
 
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy
 from spacy.attrs import ENT_IOB, ENT_TYPE
@@ -13,7 +14,7 @@ _UNKNOWN, _INSIDE, _OUTSIDE, _BEGIN = range(4)  # spaCy's values of ENT_IOB
 
 def set_entities(doc: Doc, entities: Iterable[Entity], unknown: Sequence[int]) -> None:
     """Of the tokens in no entity, those flagged in `unknown` get no tag and the rest get `O`."""
-    array = numpy.zeros((len(doc), 2), dtype="uint64")
+    array: Any = numpy.zeros((len(doc), 2), dtype="uint64")
     array[:, 0] = numpy.where(numpy.asarray(unknown, dtype=bool), _UNKNOWN, _OUTSIDE)
     for start, end, label in entities:
         array[start:end, 0] = _INSIDE

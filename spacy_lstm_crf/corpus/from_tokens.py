@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import islice
+from typing import Any
 
 import numpy
 from spacy.attrs import SENT_START
@@ -64,7 +65,7 @@ def _make_doc(
         for word, following, own in zip(words, words[1:], own_spaces, strict=False)
     ]
     doc = Doc(nlp.vocab, words=words, spaces=[*spaces, False])
-    starts = numpy.full(len(doc), -1, dtype="int64")
+    starts: Any = numpy.full(len(doc), -1, dtype="int64")
     starts[sentence_starts] = 1
     doc.from_array([SENT_START], starts.astype("uint64").reshape(-1, 1))
     set_entities(doc, entities, unknown)

@@ -4,13 +4,15 @@ import re
 
 import spacy
 from spacy.language import Language
+from spacy.tokenizer import Tokenizer
 from spacy.tokens import Doc
 
 from ..errors import InputError
 
-# spaCy's tokenizer peels symbols off one at a time, in time that grows with the square of a run.
-MAX_SYMBOL_RUN = 2000
-_SYMBOLS = re.compile(r"(?:[^\w\s]|_){64,}")
+# spaCy's tokenizer peels symbols off a word one by one, in time that grows with their square.
+MAX_SYMBOLS_IN_WORD = 2000
+_LONG_WORD = re.compile(r"\S{200,}")
+_SYMBOL = re.compile(r"[\W_]")
 
 
 def blank_pipeline(lang: str) -> Language:
@@ -40,9 +42,11 @@ def tokenize(text: str, nlp: Language) -> Doc:
         raise InputError(
             f"the text is over spaCy's limit of {nlp.max_length:,} characters. Split it."
         )
-    if any(len(run) > MAX_SYMBOL_RUN for run in _SYMBOLS.findall(text)):
+    long_words = _LONG_WORD.findall(text) if isinstance(nlp.tokenizer, Tokenizer) else []
+    if any(len(_SYMBOL.findall(word)) > MAX_SYMBOLS_IN_WORD for word in long_words):
         raise InputError(
-            f"the text has a run of symbols over the limit of {MAX_SYMBOL_RUN:,}. Shorten it."
+            f"the text has over {MAX_SYMBOLS_IN_WORD:,} symbols with no space among them, "
+            "which is the limit. Shorten it, or check --lang."
         )
     try:
         doc = nlp.make_doc(text)

@@ -16,6 +16,7 @@ def in_code_points(texts: list[AnnotatedText], reading: Reading) -> list[Annotat
     if unit is None:
         differing = [(a, b) for a, b in zip(texts, converted, strict=True) if a != b]
         gain = sum(_fit(_best_text(b)) - _fit(_best_text(a)) for a, b in differing)
+        gain = gain or sum(_fit(b) - _fit(a) for a, b in differing)
         if differing and gain == 0:
             pairs = zip(differing[0][0].annotations, differing[0][1].annotations, strict=True)
             raise reading.error(
@@ -60,7 +61,8 @@ def _best_text(text: AnnotatedText) -> AnnotatedText:
 
     Where spans quote their text, that tells which the offsets counted.
     """
-    if all(matches_quote(text.text, annotation) for annotation in text.annotations):
+    spans = text.annotations
+    if not all(span.quoted for span in spans) or all(matches_quote(text.text, s) for s in spans):
         return text
     unix = replace(text, text=re.sub(r"\r\r?\n", "\n", text.text))
     returns = [match.start() + i for i, match in enumerate(re.finditer("\n", unix.text))]

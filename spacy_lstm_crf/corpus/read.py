@@ -86,8 +86,9 @@ def _read_file(reading: Reading, nlp: Language) -> list[Doc]:
         text, encoding = decode(reading.path, data, reading.options.encoding)
         del data
         reading.guesses.append(encoding)
+        text = unify_lines(text)
         if chosen == "json" or (chosen is None and is_json(text)):
-            sentences, texts = read_json(unify_lines(text), reading)
+            sentences, texts = read_json(text, reading)
         else:
             lines = read_lines(reading.path, text)
             del text
@@ -126,7 +127,7 @@ def _read_brat_pair(reading: Reading) -> AnnotatedText:
     text, encoding = decode(text_path, _load(text_path, reading), reading.options.encoding)
     standoff, _ = decode(ann_path, _load(ann_path, reading), reading.options.encoding)
     reading.guesses += [encoding, "brat"]
-    return read_brat(text, read_lines(ann_path, standoff), reading)
+    return read_brat(text, read_lines(ann_path, unify_lines(standoff)), reading)
 
 
 def _describe_folder(kinds: Counter[str], skipped: list[Path]) -> str:

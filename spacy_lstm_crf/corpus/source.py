@@ -22,6 +22,7 @@ _OTHER_FILES = {
 }
 # Two carriage returns come from writing Windows line ends through a file in text mode.
 _LINE_END = re.compile(r"\r\r?\n|\r")
+_FENCE = re.compile(r"```\w*(?=\n)")
 
 
 def read_bytes(path: Path) -> tuple[bytes, bool]:
@@ -67,35 +68,36 @@ def decode(path: Path, data: bytes, encoding: str | None) -> tuple[str, str]:
         before = getattr(error, "object", b"")[: getattr(error, "start", 0)]
         raise FileError(
             path,
-            len(split_lines(before.decode(codec, "ignore"))),
+            _line_after(before.decode(codec, "ignore")),
             f"the bytes here are not valid {encoding_name(codec)}. The file is damaged or mixes "
             "encodings; if all of it is in another one, name that with --encoding.",
         ) from None
     if (zero := text.find("\0")) >= 0:
         cause = "a zero byte: this is not text, or it needs --encoding."
-        raise FileError(path, len(split_lines(text[:zero])), cause)
+        raise FileError(path, _line_after(text[:zero]), cause)
     return text.removeprefix("\ufeff"), encoding_name(codec)
 
 
 def unify_lines(text: str) -> str:
-    """End each line with `\\n`, and drop the marks that joined files and DOS leave behind."""
-    return _LINE_END.sub("\n", text).replace("\n\ufeff", "\n").removesuffix("\x1a")
-
-
-def split_lines(text: str) -> list[str]:
-    # Not `str.splitlines`, which also breaks at characters that occur inside tokens.
-    return unify_lines(text).split("\n")
+    """End each line with `\\n`, and drop what joining files, DOS and Markdown leave behind."""
+    text = _LINE_END.sub("\n", text).replace("\n\ufeff", "\n").removesuffix("\x1a")
+    fence = _FENCE.match(text)
+    return text[fence.end() :].rstrip().removesuffix("```") if fence else text
 
 
 def read_lines(path: Path, text: str) -> list[str]:
-    """The lines of a format that has one token, sentence or span on each."""
-    lines = split_lines(text)
+    """The lines of a unified text in a format that has one token, sentence or span on each."""
+    lines = text.split("\n")  # `splitlines` also breaks at characters that occur inside tokens
     if max(map(len, lines)) > MAX_ROW_LENGTH:
         number = next(n for n, line in enumerate(lines, 1) if len(line) > MAX_ROW_LENGTH)
         raise FileError(
             path, number, f"the line is over the limit of {MAX_ROW_LENGTH:,} characters. Split it."
         )
     return lines
+
+
+def _line_after(text: str) -> int:
+    return _LINE_END.sub("\n", text).count("\n") + 1
 
 
 def _first_line_not_utf8(data: bytes) -> int | None:

@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from spacy.attrs import ENT_ID, ENT_IOB, ENT_KB_ID, ENT_TYPE, SENT_START
 from spacy.pipeline import Sentencizer
@@ -50,7 +51,7 @@ def _sentences(doc: Doc) -> Iterator[Doc]:
     rejected = list(doc.spans.get(INCORRECT_SPANS, ()))
     inside = {i for span in [*doc.ents, *rejected] for i in range(span.start + 1, span.end)}
     starts = [i for i in range(len(doc)) if i == 0 or (opens[i] and i not in inside)]
-    array = doc.to_array(_ATTRS)
+    array: Any = doc.to_array(_ATTRS)
     for start, end in zip(starts, [*starts[1:], len(doc)], strict=True):
         words = [token.text for token in doc[start:end]]
         spaces = [bool(token.whitespace_) for token in doc[start : end - 1]]

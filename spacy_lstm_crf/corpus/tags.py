@@ -141,7 +141,7 @@ class Scheme:
     def _allows(self, prefixes: str) -> bool:
         if self.name in ("io", "bare"):
             return not prefixes.strip("I")
-        begin, inside, *ends = _PREFIXES[self.name]
+        begin, inside, *ends = list(_PREFIXES[self.name])
         if ends:
             return prefixes in (ends[1], begin + inside * max(0, len(prefixes) - 2) + ends[0])
         openers = begin + inside if self.name == "iob1" else begin

@@ -12,9 +12,9 @@ from .layout import Column, Layout
 class Changes:
     """Tells the rows at which an id changes, be it in every row or only in the first of each."""
 
-    def __init__(self, index: int, column: Column):
+    def __init__(self, index: int, column: Column, *, counts_tokens: bool = False):
         self.index = index
-        self._counts_tokens = column.counts_up and not column.counts[""] and _restarts(column)
+        self._counts_tokens = counts_tokens
         self._only_first = column.counts[""] > 0 and not any(
             a and a == b for a, b in pairwise(column.values)
         )
@@ -30,26 +30,23 @@ class Changes:
         return self._only_first or value != last
 
 
-def sentence_column(
-    layout: Layout, header: Row, has_blank_lines: bool, reading: Reading
-) -> Changes | None:
+def sentence_column(layout: Layout, header: Row, blocks: int, reading: Reading) -> Changes | None:
+    """The column that is named, else one that gives more sentences than blank lines' `blocks`."""
     columns = layout.columns
-    others = [i for i in range(len(columns)) if i not in (layout.word, layout.tag)]
+    others = [i for i, c in enumerate(columns) if i not in (layout.word, layout.tag) and c.filled]
     choice = reading.options.sentence_column
     index = chosen_column(choice, "--sentence-column", header, len(columns), reading)
     if index is None:
-        index = next(
-            (i for i in named(header, SENTENCE) if i in others and columns[i].filled), None
-        )
+        index = next((i for i in named(header, SENTENCE) if i in others), None)
+    counts_tokens = False
     if index is None:
-        others = [i for i in others if i not in named(header, DOCUMENT)]
-        found = [i for i in others if _has_runs(columns[i])]
-        restarting = [i for i in others if columns[i].counts_up and _restarts(columns[i])]
-        if has_blank_lines or not (found or restarting):
+        found = {i: _sentences_in(columns[i]) for i in others if i not in named(header, DOCUMENT)}
+        index = max(found, key=found.__getitem__, default=None)
+        if index is None or found[index] <= blocks:
             return None
-        index = restarting[0] if restarting else max(found, key=lambda i: len(columns[i].filled))
+        counts_tokens = _restarts(columns[index]) > 0
     reading.guesses.append(f"sentence in column {index + 1}")
-    return Changes(index, columns[index])
+    return Changes(index, columns[index], counts_tokens=counts_tokens)
 
 
 def document_column(layout: Layout, header: Row, reading: Reading) -> Changes | None:
@@ -60,15 +57,19 @@ def document_column(layout: Layout, header: Row, reading: Reading) -> Changes | 
     return None
 
 
-def _restarts(column: Column) -> bool:
+def _restarts(column: Column) -> int:
+    """How often a column that numbers tokens begins again; 0 for any other column."""
+    if not column.counts_up or column.counts[""]:
+        return 0
     numbers = [int(value) for value in column.values if is_integer(value)]
-    return any(b < a for a, b in pairwise(numbers))
+    return 0 if numbers == sorted(numbers) else sum(b <= a for a, b in pairwise(numbers))
 
 
-def _has_runs(column: Column) -> bool:
-    """Whether each id holds for several rows and never comes back."""
-    filled = [value for value in column.values if value]
-    runs = 1 + sum(a != b for a, b in pairwise(filled))
-    if runs < 2 or runs != len(set(filled)) or not column.values[0] or column.has_tags:
-        return False
-    return runs <= len(column.values) / (1.2 if column.id_shape else 4)
+def _sentences_in(column: Column) -> int:
+    """How many it marks, if it numbers each one's tokens or has ids that never come back."""
+    if restarts := _restarts(column):
+        return 1 + restarts
+    runs = 1 + sum(a != b for a, b in pairwise(filter(None, column.values)))
+    if runs != len(column.filled) or not column.values[0] or column.has_tags:
+        return 0
+    return runs if runs <= len(column.values) / (1.2 if column.id_shape else 4) else 0

@@ -22,8 +22,13 @@ def is_tag(cell: str) -> bool:
     return cell in OUTSIDE[:2] or split_tag(cell) is not None
 
 
+def is_labelled_tag(cell: str) -> bool:
+    """Whether it is one like `B-PER`, which no word is likely to be."""
+    return cell[:2] in ("B-", "I-", "S-", "L-") and is_tag(cell)
+
+
 def detect_separator(lines: list[str]) -> str:
-    """The separator that sets a tag apart on most lines, else the one that splits most."""
+    """The name of the separator that splits most lines, and sets a tag apart on most."""
     sample = [line[:2000] for line in lines[:SAMPLE_LINES]]
     sample = [line for line in sample if not line.startswith("# ")] or sample
 
@@ -33,10 +38,10 @@ def detect_separator(lines: list[str]) -> str:
         tagged = sum(any(map(is_tag, row)) or is_integer(row[-1]) for row in rows)
         return tagged + len(rows)
 
-    scores = {separator: score(separator) for separator in SEPARATORS.values()}
+    scores = {name: score(separator) for name, separator in SEPARATORS.items()}
     # Splitting on spaces splits on tabs too, and cuts up titles: it has to win clearly.
-    scores[" "] = int(scores[" "] * 0.8)
-    return max(scores, key=scores.__getitem__) if any(scores.values()) else " "
+    scores["space"] = int(scores["space"] * 0.8)
+    return max(scores, key=scores.__getitem__) if any(scores.values()) else "space"
 
 
 def split_rows(lines: list[str], separator: str) -> list[Row]:

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from itertools import takewhile
 
 from ..problems import count, quote
 from ..records import Reading, Sentence
@@ -41,14 +42,21 @@ def read_conllu(lines: list[str], reading: Reading) -> list[Sentence]:
     skip_to = 0
     for number, line in enumerate(lines, 1):
         if number not in rows:
-            builder.comment(line) if line.startswith("#") else builder.end_sentence()
+            if line.startswith("#"):
+                builder.comment(line)
+            else:
+                builder.end_sentence()
             continue
         if number <= skip_to or "." in rows[number][0]:  # an empty node is not in the text
             continue
         if rows[number][0] == "1" or rows[number][0].startswith("1-"):
             builder.end_sentence()
-        parts, joined = _words_of_token(number, rows, tags)
-        skip_to = parts[-1] if parts != [number] else number + _range_size(rows[number])
+        parts = _words_of_range(number, rows)
+        skip_to = number + len(parts)
+        # A range such as 3-4 gives way to its words, unless it is the range that has the tag.
+        if not parts or (tags[number] and not any(tags[part] for part in parts)):
+            parts = [number]
+        joined = "".join(rows[part][1] for part in parts) == rows[number][1]
         for part in parts:
             builder.current.add(rows[part][word_column], tags[part] or "O", part)
         if has_spacing:
@@ -65,24 +73,11 @@ def _cells(line: str) -> Row:
     return tuple(cell.strip(" ") for cell in line.split("\t" if "\t" in line else None))
 
 
-def _range_size(row: Row) -> int:
-    first, _, last = row[0].partition("-")
-    return max(0, int(last) - int(first) + 1) if last else 0
-
-
-def _words_of_token(
-    number: int, rows: dict[int, Row], tags: dict[int, str]
-) -> tuple[list[int], bool]:
-    """The lines to take for the token on line `number`, and whether they need no spaces between.
-
-    A range such as `3-4` gives way to its words, unless it is the range that has the tag.
-    """
-    parts: list[int] = []
-    while len(parts) < _range_size(rows[number]) and number + len(parts) + 1 in rows:
-        parts.append(number + len(parts) + 1)
-    if not parts or (tags[number] and not any(tags[part] for part in parts)):
-        return [number], True
-    return parts, "".join(rows[part][1] for part in parts) == rows[number][1]
+def _words_of_range(number: int, rows: dict[int, Row]) -> list[int]:
+    """The lines of the words that line `number` spans, if its index is a range."""
+    first, _, last = rows[number][0].partition("-")
+    lines = range(number + 1, number + 2 + int(last) - int(first)) if last else ()
+    return list(takewhile(rows.__contains__, lines))
 
 
 def _find_tags(rows: list[Row], width: int, reading: Reading) -> list[str]:

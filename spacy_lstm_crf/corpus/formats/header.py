@@ -4,7 +4,7 @@ import re
 
 from ..problems import quote
 from ..records import Reading
-from .cells import Row, is_tag
+from .cells import Row, is_labelled_tag
 
 MAX_TITLE_ROWS = 20
 
@@ -22,22 +22,23 @@ def named(header: Row, pattern: re.Pattern[str]) -> list[int]:
     return [i for i, name in enumerate(names) if pattern.fullmatch(name)]
 
 
-def find_header(rows: list[Row], reading: Reading) -> int | None:
+def find_header(rows: list[Row], separator: str, reading: Reading) -> int | None:
     """The index of the row that names the word and tag columns, if one comes before any tags."""
     options = reading.options
     given = [options.word_column, options.tag_column, options.sentence_column]
     names = {name.casefold() for name in given if isinstance(name, str) and not name.isdigit()}
     for i, row in enumerate(rows[: 2 * MAX_TITLE_ROWS]):
-        if len(row) < 2 or row[0].startswith("# "):
+        # A spreadsheet's first column may be called #; between spaces, that opens a comment.
+        if len(row) < 2 or row[0].startswith("# ") or (separator == " " and row[0][0] == "#"):
             continue
+        if "O" in row or any(map(is_labelled_tag, row)):
+            break
         has_word = named(row, WORD) or named(row, TEXT)
         is_header = has_word and (named(row, TAG) or named(row, SENTENCE))
-        if names & {cell.casefold() for cell in row} or is_header:
-            # With spaces between cells, "word and tag list" is a title that fits too.
-            if not any(named(below, WORD) and named(below, TAG) for below in rows[i + 1 : i + 4]):
-                return i
-        elif "O" in row or any(is_tag(cell) and cell[1:2] == "-" for cell in row[1:]):
-            break
+        # A title such as "word and tag list" can fit too, but then the header follows it.
+        is_title = any(named(below, WORD) and named(below, TAG) for below in rows[i + 1 : i + 3])
+        if (is_header or names & {cell.casefold() for cell in row}) and not is_title:
+            return i
     return None
 
 

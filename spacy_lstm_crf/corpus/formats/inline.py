@@ -34,6 +34,7 @@ def read_inline(lines: list[str], reading: Reading) -> list[Sentence]:
     if width < 2:
         raise reading.error(min(items), "there is no word|tag here. Pass another --format.")
     layout = detect_layout([row for row in rows if len(row) == width], (), min(items), reading)
+    reading.guesses.append(layout.describe())
     token_per_line = all(len(line) == 1 for line in items.values())
     builder = SentenceBuilder()
     for number, line in enumerate(lines, 1):

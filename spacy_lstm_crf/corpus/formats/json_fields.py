@@ -70,6 +70,10 @@ def parse_span(span: Any, line: int, reading: Reading) -> Annotation:
     if type(label) is int:
         label = name_integer(label, line, reading)
     start, end = _offset(start), _offset(end)
+    if label in ([], "") and start is not None and end is not None:
+        cause = f"the span at {start}-{end} has no label"
+        reading.report(line, "missing tag", cause, "its tokens train as unknown")
+        return Annotation([(start, end)], "", line, quoted)
     if start is None or end is None or not isinstance(label, str) or not label.strip():
         raise reading.error(line, f"{quote(span, 100)} is not a span: a start, an end and a label.")
     return Annotation([(start, end)], label.strip(), line, quoted)

@@ -11,7 +11,8 @@ from .json_values import json_records
 from .prodigy import ProdigyTasks
 
 _TOKEN_FIELDS = ("tokens", "words", "text", "sentence")
-_TAG_FIELDS = ("ner_tags", "ner", "tags", "labels", "label", "ner_labels")
+# "tags" comes last, because beside one of the others it holds parts of speech.
+_TAG_FIELDS = ("ner_tags", "ner", "ner_labels", "labels", "label", "tags")
 _PRODIGY_FIELDS = {"answer", "_input_hash", "_view_id"}
 
 
@@ -84,7 +85,9 @@ def _read_tokens(record: dict[str, Any], line: int, reading: Reading) -> Sentenc
     words = first_field(record, names_for(options.word_column, _TOKEN_FIELDS), list)
     if words is None or any(isinstance(word, dict) for word in words):
         return None
-    tags = first_field(record, names_for(options.tag_column, _TAG_FIELDS), list)
+    fields = (record.get(name) for name in names_for(options.tag_column, _TAG_FIELDS))
+    lists = [value for value in fields if isinstance(value, list)]
+    tags = min(lists, key=lambda value: len(value) != len(words), default=None)
     if tags is None or any(isinstance(tag, list | dict) for tag in tags):
         if isinstance(record.get("text"), str) and find_spans(record, line, reading) is not None:
             return None

@@ -9,8 +9,9 @@ from ..records import Reading
 
 MAX_DEPTH = 100
 
-_OPENING = re.compile(r"""\[*\{("[^"]*":|'[^']*':|\}|$)|\[+"|\[\]$""")
+_OPENING = re.compile(r"""\[*\{("[^"]*":|'[^']*':|\}|$)|\[+"|\[\(["']|\[\]$""")
 _SPACE = re.compile(r"\s*")
+_RECORD_THEN_ANOTHER = re.compile(r"[^\n]{3,}\n+(?:[\[{]|\Z)")
 _ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _WRAPPERS = ("annotations", "data", "examples", "records", "rows", "tasks", "items", "sentences")
@@ -20,7 +21,7 @@ _DECODER = json.JSONDecoder(strict=False)
 
 def is_json(text: str) -> bool:
     """A column file can open with a bracket too, but its tag comes next."""
-    head = re.sub(r"\s+", "", text[:4096])
+    head = re.sub(r"\A\s*//.*|\s+", "", text[:4096])
     return head.startswith("[" * 8) or _OPENING.match(head) is not None
 
 
@@ -44,7 +45,7 @@ class _Parser:
             value = self._value()
             key = _wrapper_key(value)
             if key is None:
-                yield line, value
+                yield line, self._mended(value, start, line)
                 continue
             end, self._position = self._position, start + 1
             while self._key() != key:
@@ -63,8 +64,8 @@ class _Parser:
     def _members(self) -> Iterator[tuple[int, Any]]:
         self._take("[")
         while not self._take("]"):
-            line = self._current_line()
-            yield line, self._value()
+            start, line = self._position, self._current_line()
+            yield line, self._mended(self._value(), start, line)
             if not self._take(",") and self._peek() != "]":
                 cause = "expecting ',' or ']'" if self._peek() else "the file ends inside a list"
                 raise self._reading.error(self._current_line(), f"this is not valid JSON: {cause}.")
@@ -84,9 +85,8 @@ class _Parser:
         except RecursionError:
             raise self._reading.error(line, too_deep) from None
         except json.JSONDecodeError as error:
-            # In JSONL, the fault of a line that is cut short shows only on the next one.
-            rest_of_line = self._text[start:].partition("\n")[0].strip()
-            if len(rest_of_line) > 1 and error.lineno == line + 1:
+            # In JSONL, the fault of a line that is cut short shows only further on.
+            if error.lineno > line and _RECORD_THEN_ANOTHER.match(self._text, start):
                 cause = "the line ends before the record does"
             else:
                 line, cause = (
@@ -99,12 +99,12 @@ class _Parser:
         brackets = sum(self._text.count(bracket, start, self._position) for bracket in "[{")
         if brackets > MAX_DEPTH and _is_too_deep(value):
             raise self._reading.error(line, too_deep)
-        if _ESCAPED_SURROGATE.search(self._text, start, self._position):
-            return self._mend_surrogates(value, line)
         return value
 
-    def _mend_surrogates(self, value: Any, line: int) -> Any:
+    def _mended(self, value: Any, start: int, line: int) -> Any:
         """Half of an emoji, as left by cutting a text in JavaScript, cannot be stored."""
+        if not _ESCAPED_SURROGATE.search(self._text, start, self._position):
+            return value
         mended, number = _SURROGATE.subn("\ufffd", json.dumps(value, ensure_ascii=False))
         if not number:
             return value

@@ -24,7 +24,7 @@ def read_task(
         left_out["skipped or unannotated task"] += 1
         return None
     rivals = [each for each in done if each.get("ground_truth")] or done
-    versions = [_spans(each, line, reading) for each in rivals]
+    versions = [_spans(each, line, reading, left_out) for each in rivals]
     if len({frozenset((span.fragments[0], span.label) for span in each) for each in versions}) > 1:
         cause = f"the task has {len(versions)} annotations that differ"
         reading.report(line, "rival annotations", cause, "kept the last")
@@ -35,17 +35,25 @@ def _is_list_of_objects(value: Any) -> bool:
     return isinstance(value, list) and all(isinstance(item, dict) for item in value)
 
 
-def _spans(annotation: dict[str, Any], line: int, reading: Reading) -> list[Annotation]:
+def _spans(
+    annotation: dict[str, Any], line: int, reading: Reading, left_out: Counter[str]
+) -> list[Annotation]:
     results = annotation.get("result")
     if not _is_list_of_objects(results):
         raise reading.error(line, f"the annotation's result is {quote(results)}, not a list.")
     control = reading.options.tag_column
-    return [
-        parse_span(result.get("value"), line, reading)
-        for result in annotation["result"]
-        if result.get("type", "labels") in ("labels", "hypertextlabels")  # not relations or choices
-        and control in (None, result.get("from_name"))
-    ]
+    spans = []
+    for result in annotation["result"]:
+        value = result.get("value")
+        has_labels = isinstance(value, dict) and "labels" in value
+        if (has_labels or result.get("type") == "labels") and control in (
+            None,
+            result.get("from_name"),
+        ):
+            spans.append(parse_span(value, line, reading))
+        else:
+            left_out["other result"] += 1
+    return spans
 
 
 def _text(data: dict[str, Any], line: int, reading: Reading) -> str:

@@ -4,13 +4,14 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 from spacy.glossary import GLOSSARY
 
 from ..records import Reading
 from ..tags import BLANK, OUTSIDE, is_integer, split_tag
 from .cells import Row
-from .header import TAG, TEXT, WORD, chosen_column, named
+from .header import SENTENCE, TAG, TEXT, WORD, chosen_column, named
 
 _PARTS_OF_SPEECH = {name for name in GLOSSARY if name == name.upper()}
 _CHUNKS = {"NP", "VP", "PP", "ADJP", "ADVP", "SBAR", "PRT", "CONJP", "INTJ", "LST", "UCP"}
@@ -48,6 +49,10 @@ class Column:
         return self.has_prefixed_tags or mostly_outside
 
     @cached_property
+    def has_sentences(self) -> bool:
+        return self.share({value for value in self.filled if value.count(" ") > 1}) > 0.6
+
+    @cached_property
     def has_integers(self) -> bool:
         return self.share(set(filter(is_integer, self.filled))) > 0.9
 
@@ -66,10 +71,11 @@ class Column:
         if not self.has_integers:
             return False
         numbers = [int(value) for value in self.values if is_integer(value)]
-        steps = [
-            (a, b) for a, b in zip(numbers, numbers[1:], strict=False) if b > min(numbers[0], 1)
-        ]
-        return bool(steps) and sum(b == a + 1 for a, b in steps) > 0.9 * len(steps)
+        rises = sum(b == a + 1 for a, b in pairwise(numbers))
+        restarts = sum(b == numbers[0] for b in numbers[1:])
+        return numbers[0] == min(numbers) and rises >= max(
+            1, restarts, 0.9 * (len(numbers) - 1) - restarts
+        )
 
 
 def shape(value: str) -> str:
@@ -81,6 +87,13 @@ class Layout:
     columns: list[Column]
     word: int
     tag: int
+    nested: int | None = None  # a later column of tags, which was passed over
+
+    def describe(self) -> str:
+        used = f"word in column {self.word + 1}, tag in column {self.tag + 1}"
+        if self.nested is None:
+            return used
+        return f"{used}, column {self.nested + 1} left out as nested or predicted"
 
 
 def detect_layout(rows: list[Row], header: Row, line: int, reading: Reading) -> Layout:
@@ -107,10 +120,16 @@ def detect_layout(rows: list[Row], header: Row, line: int, reading: Reading) -> 
         word = _word_column(columns, tag)
     if word == tag:
         raise reading.error(None, "--word-column and --tag-column name the same column.")
-    reading.guesses.append(f"word in column {word + 1}, tag in column {tag + 1}")
-    if passed_over is not None:
-        reading.guesses.append(f"column {passed_over + 1} left out as nested or predicted")
-    return Layout(columns, word, tag)
+    if options.word_column is None:
+        if columns[word].has_sentences:
+            cause = (
+                "the rows hold whole texts. A table needs a token on each row; for spans, use JSON."
+            )
+            raise reading.error(line, cause)
+        is_empty = len(rows) > 1 and not any(columns[word].values)
+        if is_empty or word in named(header, SENTENCE):
+            raise reading.error(line, "no column holds words. If one does, pass --word-column.")
+    return Layout(columns, word, tag, passed_over)
 
 
 def last_unless_nested(candidates: list[int], columns: list[Column]) -> int:
@@ -139,7 +158,7 @@ def _tag_candidates(
             tagged.remove(max(tagged, key=lambda i: _wordiness(columns[i])))
     if reading.options.labels and numbered:
         return _integer_column(by_name, numbered, columns, reading)
-    if by_name and not tagged:
+    if by_name and not tagged:  # where O is left blank, only the name tells
         return by_name[-1:]
     if tagged:
         return [i for i in tagged if i in by_name] or tagged
