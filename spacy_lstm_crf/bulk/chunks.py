@@ -15,13 +15,14 @@ class Format(str, Enum):
 
 @dataclass(frozen=True)
 class Layout:
-    """How one file holds its rows. The last three fields are for CSV."""
+    """How one file holds its rows. The fields with defaults are for CSV."""
 
     format: Format
     text_field: str
     delimiter: str = ","
     columns: tuple[str, ...] = ()
     header_line: int = 1
+    is_spaced: bool = False  # a space follows each delimiter, as in files typed by hand
 
 
 class Broken(NamedTuple):

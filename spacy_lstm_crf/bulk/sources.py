@@ -51,7 +51,8 @@ def find_sources(path: Path, options: InputOptions) -> tuple[list[Source], list[
         raise InputError(f"{path} does not exist.")
     if not path.is_dir() and not path.is_file():
         return [Source(path, str(path), options, is_stream=True)], []
-    files, skipped = [path], []
+    files = [path]
+    skipped: list[Path] = []
     if path.is_dir():
         files, skipped = _sort_out(list(_walk(path)), options.format)
         if not files:
@@ -81,7 +82,8 @@ def _walk(folder: Path) -> Iterator[Path]:
 
 
 def _sort_out(paths: list[Path], format: Format | None) -> tuple[list[Path], list[Path]]:
-    files, skipped = [], []
+    files: list[Path] = []
+    skipped: list[Path] = []
     for path in paths:
         known = SUFFIXES.get(suffix_of(path))
         wanted = known in (format, None) if format else known is not None

@@ -85,7 +85,7 @@ class _Feed:
 
 
 def _records(feed: _Feed, layout: Layout) -> Iterator[tuple[int, Record]]:
-    reader = _reader(feed, layout.delimiter, strict=True)
+    reader = _reader(feed, layout.delimiter, strict=True, skipinitialspace=layout.is_spaced)
     number = 1
     while True:
         feed.start_record()
@@ -114,25 +114,29 @@ def _is_filler(record: Record, layout: Layout) -> bool:
     """An empty row, or the header again in files that were joined."""
     if isinstance(record, Broken):
         return False
-    if len(record) == len(layout.columns) > 1 and record[-1].strip() == layout.columns[-1]:
-        return not any(record) or _names(record) == layout.columns
-    return not any(record)
+    if not any(map(str.strip, record)):
+        return True
+    may_be_header = len(record) > 1 and record[-1].strip() == layout.columns[-1]
+    return may_be_header and _names(record) == layout.columns
 
 
 def _search(head: list[str], text_field: str, delimiters: str) -> Layout | None:
     found = []
     for delimiter in delimiters:
         for last_line, cells in _rows(head, delimiter):
+            is_spaced = len(cells) > 1 and all(cell.startswith(" ") for cell in cells[1:])
+            if is_spaced:  # a quote after a space was read as text
+                cells = [cell.strip().strip('"') for cell in cells]
             columns = _names(cells)
             if name := match_field(columns, text_field):
-                found.append(Layout(Format.csv, name, delimiter, columns, last_line))
+                found.append(Layout(Format.csv, name, delimiter, columns, last_line, is_spaced))
                 break
     return min(found, key=lambda layout: (layout.header_line, -len(layout.columns)), default=None)
 
 
 def _rows(head: list[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
     """Yield each row that is not empty, with the number of its last line."""
-    reader = _reader(head, delimiter, strict=False)
+    reader = _reader(head, delimiter)
     for cells in reader:
         if any(cells):
             yield reader.line_num, cells
@@ -149,6 +153,6 @@ def _names(cells: list[str]) -> tuple[str, ...]:
     return tuple(names)
 
 
-def _reader(lines: Iterable[str], delimiter: str, *, strict: bool) -> Any:
+def _reader(lines: Iterable[str], delimiter: str, **dialect: Any) -> Any:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_CHARS))
-    return csv.reader(lines, delimiter=delimiter, strict=strict)
+    return csv.reader(lines, delimiter=delimiter, **dialect)

@@ -70,7 +70,7 @@ class BatchTagger:
         room = KEPT_WORDS - len(self._kept_words)
         if not room or not isinstance(tokenizer, Tokenizer):
             return
-        tokenizer.max_cache_size = 2 * KEPT_WORDS  # type: ignore[attr-defined]
+        tokenizer.max_cache_size = 2 * KEPT_WORDS
         new = set(" ".join(texts).split()) - self._kept_words
         # One word a call: the tokenizer also stops caching at a text's first special case.
         for word in islice((word for word in new if len(word) <= KEPT_WORD_CHARS), room):

@@ -91,10 +91,12 @@ def test_delimiters_and_titles(read, delimiter, above, name):
         ('text\nAda\ntext\n"a, b"\n', [{"text": "Ada"}, {"text": "text"}, {"text": "a, b"}]),
         ('id\ttext\n1\t"Ada" said\n', [{"id": "1", "text": '"Ada" said'}]),
         ("text\n" + "a" * 200_000, [{"text": "a" * 200_000}]),
+        ('"id", "text"\n1, "a, b"\n  \n', [{"id": "1", "text": "a, b"}]),
+        ("id,text\n1, a \n", [{"id": "1", "text": " a "}]),
         ("id,text\n", []),
         ("", []),
     ],
-    ids=range(11),
+    ids=range(13),
 )
 def test_spreadsheet_habits(read, data, expected):
     rows = read("in.csv", data)
