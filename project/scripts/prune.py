@@ -13,11 +13,11 @@ BATCH_ROWS = 4096
 
 
 def prune_vectors(nlp: Language, n_rows: int) -> bool:
-    """Keep the first `n_rows` vectors, and point every other word at a similar one of those.
+    """Keep `n_rows` vectors, and point every other word at a similar one of those.
 
-    spaCy's tables have the most frequent words first. Call this on a freshly loaded pipeline,
-    before it has tagged anything. Returns False, and changes nothing, if `n_rows` is 0 or the
-    table is no longer than that.
+    The rows kept are those of the first keys, as spaCy lists the most frequent words first. The
+    order of the rows says nothing: `Vocab.deduplicate_vectors` sorts them by value. Returns
+    False, and changes nothing, if `n_rows` is 0 or the table is no longer than that.
     """
     vectors = nlp.vocab.vectors
     if n_rows < 0:
@@ -26,9 +26,12 @@ def prune_vectors(nlp: Language, n_rows: int) -> bool:
         return False
     if vectors.mode != "default":
         raise InputError(f"These are {vectors.mode} vectors, which cannot be pruned. Keep all (0).")
+    order = list(dict.fromkeys([*vectors.key2row.values(), *range(vectors.shape[0])]))
     table = np.asarray(vectors.data)
-    new_rows = [*range(n_rows), *find_similar_rows(table[n_rows:], table[:n_rows]).tolist()]
-    pruned = Vectors(data=table[:n_rows].copy(), name=vectors.name, attr=vectors.attr)
+    kept = table[order[:n_rows]]
+    similar = find_similar_rows(table[order[n_rows:]], kept).tolist()
+    new_rows = dict(zip(order, [*range(n_rows), *similar], strict=True))
+    pruned = Vectors(data=kept, name=vectors.name, attr=vectors.attr)
     pruned.key2row = {key: new_rows[row] for key, row in vectors.key2row.items()}
     nlp.vocab.vectors = pruned
     for lexeme in nlp.vocab:

@@ -18,7 +18,14 @@ def nlp():
     return nlp
 
 
-def test_dropped_words_share_a_similar_vector(nlp, tmp_path):
+@pytest.mark.parametrize("rows", [[0, 1, 2, 3], [3, 2, 0, 1]])
+def test_the_first_words_keep_their_vectors_and_the_rest_share_them(nlp, tmp_path, rows):
+    # en_core_web_lg has its keys in order of frequency, but not its rows.
+    vectors = nlp.vocab.vectors
+    vectors.data[rows] = vectors.data.copy()
+    vectors.key2row = {key: rows[row] for key, row in vectors.key2row.items()}
+    for word in ("cat", "sat", "lay", "lion"):
+        nlp.vocab[word].rank = vectors.find(key=word)
     assert prune.prune_vectors(nlp, 2)
     nlp.to_disk(tmp_path)
     for each in (nlp, spacy.load(tmp_path)):
