@@ -15,7 +15,7 @@ vars:
   # An installed pipeline or a folder with word vectors, such as en_core_web_lg.
   vectors: ""
   seed: 0
-  # More arguments for `spacy train`, without their dashes: "training.max_steps=500 gpu-id=0".
+  # More arguments for `spacy train`, without their dashes: "training.dropout=0.3 gpu-id=0".
   overrides: ""
   # The packaged pipeline is called <lang>_<name>.
   name: "lstm_crf"
