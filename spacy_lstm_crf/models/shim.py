@@ -64,7 +64,8 @@ class ModuleShim(PyTorchShim):
             key = self.id, name
             _forget_if_resized(optimizer, key, param.numel())
             weights, _ = optimizer(key, torch2xp(param.data), torch2xp(param.grad))  # type: ignore[arg-type]
-            param.data = xp2torch(weights, device=param.device)
+            # Assigning the array's tensor would chain each step's to the last, and leak them all.
+            param.data.copy_(xp2torch(weights, device=param.device))
             # With no gradient rather than a zero one, a skipped batch moves nothing.
             param.grad = None
             self.weights_changed()

@@ -1,6 +1,7 @@
 """spaCy's static vectors, scaled to one length and centred. `vocab.vectors` is never changed."""
 
 from collections.abc import Sequence
+from itertools import islice
 from typing import Any
 
 import numpy
@@ -13,7 +14,7 @@ from ..errors import InputError
 
 # The root mean square of a vector's values before centring.
 _SPREAD = 0.7
-_ROWS_FOR_MEAN = 20_000
+_WORDS_FOR_MEAN = 20_000
 
 
 def _has_table(vectors: Any) -> bool:
@@ -34,7 +35,9 @@ def mean_vector(vocab: Vocab) -> ndarray:
     if not vectors.shape[0] or not vectors.shape[1]:
         return numpy.zeros(0, "float32")
     if _has_table(vectors):
-        rows, found = _rescale(to_numpy(vectors.data[:_ROWS_FOR_MEAN]).astype("float32"))
+        # Keys, unlike rows, are stored with the most frequent first.
+        common = numpy.fromiter(islice(vectors.key2row.values(), _WORDS_FOR_MEAN), "int64")
+        rows, found = _rescale(to_numpy(vectors.data[common]).astype("float32"))
         # The mean of a handful of vectors is much like each of them, and is not worth removing.
         if found.sum() >= 100:
             return rows[found].mean(axis=0)

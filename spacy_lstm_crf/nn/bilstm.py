@@ -6,6 +6,7 @@ import torch
 from numpy import ndarray
 from torch import Tensor, nn
 
+from .product import affine
 from .recurrence import recur
 
 Cell = Literal["paper", "standard"]
@@ -32,11 +33,11 @@ class BiLSTM(nn.Module):
 
     def preactivations(self, inputs: Tensor) -> Tensor:
         """(positions, input) to (positions, 2 * gates)."""
-        return torch.addmm(self.bias, inputs, self.weight)
+        return affine(inputs, self.weight, self.bias)
 
     def states(self, preactivations: Tensor, lengths: ndarray) -> Tensor:
         """(positions, 2 * gates) to (positions, 2 * hidden)."""
-        inputs = preactivations.view(len(preactivations), 2, -1)
+        inputs = preactivations.reshape(len(preactivations), 2, -1)
         return recur(inputs, self.recurrent, self.peepholes, lengths).flatten(1)
 
     def forward(self, inputs: Tensor, lengths: ndarray) -> Tensor:

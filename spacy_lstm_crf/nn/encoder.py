@@ -8,6 +8,7 @@ from .bilstm import BiLSTM, Cell, uniform
 from .context import MentionContext
 from .dropout import dropout
 from .inputs import Text
+from .product import affine
 from .words import WordEncoder
 
 
@@ -46,7 +47,7 @@ class Encoder(nn.Module):
         learned, vectors = self.words(text.words, text.word_ids, train=train)
         gates = self.lstm.preactivations(dropout(learned, dropout_prob))
         if vectors.numel():
-            gates.addmm_(dropout(vectors, dropout_prob), self.vector_weight)
+            gates = gates + affine(dropout(vectors, dropout_prob), self.vector_weight)
         state_dropout = dropout_prob * self.state_dropout_ratio
         states = dropout(self.lstm.states(gates, text.segment_lengths), state_dropout)
         if self.context:

@@ -21,6 +21,8 @@ import torch
 from numpy import ndarray
 from torch import Tensor
 
+from .product import multiply
+
 
 def recur(inputs: Tensor, recurrent: Tensor, peepholes: Tensor, lengths: ndarray) -> Tensor:
     """The hidden states, by the kernels where they apply. No sequence may be empty."""
@@ -97,7 +99,8 @@ class _FusedRecurrence(torch.autograd.Function):
             run_backward(d_states, saved.numpy(), sequences, direction, *weights, d_inputs.numpy())
             d_gates, cells = d_inputs[:, direction], saved[:, direction, n_gates:]
             firsts = torch.from_numpy(sequences.starts + direction * (sequences.lengths - 1))
-            d_recurrent[direction] = _previous(states[:, direction], direction, firsts).T @ d_gates
+            before = _previous(states[:, direction], direction, firsts)
+            d_recurrent[direction] = multiply(before.T, d_gates)
             if peepholes.numel():
                 before = _previous(cells, direction, firsts)
                 d_peepholes[direction, :, :width] = before.T @ d_gates[:, :width]

@@ -34,7 +34,9 @@ class CharEncoder(nn.Module):
         rows = self.embed.find(words.chars)
         if train:
             rows = rows * keep_rows(rows, _HIDE_CHAR)
-        states = self.lstm(self.embed(rows), words.char_lengths)
+        distinct, places = rows.unique(return_inverse=True)
+        gates = self.lstm.preactivations(self.embed(distinct)).index_select(0, places)
+        states = self.lstm.states(gates, words.char_lengths)
         finals = torch.as_tensor(final_states(words.char_lengths), device=states.device)
         return states.view(2 * len(states), -1).index_select(0, finals).view(len(words.keys), -1)
 

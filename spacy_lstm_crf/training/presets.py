@@ -50,7 +50,7 @@ path = ${{paths.dev}}
 dropout = 0.5
 patience = 0
 max_steps = 4000
-eval_frequency = 500
+eval_frequency = 800
 
 [training.batcher]
 @batchers = "spacy_lstm_crf.Batcher.v1"

@@ -1,0 +1,26 @@
+import pytest
+import torch
+from hypothesis import settings
+
+from . import toy
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+torch.set_num_threads(1)  # The tensors are tiny.
+
+
+@pytest.fixture(scope="session")
+def trained_once():
+    return toy.train(toy.blank())
+
+
+@pytest.fixture
+def trained(trained_once):
+    """A small pipeline that knows `toy.DATA` by heart, for the test to do with as it likes."""
+    return toy.copy(trained_once)
+
+
+@pytest.fixture(scope="session")
+def unsure():
+    """A barely trained pipeline, whose probability is spread over many analyses."""
+    return toy.train(toy.blank(), updates=12)

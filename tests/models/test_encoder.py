@@ -1,0 +1,129 @@
+import numpy
+import pytest
+import spacy
+from spacy.tokens import Doc
+from spacy.vectors import Vectors
+
+from spacy_lstm_crf.errors import InputError
+from spacy_lstm_crf.models import word_table
+from spacy_lstm_crf.models.cuts import MAX_SEGMENT, MAX_WINDOW, cut
+from spacy_lstm_crf.models.shim import ModuleShim
+from spacy_lstm_crf.models.vectors import centred_vectors, mean_vector
+from spacy_lstm_crf.nn.embedding import GrowingEmbedding
+
+from .. import toy
+
+VARIANTS = {
+    "default": ({}, {}),
+    "paper": ({"cell": "paper", "tune_vectors": True, "shape_width": 0}, {"hidden_width": 10}),
+    "deep": ({"depth": 3, "width": 18}, {}),
+    "no characters": ({"include_chars": False}, {}),
+    "no vectors": ({"include_static_vectors": False}, {}),
+    "no context": ({"context_width": 0, "word_dropout": "singletons"}, {}),
+    "no CRF": ({"word_dropout": "none"}, {"use_crf": False}),
+}
+
+
+def emissions(nlp, *docs):
+    docs = [nlp.make_doc(doc) if isinstance(doc, str) else doc for doc in docs]
+    return nlp.get_pipe("lstm_crf_ner").model.predict(docs).emissions
+
+
+@pytest.mark.parametrize("encoder, head", VARIANTS.values(), ids=VARIANTS)
+def test_each_variant_learns_reloads_and_agrees_with_its_twin(encoder, head, monkeypatch):
+    nlp = toy.train(toy.add_vectors(toy.blank(encoder, head)), drop=0.1)
+    assert toy.knows(nlp)
+    texts = [*toy.TEXTS, "", "Ivo saw IVO and Žofia in 1984. " * 150]
+    fast = emissions(nlp, *texts)
+    assert (emissions(toy.copy(nlp), *texts) == fast).all()
+    monkeypatch.setattr(ModuleShim, "uses_kernels", False)
+    plain = emissions(nlp, *texts)
+    assert (plain != fast).any()
+    numpy.testing.assert_allclose(fast, plain, atol=1e-2)
+
+
+def test_a_word_sees_its_other_mentions_and_nothing_else_outside_its_sentence(trained):
+    def first_sentence(second):
+        return emissions(trained, f"Ivo left. {second}")[:2]
+
+    assert (first_sentence("We met Maria") == first_sentence("Lisbon today")).all()
+    assert (first_sentence("We met IVO")[0] != first_sentence("We met Maria")[0]).any()
+
+
+def test_a_full_word_table_changes_nothing(trained, monkeypatch):
+    texts = [f"Word{number} met Ivo{number % 7}" for number in range(40)]
+    expected = toy.results(toy.copy(trained).pipe(texts))
+    monkeypatch.setattr(word_table, "MAX_BYTES", 10 * 4 * 128)
+    assert toy.results(map(trained, texts)) == expected
+    encoder = trained.get_pipe("lstm_crf_ner").model.get_ref("tok2vec")
+    assert len(encoder.shims[0].frozen(None).table._values) == 10
+
+
+def test_the_word_table_is_dropped_when_weights_or_vectors_change():
+    nlp = toy.train(toy.add_vectors(toy.blank()), updates=3)
+    for change in (
+        lambda: nlp.update(toy.examples(nlp)),
+        lambda: nlp.vocab.set_vector("Ivo", numpy.ones(6, "f")),
+    ):
+        before = emissions(nlp, "We met Ivo")
+        change()
+        assert (emissions(nlp, "We met Ivo") != before).any()
+        assert (emissions(nlp, "We met Ivo") == emissions(toy.copy(nlp), "We met Ivo")).all()
+
+
+def test_vectors_fall_back_on_case_and_digits_and_are_never_changed():
+    nlp = toy.add_vectors(toy.blank({"tune_vectors": True}))
+    original = nlp.vocab.vectors.data.copy()
+    toy.train(nlp, updates=3)
+    texts = ["maria", "Maria", "Lisbon", "LISBON", "0000", "1984", "unknown"]
+    found = centred_vectors(nlp.vocab, texts, [*texts[:5], "0000", "unknown"], mean_vector(nlp.vocab))
+    assert (found[0:6:2] == found[1:6:2]).all() and found[:6].all() and not found[6].any()
+    assert (nlp.vocab.vectors.data == original).all()
+
+
+def test_floret_vectors():
+    nlp = toy.blank()
+    data = numpy.random.default_rng(0).normal(size=(50, 6)).astype("f")
+    nlp.vocab.vectors = Vectors(strings=nlp.vocab.strings, data=data, mode="floret", minn=2, maxn=3, hash_count=2)
+    before = emissions(toy.train(nlp), "Zed")
+    nlp.vocab.vectors.data *= -1
+    assert (emissions(toy.copy(nlp), "Zed") != before).any()
+
+
+def test_missing_vectors_are_named():
+    nlp = toy.train(toy.add_vectors(toy.blank()), updates=1)
+    nlp.vocab.vectors = Vectors()
+    with pytest.raises(InputError, match="vectors 6 wide, but the pipeline has none"):
+        nlp("Hello")
+
+
+def test_an_embedding_keeps_its_rows_as_it_grows_and_stops_at_its_limit():
+    table = GrowingEmbedding(width=2, max_rows=200, init_scale=1.0)
+    table.learn_keys(numpy.array([7, -3]))
+    before = table(table.find(numpy.array([7, -3, 5])))
+    table.learn_keys(numpy.arange(100, 1000))
+    assert (table(table.find(numpy.array([7, -3, 5]))) == before).all()
+    assert len(table.weight) == 200
+    assert sorted(table.index.rows) == list(range(1, 200))
+
+
+def test_cuts_follow_set_sentences_and_otherwise_full_stops():
+    doc = spacy.blank("en")("One two. Three! Four")
+    assert cut([doc, doc[:0].as_doc(), doc]).segments.tolist() == [0, 3, 5, 6, 9, 11, 12]
+    for token in doc:
+        token.is_sent_start = token.i in (0, 1)
+    assert cut([doc]).segments.tolist() == [0, 1, 6]
+
+
+def test_cuts_in_an_unbroken_text_are_bounded_and_miss_names():
+    doc = Doc(spacy.blank("en").vocab, words=["Anna", "Maria", "Lopez", "was", "here"] * 700)
+    text = cut([doc])
+    assert numpy.diff(text.segments).max() <= MAX_SEGMENT
+    assert numpy.diff(text.windows).max() <= MAX_WINDOW
+    assert set(text.windows) < set(text.segments)
+    assert {doc[int(start)].text for start in text.segments[1:-1]} == {"here"}
+
+
+def test_an_odd_width_is_refused():
+    with pytest.raises(InputError, match="width covers two directions"):
+        toy.blank({"width": 33})

@@ -1,0 +1,59 @@
+import numpy
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from spacy_lstm_crf.kernels import matmul
+from spacy_lstm_crf.kernels.activations import apply_tanh
+from spacy_lstm_crf.kernels.context import mean_of_others
+from spacy_lstm_crf.kernels.unique import number_keys
+from spacy_lstm_crf.nn import context
+from spacy_lstm_crf.nn.dropout import dropout
+
+
+@pytest.mark.parametrize("operand", list(dict.fromkeys([matmul.OPERAND_TYPE, numpy.float32])))
+@given(st.integers(1, 60), st.integers(1, 70), st.integers(1, 40), st.sampled_from([1e-6, 1, 1e6]))
+def test_products_agree_with_numpy_and_ignore_the_batch(operand, rows, depth, width, scale):
+    random = numpy.random.default_rng(0)
+    left = (scale * random.normal(size=(rows, depth))).astype("f")
+    weight = random.normal(size=(depth, width)).astype("f")
+    bias = scale * random.normal(size=width).astype("f")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(matmul, "OPERAND_TYPE", operand)
+        layer = matmul.Affine(weight, bias)
+    lengths = numpy.outer(numpy.linalg.norm(left, axis=1), numpy.linalg.norm(weight, axis=0))
+    assert (abs(layer(left) - (left @ weight + bias)) <= 6e-5 * lengths + 1e-6 * scale).all()
+    assert (layer(left[-1:]) == layer(left)[-1:]).all()
+
+
+def test_the_largest_possible_sum_does_not_overflow():
+    ones = numpy.ones((2000, 1), "f")
+    assert matmul.Affine(ones)(ones.T).item() == pytest.approx(2000, rel=2e-3)
+
+
+def test_tanh():
+    values = numpy.append(numpy.linspace(-20, 20, 40001), [numpy.nan, numpy.inf]).astype("f")[None]
+    numpy.testing.assert_allclose(apply_tanh(values.copy()), numpy.tanh(values), atol=5e-7, rtol=0)
+
+
+def test_mean_of_others():
+    values, groups = numpy.array([[1], [2], [4], [8]], "f"), numpy.array([0, 1, 0, 0])
+    expected = [[6], [0], [4.5], [2.5]]
+    assert mean_of_others(values, groups).tolist() == expected
+    assert context.mean_of_others(torch.tensor(values), torch.tensor(groups)).tolist() == expected
+
+
+@given(st.lists(st.sampled_from([0, 1, 64, -64, 2**62, -(2**63)])))
+def test_numbering_keys_agrees_with_unique(keys):
+    keys = numpy.array(keys, "int64")
+    firsts, numbers = number_keys(keys)
+    assert firsts.tolist() == sorted(numpy.unique(keys, return_index=True)[1])
+    assert (keys[firsts][numbers] == keys).all()
+
+
+def test_dropout_drops_its_share_and_keeps_the_mean():
+    torch.manual_seed(0)
+    values = dropout(torch.ones(333, 301), 0.3)
+    assert (values == 0).float().mean() == pytest.approx(0.3, abs=0.01)
+    assert values.mean() == pytest.approx(1, abs=0.01)

@@ -1,0 +1,106 @@
+"""With spaCy's own components and architectures."""
+
+import spacy
+from spacy.training import Example
+from thinc.api import Adam
+
+from .. import toy
+
+LISTENER = {"@architectures": "spacy.Tok2VecListener.v1", "width": 32, "upstream": "*"}
+HEAD = {"@architectures": "spacy_lstm_crf.CRFTagger.v1"}
+CNN = {
+    "@architectures": "spacy.HashEmbedCNN.v2",
+    "width": 32,
+    "depth": 1,
+    "embed_size": 200,
+    "window_size": 1,
+    "maxout_pieces": 2,
+    "subword_features": True,
+    "pretrained_vectors": None,
+}
+
+
+def only(label):
+    return [(text, [ent for ent in ents if ent[2] == label]) for text, ents in toy.DATA]
+
+
+def with_listener():
+    nlp = spacy.blank("en")
+    nlp.add_pipe("tok2vec", config={"model": toy.ENCODER})
+    nlp.add_pipe("tagger", config={"model": {"@architectures": "spacy.Tagger.v2", "tok2vec": LISTENER}})
+    nlp.add_pipe("lstm_crf_ner", config={"model": HEAD | {"tok2vec": LISTENER}})
+    batch = toy.examples(nlp)
+    for example in batch:
+        for token in example.reference:
+            token.tag_ = "WORD" if token.is_alpha else "MARK"
+    toy.fix_random_seed(0)
+    optimizer = nlp.initialize(lambda: batch, sgd=Adam(0.02))
+    for _ in range(50):
+        nlp.update(batch, sgd=optimizer)
+    return nlp
+
+
+def test_spacys_ner_trains_on_our_encoder():
+    nlp = spacy.blank("en")
+    nlp.add_pipe("ner", config={"model": {"@architectures": "spacy.TransitionBasedParser.v2", "state_type": "ner", "extra_state_tokens": False, "hidden_width": 32, "maxout_pieces": 2, "use_upper": True, "tok2vec": toy.ENCODER}})
+    assert toy.knows(toy.copy(toy.train(nlp)))
+
+
+def test_our_head_trains_on_spacys_cnn():
+    nlp = spacy.blank("en")
+    nlp.add_pipe("lstm_crf_ner", config={"model": HEAD | {"tok2vec": CNN}})
+    assert toy.knows(toy.copy(toy.train(nlp)))
+    assert [len(doc.ents) for doc in nlp.pipe(["", toy.TEXTS[0]])] == [0, 2]
+
+
+def test_a_shared_encoder_and_replace_listeners():
+    nlp = with_listener()
+    assert toy.knows(nlp)
+    expected = toy.results(nlp.pipe(["", *toy.TEXTS]))
+    nlp.replace_listeners("tok2vec", "lstm_crf_ner", ["model.tok2vec"])
+    nlp.remove_pipe("tagger")
+    nlp.remove_pipe("tok2vec")
+    assert toy.results(toy.copy(nlp).pipe(["", *toy.TEXTS])) == expected
+
+
+def test_a_batch_that_we_skip_still_trains_the_shared_encoder():
+    nlp = with_listener()
+    before = toy.weights(nlp)
+    encoder = nlp.get_pipe("tok2vec").model.shims[0].module
+    encoder.zero_grad()
+    nlp.update([Example.from_dict(nlp.make_doc("We met"), {"tags": ["MARK", "MARK"]})], sgd=Adam())
+    assert encoder.lstm.bias.grad.any()
+    assert toy.weights(nlp) == before
+
+
+def test_a_frozen_annotating_encoder():
+    nlp = toy.copy(with_listener())
+    before = toy.weights(nlp, "tok2vec"), toy.weights(nlp)
+    nlp.update(toy.examples(nlp), sgd=Adam(), exclude=["tok2vec", "tagger"], annotates=["tok2vec"])
+    assert toy.weights(nlp, "tok2vec") == before[0] and toy.weights(nlp) != before[1]
+
+
+def test_training_after_an_annotating_ruler_that_contradicts_the_gold():
+    nlp = toy.blank()
+    toy.train(nlp, updates=0)
+    nlp.add_pipe("entity_ruler", first=True).add_patterns([{"label": "X", "pattern": "Okafor flew"}])
+    optimizer = Adam(0.02)
+    for _ in range(60):
+        nlp.update(toy.examples(nlp), sgd=optimizer, annotates=["entity_ruler", "lstm_crf_ner"])
+    nlp.remove_pipe("entity_ruler")
+    assert toy.knows(nlp)
+
+
+def test_two_sourced_instances_keep_each_others_entities():
+    people, places = (toy.train(toy.blank(), only(label)) for label in ("PERSON", "GEO-POL"))
+    nlp = spacy.blank("en")
+    nlp.add_pipe("lstm_crf_ner", name="people", source=people)
+    nlp.add_pipe("lstm_crf_ner", name="places", source=places)
+    doc = toy.copy(nlp)(toy.TEXTS[0])
+    assert toy.ents(doc) == toy.DATA[0][1]
+    assert all(0.9 < ent._.ner_prob <= 1 for ent in doc.ents)
+
+
+def test_another_pipelines_component_of_the_same_name_is_not_us():
+    people, places = (toy.train(toy.blank(), only(label)) for label in ("PERSON", "GEO-POL"))
+    assert toy.ents(places(people(toy.TEXTS[0]))) == toy.DATA[0][1]
