@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy
 from numpy import ndarray
 from spacy.attrs import LOWER, ORTH, SENT_START, SHAPE
-from spacy.strings import hash_string
+from spacy.strings import get_string_id
 from spacy.tokens import Doc
 
 MAX_SEGMENT = 128
@@ -19,14 +19,14 @@ MAX_WINDOW = 1000
 
 
 def _hashes(texts: Sequence[str]) -> ndarray:
-    return numpy.array([hash_string(text) for text in texts], "uint64").view("int64")
+    return numpy.array([get_string_id(text) for text in texts], "uint64").view("int64")
 
 
 _FULL_STOPS = _hashes(".!?。！？।؟")
 _PAUSES = _hashes([",", ";", ":", ")", "、", "，", "；", "\n", "\n\n"])
 
 
-def read_columns(docs: Sequence[Doc], attrs: list[int]) -> tuple[ndarray, ndarray]:
+def read_columns(docs: Sequence[Doc], attrs: list[int | str]) -> tuple[ndarray, ndarray]:
     """The docs' tokens end to end, as int64 (attributes, tokens), and the docs' bounds."""
     arrays = [doc.to_array(attrs) for doc in docs] or [numpy.zeros((0, len(attrs)), "uint64")]
     joined = arrays[0] if len(arrays) == 1 else numpy.concatenate(arrays)

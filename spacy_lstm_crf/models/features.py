@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import numpy
 from numpy import ndarray
 from spacy.attrs import ORTH
-from spacy.strings import hash_string
+from spacy.strings import get_string_id
 from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
@@ -29,7 +29,7 @@ def _spell(vocab: Vocab, orths: Iterable[int]) -> tuple[list[str], list[str]]:
 
 
 def _keys(zeroed: list[str]) -> ndarray:
-    return numpy.array([hash_string(text.lower()) for text in zeroed], "uint64").view("int64")
+    return numpy.array([get_string_id(text.lower()) for text in zeroed], "uint64").view("int64")
 
 
 def describe_words(vocab: Vocab, orths: ndarray, shapes: ndarray, vector_mean: ndarray) -> Words:

@@ -9,6 +9,7 @@ from spacy.tokens import Doc
 from spacy.util import registry
 from thinc.api import ArgsKwargs, Model, to_numpy, torch2xp, xp2torch
 from thinc.types import Floats2d
+from torch import Tensor
 
 from ..errors import InputError
 from ..nn.head import Head
@@ -24,7 +25,7 @@ class TagScores(NamedTuple):
 
 @registry.architectures("spacy_lstm_crf.CRFTagger.v1")
 def build_crf_tagger(
-    tok2vec: Model[list[Doc], list[Floats2d]], hidden_width: int = 0, use_crf: bool = True
+    tok2vec: Model[list[Doc], list[Floats2d]], hidden_width: int = 64, use_crf: bool = True
 ) -> Model[list[Doc], TagScores]:
     """Score tags and transitions. See docs/reference.md.
 
@@ -80,7 +81,7 @@ def _forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[TagScores, 
         gradients = [xp2torch(array, device=shim.device) for array in d_scores[: len(outputs)]]
         backprop_emissions(ArgsKwargs((outputs,), {"grad_tensors": gradients}))
         ends = numpy.cumsum([len(doc) for doc in docs])[:-1].tolist()
-        return backprop_states(xp.split(torch2xp(inputs.grad), ends))
+        return backprop_states(xp.split(torch2xp(cast(Tensor, inputs.grad)), ends))
 
     return TagScores(torch2xp(emissions), torch2xp(transitions)), backprop
 

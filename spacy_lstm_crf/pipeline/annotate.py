@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import Any
 
 import numpy
 from numpy import ndarray
@@ -26,7 +27,7 @@ def write_entities(
     if not docs:
         return
     label_ids = numpy.array([docs[0].vocab.strings.add(label) for label in labels], "uint64")
-    columns = numpy.zeros((len(constraints.rules), 2), "uint64")
+    columns: Any = numpy.zeros((len(constraints.rules), 2), "uint64")
     columns[:, 0] = _OUTSIDE
     sizes = found.ends - found.starts
     tokens = numpy.arange(sizes.sum()) + (found.ends - sizes.cumsum()).repeat(sizes)
@@ -64,7 +65,7 @@ def _merge(doc: Doc, columns: ndarray, presets: list[Span]) -> None:
     """Write new entities around the preset ones and the blocked tokens."""
     attrs = [ENT_IOB, ENT_TYPE, ENT_KB_ID, ENT_ID]
     old = doc.to_array(attrs)
-    new = numpy.hstack([columns, numpy.zeros_like(columns)])
+    new: Any = numpy.hstack([columns, numpy.zeros_like(columns)])
     stays = (old[:, 0] == _BEGIN) & (old[:, 1] == 0)
     for ent in presets:
         stays[ent.start : ent.end] = True

@@ -59,7 +59,8 @@ class Decoder:
 
     def entities(self, *, probs: bool, min_prob: float = 0.0, recall_bias: float = 0.0) -> Entities:
         """The entities on the best path, without the preset ones."""
-        parts = [Entities(*numpy.zeros((3, 0), "int64"), numpy.zeros(0))]
+        none = numpy.zeros(0, "int64")
+        parts = [Entities(none, none, none, numpy.zeros(0))]
         for offset, lattice in self._lattices():
             tags = lattice.best_tags(recall_bias)
             starts, ends, labels = lattice.tags.read(tags)

@@ -4,17 +4,19 @@ spaCy keys a span's extension on its offsets alone, so ours puts the label in th
 The key has spaCy's usual form, which `Doc.from_docs` and `Span.as_doc` know how to move.
 """
 
+from typing import Any
+
 from spacy.tokens import Doc, Span
 
 _PREFIX = "ner_prob:"
 
 
-def mark_key(start_char: int, end_char: int, label: str) -> tuple[str, str, int, int]:
+def mark_key(start_char: int, end_char: int, label: str) -> Any:
     """Where `doc.user_data` has an entity's (probability, owner)."""
     return "._.", _PREFIX + label, start_char, end_char
 
 
-def _key(span: Span) -> tuple[str, str, int, int]:
+def _key(span: Span) -> Any:
     return mark_key(span.start_char, span.end_char, span.label_)
 
 

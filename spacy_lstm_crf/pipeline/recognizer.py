@@ -2,17 +2,13 @@
 
 import math
 import zlib
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from itertools import groupby
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy
-import srsly
 import torch
-from spacy import util
 from spacy.language import Language
-from spacy.pipeline import TrainablePipe
 from spacy.pipeline.ner import ner_score
 from spacy.tokens import Doc, Span, SpanGroup
 from spacy.training import Example, validate_examples, validate_get_examples
@@ -23,13 +19,12 @@ from ..crf.loss import Targets, crf_loss, softmax_loss
 from ..crf.tags import tag_set
 from ..errors import InputError
 from ..models import TagScores
-from ..models.storage import FORMAT_VERSION, damaged, seal, unseal
 from .annotate import write_entities
 from .constraints import Constraints
 from .decoding import Decoder, Entities
 from .gold import make_targets
 from .marks import owner_of
-from .saving import read_cfg
+from .saving import SavedPipe, new_cfg
 
 
 class Predictions(NamedTuple):
@@ -37,7 +32,7 @@ class Predictions(NamedTuple):
     decoder: Decoder
 
 
-class LSTMCRFRecognizer(TrainablePipe):
+class LSTMCRFRecognizer(SavedPipe):
     """Finds named entities with a CRF, and gives each its probability.
 
     The keyword arguments are attributes that may be changed at any time, without training
@@ -65,7 +60,7 @@ class LSTMCRFRecognizer(TrainablePipe):
                 "that model's tok2vec setting."
             )
         self.vocab = vocab
-        self.model = model
+        self.model: Model = model
         self.name = name
         self.probabilities = probabilities
         self.min_prob = _probability("min_prob", min_prob)
@@ -75,12 +70,7 @@ class LSTMCRFRecognizer(TrainablePipe):
         self.spans_min_prob = _probability("spans_min_prob", spans_min_prob)
         self.incorrect_spans_key = incorrect_spans_key
         self.scorer = scorer
-        self.cfg: dict[str, Any] = {
-            "format_version": FORMAT_VERSION,
-            "labels": [],
-            "temperature": 1.0,
-            "model_id": "",
-        }
+        self.cfg = new_cfg()
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -104,10 +94,6 @@ class LSTMCRFRecognizer(TrainablePipe):
         if not 0 < value < math.inf:
             raise InputError(f"The temperature must be a positive number, not {value}.")
         self.cfg["temperature"] = float(value)
-
-    @property
-    def _n_trained_labels(self) -> int:
-        return self.model.attrs["count_labels"](self.model)
 
     @property
     def _owner(self) -> str:
@@ -259,58 +245,6 @@ class LSTMCRFRecognizer(TrainablePipe):
         if n < 1:
             raise InputError(f"nbest needs an n of at least 1, not {n}.")
         return self._decoder([doc]).analyses(n)
-
-    def to_bytes(self, *, exclude: Sequence[str] = ()) -> bytes:
-        getters = {
-            "cfg": lambda: srsly.json_dumps(self.cfg),
-            "vocab": lambda: self.vocab.to_bytes(exclude=exclude),
-            "model": lambda: seal(self.model.to_bytes()),
-        }
-        return util.to_bytes(getters, exclude)
-
-    def from_bytes(self, bytes_data: bytes, *, exclude: Sequence[str] = ()) -> "LSTMCRFRecognizer":
-        what = f"The saved '{self.name}'"
-        try:
-            parts = dict(srsly.msgpack_loads(bytes_data))
-        except Exception as error:  # msgpack's errors have no common base
-            raise damaged(what, "it is cut short or is something else") from error
-        if "vocab" in parts and "vocab" not in exclude:
-            self.vocab.from_bytes(parts["vocab"], exclude=exclude)
-        return self._load({name: (what, parts.get(name, b"")) for name in _files(exclude)})
-
-    def to_disk(self, path: str | Path, *, exclude: Sequence[str] = ()) -> None:
-        writers: dict[str, Callable[[Path], Any]] = {
-            "cfg": lambda path: srsly.write_json(path, self.cfg),
-            "vocab": lambda path: self.vocab.to_disk(path, exclude=exclude),
-            "model": lambda path: path.write_bytes(seal(self.model.to_bytes())),
-        }
-        util.to_disk(path, writers, exclude)
-
-    def from_disk(self, path: str | Path, *, exclude: Sequence[str] = ()) -> "LSTMCRFRecognizer":
-        files = {name: Path(path, name) for name in _files(exclude)}
-        for file in files.values():
-            if not file.is_file():
-                raise damaged(str(path), f"its file '{file.name}' is missing")
-        if "vocab" not in exclude and Path(path, "vocab").exists():
-            self.vocab.from_disk(Path(path, "vocab"), exclude=exclude)
-        return self._load({name: (str(file), file.read_bytes()) for name, file in files.items()})
-
-    def _load(self, parts: dict[str, tuple[str, bytes]]) -> "LSTMCRFRecognizer":
-        """Each part is where it came from, for messages, and its content."""
-        cfg = read_cfg(parts["cfg"][1], parts["cfg"][0]) if "cfg" in parts else self.cfg
-        if "model" in parts:
-            what, data = parts["model"]
-            self.model.from_bytes(unseal(data, what))
-            if "cfg" in parts and self._n_trained_labels not in (0, len(cfg["labels"])):
-                raise damaged(what, "its weights are for another number of labels than its cfg has")
-        self.cfg = cfg
-        for label in self.labels:
-            self.vocab.strings.add(label)
-        return self
-
-
-def _files(exclude: Sequence[str]) -> list[str]:
-    return [name for name in ("cfg", "model") if name not in exclude]
 
 
 def _probability(name: str, value: float) -> float:

@@ -1,14 +1,25 @@
 """The component's two files: `cfg` (JSON) and `model` (sealed Thinc bytes)."""
 
 import math
-from typing import Any
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
 
 import srsly
+from spacy import util
+from spacy.pipeline import TrainablePipe
 
-from ..models.storage import check_version, damaged
+from ..models.storage import FORMAT_VERSION, check_version, damaged, seal, unseal
+
+PipeT = TypeVar("PipeT", bound="SavedPipe")
 
 
-def read_cfg(data: bytes | str, what: str) -> dict[str, Any]:
+def new_cfg() -> dict[str, Any]:
+    """What training finds out. Settings stay in the pipeline's config, where users change them."""
+    return {"format_version": FORMAT_VERSION, "labels": [], "temperature": 1.0, "model_id": ""}
+
+
+def _read_cfg(data: bytes | str, what: str) -> dict[str, Any]:
     try:
         cfg = dict(srsly.json_loads(data))
     except (TypeError, ValueError) as error:
@@ -22,3 +33,65 @@ def read_cfg(data: bytes | str, what: str) -> dict[str, Any]:
     if not isinstance(cfg.get("model_id"), str):
         raise damaged(what, "it has no model_id")
     return cfg
+
+
+class SavedPipe(TrainablePipe):
+    """spaCy's serialisation, with a format version and errors that say which file is at fault."""
+
+    cfg: dict[str, Any]
+
+    @property
+    def _n_trained_labels(self) -> int:
+        return self.model.attrs["count_labels"](self.model)
+
+    def to_bytes(self, *, exclude: Sequence[str] = ()) -> bytes:
+        getters = {
+            "cfg": lambda: srsly.json_dumps(self.cfg),
+            "vocab": lambda: self.vocab.to_bytes(exclude=exclude),
+            "model": lambda: seal(self.model.to_bytes()),
+        }
+        return util.to_bytes(getters, exclude)
+
+    def from_bytes(self: PipeT, bytes_data: bytes, *, exclude: Sequence[str] = ()) -> PipeT:
+        what = f"The saved '{self.name}'"
+        try:
+            parts = dict(srsly.msgpack_loads(bytes_data))
+        except Exception as error:  # msgpack's errors have no common base
+            raise damaged(what, "it is cut short or is something else") from error
+        if "vocab" in parts and "vocab" not in exclude:
+            self.vocab.from_bytes(parts["vocab"], exclude=exclude)
+        return self._load({name: (what, parts.get(name, b"")) for name in _files(exclude)})
+
+    def to_disk(self, path: str | Path, *, exclude: Sequence[str] = ()) -> None:
+        writers: dict[str, Callable[[Path], Any]] = {
+            "cfg": lambda path: srsly.write_json(path, self.cfg),
+            "vocab": lambda path: self.vocab.to_disk(path, exclude=exclude),
+            "model": lambda path: path.write_bytes(seal(self.model.to_bytes())),
+        }
+        util.to_disk(path, writers, exclude)
+
+    def from_disk(self: PipeT, path: str | Path, *, exclude: Sequence[str] = ()) -> PipeT:
+        files = {name: Path(path, name) for name in _files(exclude)}
+        for file in files.values():
+            if not file.is_file():
+                raise damaged(str(path), f"its file '{file.name}' is missing")
+        if "vocab" not in exclude and Path(path, "vocab").exists():
+            self.vocab.from_disk(Path(path, "vocab"), exclude=exclude)
+        return self._load({name: (str(file), file.read_bytes()) for name, file in files.items()})
+
+    def _load(self: PipeT, parts: dict[str, tuple[str, bytes]]) -> PipeT:
+        """Each part is where it came from, for messages, and its content."""
+        cfg = _read_cfg(parts["cfg"][1], parts["cfg"][0]) if "cfg" in parts else self.cfg
+        if "model" in parts:
+            what, data = parts["model"]
+            self.model.from_bytes(unseal(data, what))
+            if "cfg" in parts and self._n_trained_labels not in (0, len(cfg["labels"])):
+                raise damaged(what, "its weights are for another number of labels than its cfg has")
+        self.cfg = cfg
+        for label in cfg["labels"]:
+            self.vocab.strings.add(label)
+        return self
+
+
+def _files(exclude: Sequence[str]) -> list[str]:
+    return [name for name in ("cfg", "model") if name not in exclude]

@@ -15,7 +15,7 @@ _STREAM_BLOCK = 2000
 
 @registry.batchers("spacy_lstm_crf.Batcher.v1")
 def create_batcher(
-    size_factor: float = 1.5, case_prob: float = 0.0
+    size_factor: float = 1.3, case_prob: float = 0.0
 ) -> Callable[[Iterable[Example]], Iterator[list[Example]]]:
     """Batch about `size_factor * sqrt(words in the corpus)` words at a time.
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy
 from spacy.language import Language
@@ -41,7 +42,7 @@ def calibrate(
 ) -> Language:
     """Set the temperature of each `lstm_crf_ner` in the pipeline, from held-out examples."""
     docs = [example.predicted.copy() for example in examples]
-    waiting = []
+    waiting: list[Any] = []
     for name, pipe in nlp.pipeline:
         if isinstance(pipe, LSTMCRFRecognizer) and name not in exclude:
             for earlier in waiting:

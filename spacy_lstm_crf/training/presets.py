@@ -49,8 +49,8 @@ path = ${{paths.dev}}
 [training]
 dropout = 0.5
 patience = 0
-max_steps = 4000
-eval_frequency = 800
+max_steps = 5000
+eval_frequency = 1000
 
 [training.batcher]
 @batchers = "spacy_lstm_crf.Batcher.v1"
@@ -61,13 +61,13 @@ eval_frequency = 800
 [training.optimizer]
 @optimizers = "Adam.v1"
 beta2 = 0.99
-L2 = 0.0
+L2 = 0.03
 grad_clip = 5.0
 use_averages = true
 
 [training.optimizer.learn_rate]
-@schedules = "warmup_linear.v1"
-initial_rate = 0.003
+@schedules = "spacy_lstm_crf.linear_decay.v1"
+peak_rate = 0.005
 warmup_steps = 20
 total_steps = ${{training.max_steps}}
 
@@ -79,9 +79,12 @@ vectors = ${{paths.vectors}}
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {},
     "accurate": {
-        f"{_ENCODER}.width": 384,
+        f"{_MODEL}.hidden_width": 128,
+        f"{_ENCODER}.width": 320,
         f"{_ENCODER}.depth": 2,
-        "training.max_steps": 6000,
+        f"{_ENCODER}.char_width": 128,
+        f"{_ENCODER}.context_width": 128,
+        "training.max_steps": 8000,
     },
     "paper": {
         f"{_MODEL}.hidden_width": 100,
@@ -96,6 +99,37 @@ PRESETS: dict[str, dict[str, Any]] = {
         f"{_ENCODER}.word_dropout": "singletons",
         f"{_ENCODER}.state_dropout_ratio": 0.0,
         "corpora.train.raw_copies": False,
+        "training.optimizer.L2": 0.0,
+        "training.optimizer.learn_rate.peak_rate": 0.003,
+    },
+    "transformer": {
+        "nlp.pipeline": ["transformer", _NAME],
+        "nlp.batch_size": 32,
+        f"{_MODEL}.hidden_width": 0,
+        "components.transformer": {
+            "factory": "transformer",
+            "model": {
+                "@architectures": "spacy-transformers.TransformerModel.v3",
+                "name": "FacebookAI/xlm-roberta-base",
+                "tokenizer_config": {"use_fast": True},
+                "get_spans": {
+                    "@span_getters": "spacy-transformers.strided_spans.v1",
+                    "window": 128,
+                    "stride": 96,
+                },
+            },
+        },
+        _ENCODER: {
+            "@architectures": "spacy-transformers.TransformerListener.v1",
+            "pooling": {"@layers": "reduce_mean.v1"},
+        },
+        "training.dropout": 0.1,
+        "training.optimizer.L2": 0.01,
+        "training.optimizer.beta2": 0.999,
+        "training.optimizer.grad_clip": 1.0,
+        "training.optimizer.use_averages": False,
+        "training.optimizer.learn_rate.peak_rate": 5e-5,
+        "training.optimizer.learn_rate.warmup_steps": 250,
     },
 }
 
@@ -110,6 +144,13 @@ def preset_config(
     """A config for `spacy train`, with every setting filled in."""
     if preset not in PRESETS:
         raise InputError(f"There is no preset '{preset}'. Choose from {', '.join(PRESETS)}.")
+    if preset == "transformer" and not util.is_package("spacy-transformers"):
+        raise InputError(
+            "The preset 'transformer' needs spacy-transformers. Install this plugin with its "
+            "extra: spacy-lstm-crf[transformers]."
+        )
+    if preset == "transformer" and vectors:
+        raise InputError("The preset 'transformer' does not use word vectors: drop --vectors.")
     changes = {"nlp.lang": lang, "paths.vectors": vectors} | PRESETS[preset]
     return _fill(_shared_config(changes, vary_case))
 
@@ -126,7 +167,7 @@ def fine_tuning_config(base: str, *, vary_case: bool = False) -> Config:
         changes[f"corpora.{corpus}.train"] = "${paths.train}"
     changes |= {
         "training.max_steps": 2000,
-        "training.optimizer.learn_rate.initial_rate": 0.001,
+        "training.optimizer.learn_rate.peak_rate": 0.001,
         # Most of the dev labels are now the base's own, which would make the model look sure.
         "training.before_to_disk": None,
         "nlp.lang": nlp.lang,
@@ -134,7 +175,7 @@ def fine_tuning_config(base: str, *, vary_case: bool = False) -> Config:
     config = _fill(_shared_config(changes, vary_case))
     config["nlp"] = deepcopy(nlp.config["nlp"])
     config["components"] = {name: {"source": "${paths.base}"} for name in nlp.component_names}
-    if any(node.name == "tok2vec-listener" for node in ner.model.walk()):
+    if any("listener" in node.name for node in ner.model.walk()):
         config["components"][ner.name]["replace_listeners"] = ["model.tok2vec"]
     config["training"]["frozen_components"] = [n for n in nlp.component_names if n != ner.name]
     config["initialize"]["before_init"] = {
@@ -151,7 +192,7 @@ def _shared_config(changes: dict[str, Any], vary_case: bool) -> Config:
         changes = changes | {"training.batcher.case_prob": 0.3}
     for name, value in changes.items():
         section, key = name.rsplit(".", 1)
-        util.dot_to_object(config, section)[key] = value
+        util.dot_to_object(config, section)[key] = deepcopy(value)
     return config
 
 

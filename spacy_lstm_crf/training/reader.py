@@ -56,10 +56,10 @@ def split_long_doc(doc: Doc) -> Iterator[Doc]:
             outside[span.start + 1 : span.end] &= len(span) > MAX_WINDOW // 10
     places = outside.nonzero()[0]
     bounds = numpy.unique(places[places.searchsorted(cut([doc]).windows)])
-    attrs = doc._get_array_attrs()
+    attrs = list(doc._get_array_attrs())
     array = doc.to_array(attrs)
     for start, end in pairwise(bounds.tolist()):
-        piece = doc[start:end].as_doc(array_head=attrs, array=array)
+        piece = doc[start:end].as_doc(array_head=attrs, array=array)  # type: ignore[call-arg]
         for key, spans in doc.spans.items():
             piece.spans[key] = [
                 Span(piece, span.start - start, span.end - start, span.label)

@@ -2,7 +2,7 @@
 
 import random
 
-from spacy.attrs import SENT_START
+from spacy.attrs import LENGTH, SENT_START
 from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.vocab import Vocab
@@ -10,6 +10,8 @@ from spacy.vocab import Vocab
 # The share of raw texts that get line breaks, and how many words of theirs are followed by one.
 _BROKEN_TEXTS = 0.3
 _BROKEN_WORDS = 0.04
+# On a longer token, tokenizers can take minutes or refuse the text.
+_LONGEST_TO_TOKENIZE = 1000
 
 
 def without_annotation(
@@ -24,6 +26,8 @@ def without_annotation(
 
 def as_raw_text(nlp: Language, doc: Doc, generator: random.Random) -> Doc:
     """The text as it will come: cut by the tokenizer, with no sentences, perhaps in lines."""
+    if doc.to_array(LENGTH).max() > _LONGEST_TO_TOKENIZE:
+        return without_annotation(doc)
     if generator.random() >= _BROKEN_TEXTS:
         return nlp.make_doc(doc.text)
     pieces = []

@@ -76,7 +76,9 @@ def test_vectors_fall_back_on_case_and_digits_and_are_never_changed():
     original = nlp.vocab.vectors.data.copy()
     toy.train(nlp, updates=3)
     texts = ["maria", "Maria", "Lisbon", "LISBON", "0000", "1984", "unknown"]
-    found = centred_vectors(nlp.vocab, texts, [*texts[:5], "0000", "unknown"], mean_vector(nlp.vocab))
+    found = centred_vectors(
+        nlp.vocab, texts, [*texts[:5], "0000", "unknown"], mean_vector(nlp.vocab)
+    )
     assert (found[0:6:2] == found[1:6:2]).all() and found[:6].all() and not found[6].any()
     assert (nlp.vocab.vectors.data == original).all()
 
@@ -84,7 +86,9 @@ def test_vectors_fall_back_on_case_and_digits_and_are_never_changed():
 def test_floret_vectors():
     nlp = toy.blank()
     data = numpy.random.default_rng(0).normal(size=(50, 6)).astype("f")
-    nlp.vocab.vectors = Vectors(strings=nlp.vocab.strings, data=data, mode="floret", minn=2, maxn=3, hash_count=2)
+    nlp.vocab.vectors = Vectors(
+        strings=nlp.vocab.strings, data=data, mode="floret", minn=2, maxn=3, hash_count=2
+    )
     before = emissions(toy.train(nlp), "Zed")
     nlp.vocab.vectors.data *= -1
     assert (emissions(toy.copy(nlp), "Zed") != before).any()

@@ -16,7 +16,9 @@ VOCAB = spacy.blank("en").vocab
 
 
 def targets(predicted, reference, tags, **options):
-    example = Example(Doc(VOCAB, predicted.split("|"), **options), Doc(VOCAB, reference.split("|"), ents=tags))
+    example = Example(
+        Doc(VOCAB, predicted.split("|"), **options), Doc(VOCAB, reference.split("|"), ents=tags)
+    )
     return make_targets([example], ["X"], None)
 
 

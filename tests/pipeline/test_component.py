@@ -69,7 +69,10 @@ def test_get_loss_is_what_update_learns_from(unsure):
     ner, batch = unsure.get_pipe("lstm_crf_ner"), toy.examples(unsure)[:1]
     docs = [example.predicted for example in batch]
     value, gradient = ner.get_loss(batch, ner.model.predict(docs))
-    probs = {tuple((e.start_char, e.end_char, e.label_) for e in ents): p for ents, p in ner.nbest(docs[0], 2000)}
+    probs = {
+        tuple((e.start_char, e.end_char, e.label_) for e in ents): p
+        for ents, p in ner.nbest(docs[0], 2000)
+    }
     assert value == pytest.approx(-numpy.log(probs[tuple(toy.DATA[0][1])]), rel=1e-4)
     assert gradient.emissions.sum(axis=1) == pytest.approx(0, abs=1e-5)
     assert ner.get_loss(batch, ner.predict(docs))[0] == value
@@ -91,7 +94,12 @@ def test_odd_docs_train_and_tag(trained):
 
 
 def test_a_doc_does_not_depend_on_its_batch(unsure):
-    texts = [*toy.TEXTS, "", "Ivo " * 1500, *(" ".join(toy.TEXTS[: n % 4]) + " Ivo" * n for n in range(70))]
+    texts = [
+        *toy.TEXTS,
+        "",
+        "Ivo " * 1500,
+        *(" ".join(toy.TEXTS[: n % 4]) + " Ivo" * n for n in range(70)),
+    ]
     alone = toy.results(map(toy.copy(unsure), texts))
     assert any(alone)
     assert toy.results(unsure.pipe(texts)) == alone

@@ -27,7 +27,9 @@ def only(label):
 def with_listener():
     nlp = spacy.blank("en")
     nlp.add_pipe("tok2vec", config={"model": toy.ENCODER})
-    nlp.add_pipe("tagger", config={"model": {"@architectures": "spacy.Tagger.v2", "tok2vec": LISTENER}})
+    nlp.add_pipe(
+        "tagger", config={"model": {"@architectures": "spacy.Tagger.v2", "tok2vec": LISTENER}}
+    )
     nlp.add_pipe("lstm_crf_ner", config={"model": HEAD | {"tok2vec": LISTENER}})
     batch = toy.examples(nlp)
     for example in batch:
@@ -42,7 +44,20 @@ def with_listener():
 
 def test_spacys_ner_trains_on_our_encoder():
     nlp = spacy.blank("en")
-    nlp.add_pipe("ner", config={"model": {"@architectures": "spacy.TransitionBasedParser.v2", "state_type": "ner", "extra_state_tokens": False, "hidden_width": 32, "maxout_pieces": 2, "use_upper": True, "tok2vec": toy.ENCODER}})
+    nlp.add_pipe(
+        "ner",
+        config={
+            "model": {
+                "@architectures": "spacy.TransitionBasedParser.v2",
+                "state_type": "ner",
+                "extra_state_tokens": False,
+                "hidden_width": 32,
+                "maxout_pieces": 2,
+                "use_upper": True,
+                "tok2vec": toy.ENCODER,
+            }
+        },
+    )
     assert toy.knows(toy.copy(toy.train(nlp)))
 
 
@@ -83,7 +98,9 @@ def test_a_frozen_annotating_encoder():
 def test_training_after_an_annotating_ruler_that_contradicts_the_gold():
     nlp = toy.blank()
     toy.train(nlp, updates=0)
-    nlp.add_pipe("entity_ruler", first=True).add_patterns([{"label": "X", "pattern": "Okafor flew"}])
+    nlp.add_pipe("entity_ruler", first=True).add_patterns(
+        [{"label": "X", "pattern": "Okafor flew"}]
+    )
     optimizer = Adam(0.02)
     for _ in range(60):
         nlp.update(toy.examples(nlp), sgd=optimizer, annotates=["entity_ruler", "lstm_crf_ner"])

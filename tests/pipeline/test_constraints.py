@@ -14,7 +14,10 @@ def test_a_rulers_entities_are_kept_and_the_rest_is_tagged(trained, ruler, label
     pipe.add_patterns([{"label": label, "pattern": "to New York", "id": "rule-1"}])
     doc = trained(toy.TEXTS[0])
     found = [(ent.text, ent.label_, ent.id_, ent._.ner_prob is None) for ent in doc.ents]
-    assert found[:2] == [("Maria Okafor", "PERSON", "", False), ("to New York", label, "rule-1", True)]
+    assert found[:2] == [
+        ("Maria Okafor", "PERSON", "", False),
+        ("to New York", label, "rule-1", True),
+    ]
 
 
 def test_preset_entities_keep_their_ids_unless_overwritten(trained):
@@ -23,7 +26,9 @@ def test_preset_entities_keep_their_ids_unless_overwritten(trained):
         doc.ents = [Span(doc, 1, 3, "OTHER", kb_id="Q7", span_id="x")]
         return trained(doc)
 
-    assert [(e.text, e.kb_id_, e.id_) for e in run().ents if e.label_ == "OTHER"] == [("Okafor flew", "Q7", "x")]
+    assert [(e.text, e.kb_id_, e.id_) for e in run().ents if e.label_ == "OTHER"] == [
+        ("Okafor flew", "Q7", "x")
+    ]
     trained.get_pipe("lstm_crf_ner").overwrite = True
     doc = run()
     assert toy.ents(doc) == toy.DATA[0][1]

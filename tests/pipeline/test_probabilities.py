@@ -34,7 +34,9 @@ def test_the_three_views_agree_with_a_list_of_every_analysis(unsure, temperature
         for ent in ents:
             marginals[key(ent)] += prob
     assert {key(span): p for span, p in ner.span_probs(doc, 0)} == pytest.approx(dict(marginals))
-    assert {key(span) for span, _ in ner.span_probs(doc, 0.1)} == {k for k, p in marginals.items() if p >= 0.1}
+    assert {key(span) for span, _ in ner.span_probs(doc, 0.1)} == {
+        k for k, p in marginals.items() if p >= 0.1
+    }
     ours = [ent for ent in doc.ents if not (preset and ent.start == 3)]
     assert ours and [e._.ner_prob for e in ours] == pytest.approx([marginals[key(e)] for e in ours])
 
@@ -43,7 +45,11 @@ def test_probabilities_are_floats_that_travel_with_the_doc(trained):
     doc = trained(toy.TEXTS[0])
     assert [type(ent._.ner_prob) for ent in doc.ents] == [float, float]
     stored = DocBin(docs=[doc], store_user_data=True).to_bytes()
-    copies = [*DocBin().from_bytes(stored).get_docs(Vocab()), pickle.loads(pickle.dumps(doc)), doc.copy()]
+    copies = [
+        *DocBin().from_bytes(stored).get_docs(Vocab()),
+        pickle.loads(pickle.dumps(doc)),
+        doc.copy(),
+    ]
     assert toy.results(copies) == toy.results([doc] * 3)
     probs = [ent._.ner_prob for ent in doc.ents]
     assert [ent._.ner_prob for ent in Doc.from_docs([doc, doc]).ents] == probs * 2
@@ -79,7 +85,9 @@ def test_candidates_can_go_to_a_span_group(unsure):
         expected = ner.span_probs(nlp.make_doc(doc.text), 0.05)
         group = Doc(nlp.vocab).from_bytes(doc.to_bytes())
         assert list(map(key, group.spans["rivals"])) == [key(span) for span, _ in expected]
-        assert list(group.spans["rivals"].attrs["scores"]) == pytest.approx([p for _, p in expected])
+        assert list(group.spans["rivals"].attrs["scores"]) == pytest.approx(
+            [p for _, p in expected]
+        )
     assert doc.spans["rivals"].has_overlap
 
 

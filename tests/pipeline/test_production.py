@@ -23,7 +23,8 @@ if __name__ == "__main__":
     nlp, texts = spacy.load(sys.argv[1]), srsly.json_loads(sys.argv[3])
     nlp(texts[0])
     docs = nlp.pipe(texts, n_process=2, batch_size=8)
-    print(srsly.json_dumps([[(e.start, e.end, e.label_, repr(e._.ner_prob)) for e in d.ents] for d in docs]))
+    found = [[(e.start, e.end, e.label_, repr(e._.ner_prob)) for e in d.ents] for d in docs]
+    print(srsly.json_dumps(found))
 """
 
 
@@ -45,9 +46,17 @@ def test_four_threads_while_the_word_table_is_evicted(unsure, expected, monkeypa
 def test_two_processes_from_a_fresh_one_that_has_predicted(unsure, expected, method, tmp_path):
     unsure.to_disk(tmp_path / "model")
     (tmp_path / "run.py").write_text(PROCESSES)
-    command = [sys.executable, tmp_path / "run.py", tmp_path / "model", method, srsly.json_dumps(TEXTS)]
+    command = [
+        sys.executable,
+        tmp_path / "run.py",
+        tmp_path / "model",
+        method,
+        srsly.json_dumps(TEXTS),
+    ]
     output = subprocess.run(command, capture_output=True, text=True, check=True, timeout=200).stdout
-    assert [[(*ent[:3], float(ent[3])) for ent in doc] for doc in srsly.json_loads(output)] == expected
+    assert [
+        [(*ent[:3], float(ent[3])) for ent in doc] for doc in srsly.json_loads(output)
+    ] == expected
 
 
 def test_pickling_before_and_after_use(unsure, expected):

@@ -35,7 +35,11 @@ def test_nothing_is_pickled(saved, monkeypatch):
 
 @pytest.mark.parametrize("name", ["cfg", "model"])
 def test_a_newer_format_is_named(saved, name):
-    read, write = (srsly.read_json, srsly.write_json) if name == "cfg" else (srsly.read_msgpack, srsly.write_msgpack)
+    read, write = (
+        (srsly.read_json, srsly.write_json)
+        if name == "cfg"
+        else (srsly.read_msgpack, srsly.write_msgpack)
+    )
     write(saved / name, read(saved / name) | {"format_version": 99})
     with pytest.raises(InputError, match=f"{name} has format version 99.*Upgrade"):
         spacy.load(saved.parent)

@@ -1,0 +1,106 @@
+"""Train systems on a corpus and score them on its test set."""
+
+import argparse
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import spacy
+import srsly
+from spacy.language import Language
+from spacy.tokens import Doc
+
+from spacy_lstm_crf.corpus import blank_pipeline, read_corpus
+from spacy_lstm_crf.report.comparison import compare
+from spacy_lstm_crf.report.confidence import Outcome, expected_calibration_error
+from spacy_lstm_crf.training.views import in_one_case, without_annotation
+
+from .common import f1, load_result, read_docs, save_result, sentences, write_docs
+from .systems import ABLATIONS, SYSTEMS, train
+
+
+def first_sentences(docs: Sequence[Doc], n: int) -> list[Doc]:
+    kept = []
+    for doc in docs:
+        if taken := list(doc.sents)[:n]:
+            kept.append(doc[: taken[-1].end].as_doc())
+            n -= len(taken)
+    return kept
+
+
+def _f1_in_one_case(nlp: Language, gold: list[Doc], upper: bool) -> float:
+    recased = [in_one_case(doc, upper=upper) for doc in gold]
+    for doc, original in zip(recased, gold, strict=True):
+        doc.from_array(["ENT_IOB", "ENT_TYPE"], original.to_array(["ENT_IOB", "ENT_TYPE"]))
+    return f1(nlp, recased)
+
+
+def score(corpus: str, model: Path) -> dict[str, Any]:
+    nlp = spacy.load(model)
+    gold = read_docs(corpus, "test", nlp.vocab)
+    scores = {
+        "dev": round(100 * nlp.meta["performance"]["ents_f"], 2),
+        "documents": f1(nlp, gold),
+        "sentences": f1(nlp, sentences(gold)),
+        "raw": f1(nlp, gold, [nlp.make_doc(doc.text) for doc in gold]),
+    }
+    if "lstm_crf_ner" in nlp.pipe_names:
+        predicted = nlp.pipe(map(without_annotation, gold))
+        outcomes = [
+            Outcome(ent.prob, ent in comparison.gold)
+            for comparison in map(compare, gold, predicted)
+            for ent in comparison.predicted
+        ]
+        scores["calibration_error"] = round(expected_calibration_error(outcomes) or 0.0, 4)
+        scores["lower"] = _f1_in_one_case(nlp, gold, upper=False)
+        scores["upper"] = _f1_in_one_case(nlp, gold, upper=True)
+    training = dict(srsly.read_json(model.with_name("training.json")))
+    return scores | {
+        "cpu_seconds": round(training["cpu_seconds"]),
+        "numpy_blas": training.get("numpy_blas", False),
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus", help="a name for this corpus's runs and results")
+    parser.add_argument(
+        "--files",
+        nargs=3,
+        type=Path,
+        metavar=("TRAIN", "DEV", "TEST"),
+        help="needed the first time",
+    )
+    parser.add_argument("--sentences", type=int, help="train on only the first so many")
+    parser.add_argument("--lang", default="en")
+    parser.add_argument("--vectors")
+    parser.add_argument(
+        "--systems",
+        nargs="*",
+        choices=[*SYSTEMS, "ablations"],
+        default=["default", "ner-efficiency"],
+    )
+    parser.add_argument("--seeds", nargs="+", type=int, default=[0])
+    parser.add_argument("--numpy-blas", action="store_true", help="see numpy_blas.py")
+    args = parser.parse_args()
+
+    for part, path in zip(("train", "dev", "test"), args.files or (), strict=False):
+        docs = read_corpus(path, blank_pipeline(args.lang)).docs
+        if part == "train" and args.sentences:
+            docs = first_sentences(docs, args.sentences)
+        write_docs(args.corpus, part, docs)
+    for name in args.systems:
+        for system in ABLATIONS if name == "ablations" else [name]:
+            for seed in args.seeds:
+                options = {
+                    "lang": args.lang,
+                    "vectors": args.vectors,
+                    "numpy_blas": args.numpy_blas,
+                }
+                scores = score(args.corpus, train(args.corpus, system, seed=seed, **options))
+                earlier = load_result(f"accuracy-{args.corpus}").get(system, {})
+                save_result(f"accuracy-{args.corpus}", {system: earlier | {str(seed): scores}})
+
+
+if __name__ == "__main__":
+    main()

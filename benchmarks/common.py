@@ -1,0 +1,70 @@
+"""What the benchmarks share: their folders, their results and how they score."""
+
+import os
+import platform
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import srsly
+from spacy.language import Language
+from spacy.tokens import Doc, DocBin
+from spacy.vocab import Vocab
+
+from spacy_lstm_crf.report.comparison import compare
+from spacy_lstm_crf.report.scores import total
+from spacy_lstm_crf.training.views import without_annotation
+
+RESULTS = Path(__file__).parent / "results"
+RUNS = Path(os.environ.get("LSTM_CRF_RUNS", Path(__file__).parent / "runs"))
+ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")}
+
+
+def data_path(corpus: str, part: str) -> Path:
+    return RUNS / corpus / f"{part}.spacy"
+
+
+def model_path(corpus: str, system: str, seed: int = 0) -> Path:
+    return RUNS / corpus / f"{system}-{seed}" / "model-best"
+
+
+def read_docs(corpus: str, part: str, vocab: Vocab) -> list[Doc]:
+    return list(DocBin().from_disk(data_path(corpus, part)).get_docs(vocab))
+
+
+def write_docs(corpus: str, part: str, docs: Sequence[Doc]) -> None:
+    data_path(corpus, part).parent.mkdir(parents=True, exist_ok=True)
+    DocBin(docs=docs).to_disk(data_path(corpus, part))
+
+
+def sentences(docs: Sequence[Doc]) -> list[Doc]:
+    return [sentence.as_doc() for doc in docs for sentence in doc.sents]
+
+
+def f1(nlp: Language, gold: Sequence[Doc], inputs: Sequence[Doc] | None = None) -> float:
+    """Entity F1 in per cent. The inputs default to the gold tokens and sentence starts."""
+    inputs = inputs or [without_annotation(doc) for doc in gold]
+    pairs = zip(gold, nlp.pipe(inputs), strict=True)
+    return round(100 * total(compare(*pair).counts for pair in pairs).f1, 2)
+
+
+def load_result(name: str) -> dict[str, Any]:
+    path = RESULTS / f"{name}.json"
+    return dict(srsly.read_json(path)) if path.exists() else {}
+
+
+def save_result(name: str, values: dict[str, Any]) -> None:
+    """Merge `values` into results/NAME.json, and print them."""
+    RESULTS.mkdir(exist_ok=True)
+    srsly.write_json(RESULTS / f"{name}.json", load_result(name) | values)
+    print(srsly.json_dumps(values, indent=2))
+
+
+def machine() -> str:
+    cpu = platform.processor() or platform.machine()
+    if (info := Path("/proc/cpuinfo")).exists():
+        names = [line for line in info.read_text().splitlines() if line.startswith("model name")]
+        cpu = names[0].split(":")[1].strip() if names else cpu
+    packages = ", ".join(f"{name} {version(name)}" for name in ("spacy", "torch", "numba"))
+    return f"{cpu}, {os.cpu_count()} cores; {packages}"

@@ -1,0 +1,18 @@
+"""`spacy_lstm_crf.linear_decay.v1`: the presets' learning rate."""
+
+from collections.abc import Iterable
+from itertools import count
+
+from thinc.api import registry
+
+
+@registry.schedules("spacy_lstm_crf.linear_decay.v1")
+def linear_decay(peak_rate: float, warmup_steps: int, total_steps: int) -> Iterable[float]:
+    """Rise to `peak_rate`, then fall to nothing at `total_steps`.
+
+    `total_steps` follows `training.max_steps`, where 0 means no limit. The rate then stays at
+    its peak, where Thinc's `warmup_linear` would drop to zero and silently stop the learning.
+    """
+    for step in count():
+        left = max(0.0, 1 - step / total_steps) if total_steps else 1.0
+        yield peak_rate * min(1.0, (step + 1) / max(warmup_steps, 1)) * left

@@ -1,0 +1,141 @@
+"""`init-config`, then `spacy train`."""
+
+import pytest
+import spacy
+from spacy.cli.train import train
+from spacy.tokens import DocBin
+from spacy.training import Example
+from typer.testing import CliRunner
+
+from spacy_lstm_crf.cli import app
+from spacy_lstm_crf.training import calibrate
+
+from .. import toy
+
+ENCODER = "components.lstm_crf_ner.model.tok2vec"
+SMALL = {f"{ENCODER}.{key}": value for key, value in toy.ENCODER.items() if key[0] != "@"}
+
+
+def init_config(*arguments):
+    return CliRunner().invoke(app, ["init-config", *map(str, arguments)])
+
+
+def run(folder, *options, data=toy.DATA, steps=60, **overrides):
+    folder.mkdir(exist_ok=True)
+    result = init_config(folder / "config.cfg", *options)
+    assert result.exit_code == 0, result.output
+    path = str(folder / "data.spacy")
+    DocBin(docs=[example.reference for example in toy.examples(spacy.blank("en"), data)]).to_disk(
+        path
+    )
+    settings = {
+        "paths.train": path,
+        "paths.dev": path,
+        "training.max_steps": steps,
+        "training.eval_frequency": steps,
+        "training.batcher.size_factor": 10,
+        "training.optimizer.learn_rate.peak_rate": 0.03,
+    }
+    train(folder / "config.cfg", folder, overrides=settings | overrides)
+    return spacy.load(folder / "model-last")
+
+
+@pytest.mark.parametrize("preset", ["default", "paper", "accurate"])
+def test_each_preset_learns_and_is_calibrated(preset, tmp_path):
+    toy.add_vectors(spacy.blank("en")).to_disk(tmp_path / "my $ vectors")
+    options = "--preset", preset, "--vectors", tmp_path / "my $ vectors"
+    nlp = run(tmp_path, *options, steps=100, **SMALL)
+    assert toy.knows(nlp) and nlp.vocab.vectors.shape == (4, 6)
+    assert nlp.get_pipe("lstm_crf_ner").temperature != 1
+    assert (nlp.config["components"]["lstm_crf_ner"]["model"]["tok2vec"]["cell"] == "paper") == (
+        preset == "paper"
+    )
+
+
+def test_seed_dropout_and_averages_take_effect(tmp_path):
+    changes = [
+        {},
+        {},
+        {"system.seed": 1},
+        {"training.dropout": 0.0},
+        {"training.optimizer.use_averages": False},
+    ]
+    weights = []
+    for index, change in enumerate(changes):
+        nlp = run(tmp_path / str(index), steps=3, **SMALL | change)
+        weights.append(nlp.get_pipe("lstm_crf_ner").model.layers[0].shims[0].to_bytes())
+    assert weights[0] == weights[1] and len(set(weights)) == 4
+
+
+def test_fine_tuning_adds_a_label_and_keeps_those_that_the_data_leaves_out(trained, tmp_path):
+    trained.add_pipe("entity_ruler", first=True).add_patterns([{"label": "RULE", "pattern": "zed"}])
+    trained.tokenizer.add_special_case("zed's", [{"ORTH": "zed's"}])
+    trained.to_disk(tmp_path / "base")
+    data = [(toy.TEXTS[0], []), (toy.TEXTS[1], [(21, 26, "DATE")]), (toy.TEXTS[2], [])]
+    nlp = run(tmp_path, "--base", tmp_path / "base", data=data, steps=100)
+    assert toy.knows(
+        nlp, [(text, old + new) for (text, old), (_, new) in zip(toy.DATA, data, strict=True)]
+    )
+    assert nlp.pipe_names == trained.pipe_names and toy.ents(nlp("zed")) == [(0, 3, "RULE")]
+    assert len(nlp("zed's")) == 1
+
+
+def test_calibration_lowers_confidence_that_is_misplaced_and_keeps_the_entities(trained):
+    data = [*toy.DATA, *((text, []) for text in toy.TEXTS)] * 10
+    before = toy.results(trained.pipe(toy.TEXTS))
+    calibrate(trained, toy.examples(trained, data))
+    after = toy.results(trained.pipe(toy.TEXTS))
+    assert [[ent[:3] for ent in doc] for doc in after] == [
+        [ent[:3] for ent in doc] for doc in before
+    ]
+    assert all(ent[3] > 0.95 for doc in before for ent in doc)
+    assert all(0.25 < ent[3] < 0.75 for doc in after for ent in doc)
+    calibrate(trained, [Example.from_dict(trained.make_doc(toy.TEXTS[0]), {})])
+    assert trained.get_pipe("lstm_crf_ner").temperature == 1
+
+
+@pytest.mark.parametrize(
+    "options, message",
+    [
+        (["--preset", "best"], "no preset 'best'"),
+        (["--lang", "qq"], "qq"),
+        (["--base", "absent"], "neither an installed pipeline"),
+        (["--base", "blank:en"], "no lstm_crf_ner component"),
+        (["--base", "x", "--vectors", "y"], "drop --preset and --vectors"),
+    ],
+)
+def test_bad_options_are_named(options, message, tmp_path):
+    result = init_config(tmp_path / "config.cfg", *options)
+    assert result.exit_code == 1 and message in result.output
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_config_is_replaced_only_with_force(tmp_path):
+    (tmp_path / "config.cfg").write_text("mine")
+    assert init_config(tmp_path / "config.cfg").exit_code == 1
+    assert (tmp_path / "config.cfg").read_text() == "mine"
+    assert init_config(tmp_path / "config.cfg", "--force").exit_code == 0
+    assert init_config("-").output.strip() == (tmp_path / "config.cfg").read_text().strip()
+
+
+def test_the_transformer_preset_learns_saves_and_reloads(tmp_path):
+    pytest.importorskip("spacy_transformers")
+    import transformers
+
+    # A tiny encoder with random weights, so that the test needs no download.
+    words = sorted({token.lower_ for text in toy.TEXTS for token in spacy.blank("en")(text)})
+    vocab = {
+        word: n for n, word in enumerate(["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *words])
+    }
+    transformers.BertTokenizer(vocab=vocab, model_max_length=512).save_pretrained(tmp_path / "bert")
+    sizes = {
+        "hidden_size": 32,
+        "num_hidden_layers": 1,
+        "num_attention_heads": 2,
+        "intermediate_size": 32,
+    }
+    transformers.BertModel(transformers.BertConfig(vocab_size=len(vocab), **sizes)).save_pretrained(
+        tmp_path / "bert"
+    )
+    overrides = {"components.transformer.model.name": str(tmp_path / "bert")}
+    assert toy.knows(run(tmp_path, "--preset", "transformer", steps=100, **overrides))
