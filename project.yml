@@ -39,6 +39,7 @@ commands:
       - >-
         python -m project.scripts.configure training
         --lang "${vars.lang}" --preset "${vars.preset}" --vectors "${vars.vectors}"
+        --train "${vars.train}"
     outputs:
       - "training/config.cfg"
       - "training/vectors.md5"

@@ -9,6 +9,12 @@ from spacy.cli import app as spacy_app
 from spacy_lstm_crf.cli._app import exit_on_bad_input
 
 CHECKOUT = Path(__file__).resolve().parents[2]
+PARTS = ("train", "dev", "test")
+SAMPLE = {part: CHECKOUT / "project" / "data" / f"{part}.conll" for part in PARTS}
+
+
+def is_sample(train: str | Path) -> bool:
+    return Path(train).expanduser().resolve() == SAMPLE["train"]
 
 
 def run_script(main: Callable[..., None]) -> None:

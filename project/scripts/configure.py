@@ -10,16 +10,25 @@ from weasel.util import get_checksum
 
 from spacy_lstm_crf.errors import InputError
 
-from ._cli import run_script, run_spacy
+from ._cli import is_sample, run_script, run_spacy
+
+# The sample is there to show quickly that everything runs.
+SAMPLE_TRAINING = {"max_steps": 1500, "eval_frequency": 250}
 
 
-def main(output: Path, lang: str = "en", preset: str = "default", vectors: str = "") -> None:
+def main(
+    output: Path, lang: str = "en", preset: str = "default", vectors: str = "", train: str = ""
+) -> None:
     """Write config.cfg and vectors.md5 to the folder OUTPUT."""
     config = output / "config.cfg"
     vectors = os.path.expanduser(vectors)
     options = ["--lang", lang, "--preset", preset, "--vectors", vectors]
     with redirect_stdout(io.StringIO()):  # Its advice on how to train is not for the project.
         run_spacy("lstm-crf", "init-config", config, *options, "--force")
+    if is_sample(train):
+        settings = util.load_config(config)
+        settings["training"].update(SAMPLE_TRAINING)
+        settings.to_disk(config, interpolate=False)
     checksum = get_checksum(find_vocab(vectors, lang)) if vectors else ""
     (output / "vectors.md5").write_text(checksum, encoding="utf-8")
     print(f"Wrote {config}")

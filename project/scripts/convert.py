@@ -10,10 +10,7 @@ from spacy_lstm_crf.corpus import ReadOptions, blank_pipeline, split_docs, write
 from spacy_lstm_crf.corpus.problems import printable
 from spacy_lstm_crf.errors import InputError
 
-from ._cli import CHECKOUT, run_script
-
-PARTS = ("train", "dev", "test")
-SAMPLE = {part: CHECKOUT / "project" / "data" / f"{part}.conll" for part in PARTS}
+from ._cli import PARTS, SAMPLE, is_sample, run_script
 
 
 def main(output: Path, lang: str = "en", train: str = "", dev: str = "", test: str = "") -> None:
@@ -46,7 +43,7 @@ def find_sources(variables: dict[str, str]) -> dict[str, Path]:
         if not path.exists():
             hint = "" if path.is_absolute() else f" A relative path starts from {Path.cwd()}."
             raise InputError(printable(f"--vars.{part}: there is no file or folder {path}.{hint}"))
-    if sources["train"].resolve() != SAMPLE["train"]:
+    if not is_sample(sources["train"]):
         return sources
     msg.info("Training on the sample, which is model-written and model-labelled.")
     return SAMPLE | sources

@@ -33,6 +33,9 @@ def init_config(
     with exit_on_bad_input():
         if output.exists() and not force:
             raise InputError(f"{output} exists. Pass --force to replace it.")
+        for path in (vectors, base):
+            if path and "$" in path:
+                raise InputError(f"{path} has a $, which spaCy's configs cannot hold. Rename it.")
         if base is None:
             config = preset_config(
                 preset or "default", lang=lang or "en", vectors=vectors or None, vary_case=vary_case

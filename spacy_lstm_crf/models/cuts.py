@@ -30,7 +30,9 @@ def read_columns(docs: Sequence[Doc], attrs: list[int | str]) -> tuple[ndarray, 
     """The docs' tokens end to end, as int64 (attributes, tokens), and the docs' bounds."""
     arrays = [doc.to_array(attrs) for doc in docs] or [numpy.zeros((0, len(attrs)), "uint64")]
     joined = arrays[0] if len(arrays) == 1 else numpy.concatenate(arrays)
-    return joined.view("int64").T, numpy.array([0, *map(len, docs)]).cumsum()
+    return joined.view("int64").reshape(-1, len(attrs)).T, numpy.array(
+        [0, *map(len, docs)]
+    ).cumsum()
 
 
 class CutText(NamedTuple):

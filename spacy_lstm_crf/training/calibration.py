@@ -1,14 +1,17 @@
 """`spacy_lstm_crf.calibrate.v1`: fit the probabilities to the dev data before each save."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy
+from spacy.attrs import LOWER
 from spacy.language import Language
 from spacy.training import Example
 from spacy.util import registry, resolve_dot_names
 
+from ..models.cuts import read_columns
 from ..pipeline import LSTMCRFRecognizer
 from ..pipeline.gold import make_targets
 
@@ -57,26 +60,33 @@ def calibrate(
 
 
 def _fit(ner: LSTMCRFRecognizer, examples: list[Example]) -> float:
-    """The temperature at which the best path's entities best predict which of them are right."""
-    decoder = ner.predict([example.predicted for example in examples]).decoder
+    """The temperature at which the best path's entities best predict which of them are right.
+
+    Each distinct name counts once, however often it occurs. Its mentions are not independent
+    evidence, and the frequent names are the easy ones, of which new text has fewer.
+    """
+    docs = [example.predicted for example in examples]
+    decoder = ner.predict(docs).decoder
     found = decoder.entities(probs=False)
     gold = make_targets(examples, ner.labels, None).gold
     unknown = (gold < 0) & (decoder.constraints.is_space == 0)
-    expected = gold.copy()
-    judged, right = [], []
+    (words,), _ = read_columns(docs, [LOWER])
+    tags = gold.copy()
+    names, right = [], []
     for start, end, label in zip(found.starts, found.ends, found.labels, strict=True):
-        decoder.constraints.tags.write(expected, start, end, label)
-        judged.append(not unknown[start:end].any())
-        right.append((expected[start:end] == gold[start:end]).all())
-    is_judged, is_right = numpy.array(judged, bool), numpy.array(right, bool)
+        decoder.constraints.tags.write(tags, start, end, label)
+        names.append(None if unknown[start:end].any() else words[start:end].tobytes())
+        right.append((tags[start:end] == gold[start:end]).all())
+    counts = Counter(names)
+    weights = numpy.array([1 / counts[name] if name else 0 for name in names])
 
     def cost(log_temperature: float) -> float:
         decoder.temperature = math.exp(log_temperature)
         probs = decoder.entities(probs=True).probs
-        likelihoods = numpy.where(is_right, probs, 1 - probs)[is_judged]
-        return -numpy.log(likelihoods + 1e-6).sum() + _PRIOR_WEIGHT * log_temperature**2
+        surprises = -numpy.log(numpy.where(right, probs, 1 - probs) + 1e-6)
+        return (weights * surprises).sum() + _PRIOR_WEIGHT * log_temperature**2
 
-    return round(math.exp(_minimise(cost, *_LOG_RANGE)), 3) if is_judged.any() else 1.0
+    return round(math.exp(_minimise(cost, *_LOG_RANGE)), 3) if weights.any() else 1.0
 
 
 def _minimise(cost: Callable[[float], float], low: float, high: float) -> float:

@@ -31,10 +31,10 @@ def create_corpus(
     def read(nlp: Language) -> Iterator[Example]:
         if not Path(path).exists():
             raise InputError(f"{path} does not exist.")
-        if not (files := walk_corpus(path, ".spacy")):
+        if Path(path).is_file() and Path(path).suffix != ".spacy":
             raise InputError(f"{path} is no .spacy file. Make one with `spacy lstm-crf convert`.")
         generator = random.Random(0)
-        for doc in Corpus(path).read_docbin(nlp.vocab, files):
+        for doc in Corpus(path).read_docbin(nlp.vocab, walk_corpus(path, ".spacy")):
             for reference in split_long_doc(doc):
                 if labeller:
                     labeller.annotate(reference)

@@ -42,8 +42,8 @@ def run(folder, *options, data=toy.DATA, steps=60, **overrides):
 
 @pytest.mark.parametrize("preset", ["default", "paper", "accurate"])
 def test_each_preset_learns_and_is_calibrated(preset, tmp_path):
-    toy.add_vectors(spacy.blank("en")).to_disk(tmp_path / "my $ vectors")
-    options = "--preset", preset, "--vectors", tmp_path / "my $ vectors"
+    toy.add_vectors(spacy.blank("en")).to_disk(tmp_path / "my vectors")
+    options = "--preset", preset, "--vectors", tmp_path / "my vectors"
     nlp = run(tmp_path, *options, steps=100, **SMALL)
     assert toy.knows(nlp) and nlp.vocab.vectors.shape == (4, 6)
     assert nlp.get_pipe("lstm_crf_ner").temperature != 1
@@ -89,7 +89,7 @@ def test_calibration_lowers_confidence_that_is_misplaced_and_keeps_the_entities(
         [ent[:3] for ent in doc] for doc in before
     ]
     assert all(ent[3] > 0.95 for doc in before for ent in doc)
-    assert all(0.25 < ent[3] < 0.75 for doc in after for ent in doc)
+    assert all(0.5 < ent[3] < 0.95 for doc in after for ent in doc)
     calibrate(trained, [Example.from_dict(trained.make_doc(toy.TEXTS[0]), {})])
     assert trained.get_pipe("lstm_crf_ner").temperature == 1
 
@@ -99,6 +99,7 @@ def test_calibration_lowers_confidence_that_is_misplaced_and_keeps_the_entities(
     [
         (["--preset", "best"], "no preset 'best'"),
         (["--lang", "qq"], "qq"),
+        (["--vectors", "my$vectors"], "has a $"),
         (["--base", "absent"], "neither an installed pipeline"),
         (["--base", "blank:en"], "no lstm_crf_ner component"),
         (["--base", "x", "--vectors", "y"], "drop --preset and --vectors"),
