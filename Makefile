@@ -18,7 +18,7 @@ train: install
 	echo "$(SENTENCE)" | $(BIN)/python -m spacy lstm-crf tag training/model-best - -
 
 test: install
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: install
 	$(BIN)/ruff check .

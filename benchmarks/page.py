@@ -14,7 +14,7 @@ PLOTTED = ["ner-efficiency", "ner-accuracy", "default", "accurate", "paper"]
 
 
 def average(runs: dict[str, dict[str, Any]], figure: str = "test") -> float:
-    """The mean over seeds. spaCy's `ner` is scored by sentence or by document, whichever is best."""
+    """The mean over seeds. spaCy's `ner` is scored by sentence or by document, as suits it."""
     if figure != "test":
         return mean(run[figure] for run in runs.values())
     return mean(map(test_f1, runs.values()))
@@ -44,7 +44,9 @@ def plot(accuracy: dict[str, Any], speeds: dict[str, Any]) -> None:
             axes.plot([cold, warm], [f1, f1], color=colour, marker="o", markerfacecolor="white")
             axes.plot([warm], [f1], color=colour, marker="o")
             name = system if is_ours else f"spaCy's ner ({system.removeprefix('ner-')})"
-            axes.annotate(name, (warm, f1), xytext=(8, -3), textcoords="offset points", color=colour)
+            axes.annotate(
+                name, (warm, f1), xytext=(8, -3), textcoords="offset points", color=colour
+            )
     axes.set_xlabel("thousands of words a second on one thread (open: cold, filled: warm)")
     axes.set_ylabel("F1 on CoNLL-2003 test")
     axes.margins(x=0.15, y=0.1)
@@ -56,9 +58,13 @@ def plot(accuracy: dict[str, Any], speeds: dict[str, Any]) -> None:
 
 def main() -> None:
     results = {path.stem: load_result(path.stem) for path in sorted(RESULTS.glob("*.json"))}
-    environment = jinja2.Environment(trim_blocks=True, undefined=jinja2.StrictUndefined, keep_trailing_newline=True)
+    environment = jinja2.Environment(
+        trim_blocks=True, undefined=jinja2.StrictUndefined, keep_trailing_newline=True
+    )
     environment.filters["f"] = format
-    template = environment.from_string(Path(__file__).with_name("results.md.jinja").read_text("utf-8"))
+    template = environment.from_string(
+        Path(__file__).with_name("results.md.jinja").read_text("utf-8")
+    )
     page = template.render(results=results, average=average, with_spread=with_spread)
     (DOCS / "results.md").write_text(page, "utf-8")
     plot(results["accuracy-conll2003"], results["speed-conll2003"]["systems"])

@@ -1,6 +1,6 @@
 """CPU time and peak memory of converting a token file, and the same file ten times over.
 
-    python benchmarks/reading.py eng.train eng.testa eng.testb
+    python -m benchmarks.reading eng.train eng.testa eng.testb
 
 Several files are joined into one. Each size runs in a new process. Needs Linux or macOS.
 """

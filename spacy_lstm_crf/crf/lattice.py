@@ -1,6 +1,5 @@
 """The CRF on the CPU: best paths and exact probabilities, by the kernels."""
 
-from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -41,9 +40,16 @@ class Lattice:
         self.allowed = allowed
         self.bounds = bounds
         self.scale = 1.0 / temperature
+        self._solution: tuple[_Sums, ndarray] | None = None
 
-    @cached_property
+    @property
     def _solved(self) -> tuple[_Sums, ndarray]:
+        # Not a cached_property: before Python 3.12, all threads would share that one's lock.
+        if self._solution is None:
+            self._solution = self._solve()
+        return self._solution
+
+    def _solve(self) -> tuple[_Sums, ndarray]:
         scaled = self.scale * self.transitions.astype("float64")
         top = scaled.max()
         moves = numpy.exp(numpy.maximum(scaled - top, chain.LEAST_LOG_WEIGHT)) * self.tags.legal

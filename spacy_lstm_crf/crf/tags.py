@@ -59,7 +59,10 @@ class TagSet:
     def read(self, tags: ndarray) -> tuple[ndarray, ndarray, ndarray]:
         """The starts, ends and labels of the entities in a legal sequence."""
         starts = self.starts_entity[tags].nonzero()[0]
-        return starts, self.ends_entity[tags].nonzero()[0] + 1, self.label_of[tags[starts]]
+        ends = self.ends_entity[tags].nonzero()[0] + 1
+        if len(starts) != len(ends):  # The kernels would read past the end of one of them.
+            raise ValueError("The tags are not a legal sequence: the scores have overflowed.")
+        return starts, ends, self.label_of[tags[starts]]
 
 
 @cache

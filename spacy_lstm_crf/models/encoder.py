@@ -1,6 +1,6 @@
 """`spacy_lstm_crf.BiLSTMEncoder.v1`: the BiLSTM as an ordinary tok2vec."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, cast
 
@@ -18,7 +18,7 @@ from ..nn.encoder import Encoder
 from ..nn.inputs import Text
 from ..nn.words import CharEncoder, WordDropout, WordEncoder
 from .cuts import CutText, chunks, cut
-from .features import count_words, describe_words, mention_keys
+from .features import count_words, describe_words, mention_keys, shared_vocab
 from .shim import ModuleShim
 from .vectors import mean_vector
 
@@ -100,7 +100,7 @@ def _init(include_vectors: bool, model: Model, X: list[Doc] | None = None, Y: An
         shim.module.set_vectors(mean_vector(X[0].vocab))
 
 
-def _count_words(model: Model, docs: Iterable[Doc]) -> None:
+def _count_words(model: Model, docs: list[Doc]) -> None:
     """Let word dropout depend on how frequent a word is in `docs`."""
     cast(ModuleShim, model.shims[0]).module.words.counts = count_words(docs)
 
@@ -126,15 +126,17 @@ def _describe(encoder: Encoder, vocab: Vocab, text: CutText) -> Text:
 def _stream(model: Model, docs: list[Doc]) -> Iterator[Floats2d]:
     """The states of all the docs' tokens, in order, a few windows at a time."""
     shim = _ready_shim(model)
-    whole = cut(docs)
+    if not docs:
+        return
+    whole, vocab = cut(docs), shared_vocab(docs)
     for windows in chunks(whole.windows, _CPU_CHUNK if shim.uses_kernels else _GPU_CHUNK):
         text = whole.part(windows)
         if shim.uses_kernels:
             from .frozen import FrozenEncoder
 
-            yield cast(Floats2d, shim.frozen(FrozenEncoder)(docs[0].vocab, text))
+            yield cast(Floats2d, shim.frozen(FrozenEncoder)(vocab, text))
         else:
-            inputs = ArgsKwargs((_describe(shim.module, docs[0].vocab, text),), {})
+            inputs = ArgsKwargs((_describe(shim.module, vocab, text),), {})
             yield cast(Floats2d, torch2xp(shim.predict(inputs)))
 
 
@@ -147,7 +149,7 @@ def _forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[list[Floats
         return xp.split(xp.concatenate(list(_stream(model, docs))), ends), lambda d_states: []
 
     shim = _ready_shim(model)
-    text = _describe(shim.module, docs[0].vocab, cut(docs))
+    text = _describe(shim.module, shared_vocab(docs), cut(docs))
     shim.module.words.learn_keys(text.words)
     shim.weights_changed()
     options = {"train": True, "dropout_prob": model.attrs["dropout_rate"] or 0.0}

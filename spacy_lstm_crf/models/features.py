@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy
 from numpy import ndarray
@@ -17,7 +17,18 @@ from .vectors import centred_vectors
 # A longer word is known by its two ends.
 MAX_WORD_LENGTH = 40
 
+_WINDOW_STEP = 0x5851F42D4C957F2D
 _DIGIT = re.compile(r"\d")
+
+
+def shared_vocab(docs: Sequence[Doc]) -> Vocab:
+    """A vocab that knows all the docs' words. Docs that were unpickled each bring their own."""
+    vocab = docs[0].vocab
+    for doc in docs:
+        if doc.vocab is not vocab:
+            for token in doc:
+                vocab.strings.add(token.text)
+    return vocab
 
 
 def _spell(vocab: Vocab, orths: Iterable[int]) -> tuple[list[str], list[str]]:
@@ -43,21 +54,18 @@ def describe_words(vocab: Vocab, orths: ndarray, shapes: ndarray, vector_mean: n
     )
 
 
-def count_words(docs: Iterable[Doc]) -> dict[int, int]:
+def count_words(docs: Sequence[Doc]) -> dict[int, int]:
     """How often each of `Words.keys` occurs."""
-    by_orth: Counter[int] = Counter()
-    vocab = None
-    for doc in docs:
-        vocab = doc.vocab
-        by_orth.update(doc.to_array(ORTH).tolist())
+    by_orth = Counter(orth for doc in docs for orth in doc.to_array(ORTH).tolist())
+    keys = _keys(_spell(shared_vocab(docs), by_orth)[1]).tolist()
     counts: Counter[int] = Counter()
-    if vocab is not None:
-        keys = _keys(_spell(vocab, by_orth)[1]).tolist()
-        for key, count in zip(keys, by_orth.values(), strict=True):
-            counts[key] += count
+    for key, count in zip(keys, by_orth.values(), strict=True):
+        counts[key] += count
     return dict(counts)
 
 
 def mention_keys(lowers: ndarray, windows: ndarray) -> ndarray:
     """A key for each token, shared by the same lower-cased word in the same window."""
-    return lowers + numpy.arange(len(windows) - 1).repeat(windows[1:] - windows[:-1])
+    # The step is large because spaCy gives some words, such as "mark", small consecutive ids.
+    offsets = numpy.arange(len(windows) - 1) * _WINDOW_STEP
+    return lowers + offsets.repeat(windows[1:] - windows[:-1])

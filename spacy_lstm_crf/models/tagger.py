@@ -59,8 +59,8 @@ def _count_labels(model: Model) -> int:
     return len(_shim(model).module.bias) // 4
 
 
-def _add_label(model: Model) -> None:
-    _shim(model).module.add_label()
+def _add_label(model: Model, margin: float) -> None:
+    _shim(model).module.add_label(margin)
     _shim(model).weights_changed()
 
 

@@ -6,9 +6,6 @@ from torch import Tensor, nn
 from ..crf.tags import tag_set
 from .bilstm import uniform
 
-# How far a new label's tags start below the old labels' mean.
-_NEW_LABEL_MARGIN = 3.0
-
 
 class Head(nn.Module):
     """emissions = Wout tanh(Whidden h + b) + bout. With no hidden width, Wout h + bout."""
@@ -36,8 +33,8 @@ class Head(nn.Module):
         )
 
     @torch.no_grad()
-    def add_label(self) -> None:
-        """Add a label that scores a margin below the mean of the old ones.
+    def add_label(self, margin: float) -> None:
+        """Add a label that scores `margin` below the mean of the old ones.
 
         A path that uses it then scores less than the mean of the paths that use old labels in
         its place, so it is never the best, and the old predictions stay.
@@ -57,7 +54,7 @@ class Head(nn.Module):
                 within = self.transitions[getattr(old, source), getattr(old, target)].mean()
                 transitions[getattr(new, source)[-1], getattr(new, target)[-1]] = within
         bias = self.bias @ mix[:-1, :-1]
-        bias[[new.begin[-1], new.unit[-1]]] -= _NEW_LABEL_MARGIN
+        bias[[new.begin[-1], new.unit[-1]]] -= margin
         self._replace(weight=self.weight @ mix[:-1, :-1], bias=bias, transitions=transitions)
 
     def _replace(self, **values: Tensor) -> None:

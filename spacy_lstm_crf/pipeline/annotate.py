@@ -5,7 +5,6 @@ from itertools import pairwise
 from typing import Any
 
 import numpy
-from numpy import ndarray
 from spacy.attrs import ENT_ID, ENT_IOB, ENT_KB_ID, ENT_TYPE
 from spacy.tokens import Doc, Span
 
@@ -14,6 +13,7 @@ from .decoding import Entities
 from .marks import drop_marks, mark_key
 
 _INSIDE, _OUTSIDE, _BEGIN = 1, 2, 3
+_ATTRS: list[int | str] = [ENT_IOB, ENT_TYPE, ENT_KB_ID, ENT_ID]
 
 
 def write_entities(
@@ -26,8 +26,9 @@ def write_entities(
     """Set `doc.ents` by arrays. Making a Span for each would take a tenth of the time in all."""
     if not docs:
         return
-    label_ids = numpy.array([docs[0].vocab.strings.add(label) for label in labels], "uint64")
-    columns: Any = numpy.zeros((len(constraints.rules), 2), "uint64")
+    for vocab in {id(doc.vocab): doc.vocab for doc in docs}.values():
+        label_ids = numpy.array([vocab.strings.add(label) for label in labels], "uint64")
+    columns: Any = numpy.zeros((len(constraints.rules), len(_ATTRS)), "uint64")
     columns[:, 0] = _OUTSIDE
     sizes = found.ends - found.starts
     tokens = numpy.arange(sizes.sum()) + (found.ends - sizes.cumsum()).repeat(sizes)
@@ -53,7 +54,7 @@ def write_entities(
     ):
         presets = constraints.presets.get(index)
         if presets is None:
-            doc.from_array([ENT_IOB, ENT_TYPE], columns[start:end])
+            doc.from_array(_ATTRS, columns[start:end])
         else:
             _merge(doc, columns[start:end], presets)
         if doc.user_data:
@@ -61,17 +62,16 @@ def write_entities(
         doc.user_data.update(marks[first:last])
 
 
-def _merge(doc: Doc, columns: ndarray, presets: list[Span]) -> None:
+def _merge(doc: Doc, new: Any, presets: list[Span]) -> None:
     """Write new entities around the preset ones and the blocked tokens."""
-    attrs = [ENT_IOB, ENT_TYPE, ENT_KB_ID, ENT_ID]
-    old = doc.to_array(attrs)
-    new: Any = numpy.hstack([columns, numpy.zeros_like(columns)])
+    old = doc.to_array(_ATTRS)
     stays = (old[:, 0] == _BEGIN) & (old[:, 1] == 0)
     for ent in presets:
         stays[ent.start : ent.end] = True
-    for ent in doc.ents:  # One that is found again keeps its kb_id and id.
-        same = (old[ent.start : ent.end, :2] == columns[ent.start : ent.end]).all()
-        if same and (ent.end == len(doc) or columns[ent.end, 0] != _INSIDE):
-            stays[ent.start : ent.end] = True
+    for ent in doc.ents:  # One that is found again keeps the kb_id that a linker gave it.
+        tokens = slice(ent.start, ent.end)
+        ends_alike = ent.end == len(doc) or new[ent.end, 0] != _INSIDE
+        if ends_alike and (old[tokens, :2] == new[tokens, :2]).all():
+            new[tokens, 2] = old[tokens, 2]
     new[stays] = old[stays]
-    doc.from_array(attrs, new)
+    doc.from_array(_ATTRS, new)

@@ -21,6 +21,8 @@ def _key(span: Span) -> Any:
 
 
 def _mark(span: Span) -> tuple[float | None, str | None]:
+    if span.id:  # We never set one, so a ruler has set this entity again.
+        return None, None
     return span.doc.user_data.get(_key(span), (None, None))
 
 

@@ -26,6 +26,9 @@ from .gold import make_targets
 from .marks import owner_of
 from .saving import SavedPipe, new_cfg
 
+# A new label starts out at most exp(-6) times as likely as the old ones, on any span.
+_NEW_LABEL_MARGIN = 6.0
+
 
 class Predictions(NamedTuple):
     entities: Entities
@@ -63,14 +66,21 @@ class LSTMCRFRecognizer(SavedPipe):
         self.model: Model = model
         self.name = name
         self.probabilities = probabilities
-        self.min_prob = _probability("min_prob", min_prob)
+        self.min_prob = min_prob
         self.recall_bias = recall_bias
         self.overwrite = overwrite
         self.spans_key = spans_key
-        self.spans_min_prob = _probability("spans_min_prob", spans_min_prob)
+        self.spans_min_prob = spans_min_prob
         self.incorrect_spans_key = incorrect_spans_key
         self.scorer = scorer
         self.cfg = new_cfg()
+        self._check_settings()
+
+    def _check_settings(self) -> None:
+        _probability("min_prob", self.min_prob)
+        _probability("spans_min_prob", self.spans_min_prob)
+        if not abs(self.recall_bias) <= 1e6:
+            raise InputError(f"recall_bias must be from -1e6 to 1e6, not {self.recall_bias}.")
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -104,13 +114,21 @@ class LSTMCRFRecognizer(SavedPipe):
         """Add a label, before or after training. Returns 0 if it was there already, else 1."""
         if not isinstance(label, str) or not label:
             raise InputError(f"A label must be a string that is not empty, not {label!r}.")
+        if label.startswith("!"):
+            raise InputError(
+                f"A label cannot start with '!', as {label!r} does. To train against a span, put "
+                "it in the span group that incorrect_spans_key names."
+            )
         if label in self.cfg["labels"]:
             return 0
         if self._n_trained_labels:
-            self.model.attrs["add_label"](self.model)
+            self.model.attrs["add_label"](self.model, _NEW_LABEL_MARGIN * self.temperature)
         self.cfg["labels"].append(label)
         self.vocab.strings.add(label)
         return 1
+
+    def set_output(self, nO: int) -> None:
+        raise NotImplementedError(f"'{self.name}' is resized by add_label, one label at a time.")
 
     def _add_labels_of(self, examples: Iterable[Example]) -> None:
         for label in sorted({ent.label_ for example in examples for ent in example.reference.ents}):
@@ -218,6 +236,7 @@ class LSTMCRFRecognizer(SavedPipe):
 
     def predict(self, docs: Iterable[Doc]) -> Predictions:
         """Find the docs' entities, without changing the docs."""
+        self._check_settings()
         decoder = self._decoder(list(docs))
         entities = decoder.entities(
             probs=self.probabilities, min_prob=self.min_prob, recall_bias=self.recall_bias

@@ -1,5 +1,6 @@
 """The component's two files: `cfg` (JSON) and `model` (sealed Thinc bytes)."""
 
+import json
 import math
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -21,7 +22,7 @@ def new_cfg() -> dict[str, Any]:
 
 def _read_cfg(data: bytes | str, what: str) -> dict[str, Any]:
     try:
-        cfg = dict(srsly.json_loads(data))
+        cfg = dict(json.loads(data))  # srsly would read the temperature inexactly
     except (TypeError, ValueError) as error:
         raise damaged(what, "it is not a JSON object") from error
     check_version(cfg.get("format_version"), what)
@@ -46,7 +47,7 @@ class SavedPipe(TrainablePipe):
 
     def to_bytes(self, *, exclude: Sequence[str] = ()) -> bytes:
         getters = {
-            "cfg": lambda: srsly.json_dumps(self.cfg),
+            "cfg": lambda: json.dumps(self.cfg),
             "vocab": lambda: self.vocab.to_bytes(exclude=exclude),
             "model": lambda: seal(self.model.to_bytes()),
         }
@@ -64,7 +65,7 @@ class SavedPipe(TrainablePipe):
 
     def to_disk(self, path: str | Path, *, exclude: Sequence[str] = ()) -> None:
         writers: dict[str, Callable[[Path], Any]] = {
-            "cfg": lambda path: srsly.write_json(path, self.cfg),
+            "cfg": lambda path: path.write_text(json.dumps(self.cfg, indent=2), "utf-8"),
             "vocab": lambda path: self.vocab.to_disk(path, exclude=exclude),
             "model": lambda path: path.write_bytes(seal(self.model.to_bytes())),
         }

@@ -106,6 +106,20 @@ def test_a_doc_does_not_depend_on_its_batch(unsure):
     assert toy.results(unsure.pipe(texts[::-1], batch_size=7)) == alone[::-1]
 
 
+def test_words_with_neighbouring_symbol_ids_do_not_share_context(unsure):
+    texts = ["We met Meta in Lisbon", "We met Mark in Lisbon"]
+    model = unsure.get_pipe("lstm_crf_ner").model
+    together, *apart = (
+        model.predict([*map(unsure.make_doc, t)]) for t in (texts, texts[:1], texts[1:])
+    )
+    assert (together.emissions == numpy.vstack([scores.emissions for scores in apart])).all()
+
+
+def test_docs_may_each_have_their_own_vocab(trained):
+    docs = [spacy.blank("en")(text) for text in toy.TEXTS]
+    assert toy.results(trained.pipe(docs)) == toy.results(trained.pipe(toy.TEXTS))
+
+
 def test_data_with_no_entities_is_named():
     with pytest.raises(InputError, match="has no entities"):
         toy.train(toy.blank(), toy.DATA[2:])

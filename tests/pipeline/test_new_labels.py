@@ -12,10 +12,13 @@ def test_a_new_label_keeps_the_old_predictions(n_labels):
     data = [(text, ents[:n_labels]) for text, ents in toy.DATA]
     nlp = toy.train(toy.blank(), data, updates=20)
     texts = [*toy.TEXTS, "Lisbon Okafor New Ivo aspirin City met Maria York"]
-    before = [toy.ents(doc) for doc in nlp.pipe(texts)]
     ner = nlp.get_pipe("lstm_crf_ner")
+    ner.temperature = 1.5
+    before = [toy.ents(doc) for doc in nlp.pipe(texts)]
+    prob = nlp(texts[0]).ents[0]._.ner_prob
     assert [ner.add_label(label) for label in ("DRUG", "DRUG", "DOSE")] == [1, 0, 1]
     assert [toy.ents(doc) for doc in toy.copy(nlp).pipe(texts)] == before
+    assert nlp(texts[0]).ents[0]._.ner_prob == pytest.approx(prob, abs=0.005)
 
 
 @pytest.mark.parametrize("optimizer_is_new", [False, True])
@@ -41,7 +44,7 @@ def test_update_adds_a_label_that_it_has_not_seen(trained):
     assert trained.get_pipe("lstm_crf_ner").labels == ("GEO-POL", "PERSON", "DRUG")
 
 
-@pytest.mark.parametrize("label", ["", 3])
-def test_a_label_is_a_string(trained, label):
-    with pytest.raises(ValueError, match="must be a string"):
+@pytest.mark.parametrize("label", ["", 3, "!PERSON"])
+def test_a_label_is_a_plain_string(trained, label):
+    with pytest.raises(ValueError, match="A label"):
         trained.get_pipe("lstm_crf_ner").add_label(label)

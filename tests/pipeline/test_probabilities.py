@@ -105,3 +105,18 @@ def test_min_prob_and_recall_bias_work_without_retraining(unsure, tmp_path):
     assert run(probabilities=False) == [(*ent[:3], None) for ent in plain]
     with pytest.raises(InputError, match="from 0 to 1"):
         run(min_prob=50)
+
+
+@pytest.mark.parametrize(
+    "name, value", [("recall_bias", float("inf")), ("recall_bias", float("nan")), ("min_prob", 90)]
+)
+def test_a_bad_attribute_is_named(trained, name, value):
+    setattr(trained.get_pipe("lstm_crf_ner"), name, value)
+    with pytest.raises(InputError, match=name):
+        trained("We met Ivo")
+
+
+def test_a_rule_with_an_id_takes_over_the_same_entity(trained):
+    ruler = trained.add_pipe("entity_ruler", config={"overwrite_ents": True})
+    ruler.add_patterns([{"label": "PERSON", "pattern": "Ivo", "id": "q1"}])
+    assert [ent._.ner_prob is None for ent in trained(toy.TEXTS[1]).ents] == [True, False]

@@ -15,7 +15,7 @@ def saved(trained, tmp_path):
 
 def test_bytes_replace_everything_in_a_component_with_other_labels(trained):
     source = trained.get_pipe("lstm_crf_ner")
-    source.temperature = 2.0
+    source.temperature = 0.6
     other = toy.train(toy.blank(), [("a b", [(0, 1, "X")])], updates=1)
     other("a b")
     other.get_pipe("lstm_crf_ner").from_bytes(source.to_bytes())
