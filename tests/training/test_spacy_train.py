@@ -1,7 +1,5 @@
 """`init-config`, then `spacy train`."""
 
-import statistics
-
 import pytest
 import spacy
 from spacy.cli.train import train
@@ -91,8 +89,10 @@ def test_calibration_lowers_confidence_that_is_misplaced_and_keeps_the_entities(
     assert [[ent[:3] for ent in doc] for doc in after] == [
         [ent[:3] for ent in doc] for doc in before
     ]
-    assert all(ent[3] > 0.95 for doc in before for ent in doc)
-    assert 0.4 < statistics.mean(ent[3] for doc in after for ent in doc) < 0.9
+    assert trained.get_pipe("lstm_crf_ner").temperature > 1.5
+    assert max(ent[3] for doc in after for ent in doc) < min(
+        ent[3] for doc in before for ent in doc
+    )
     calibrate(trained, [Example.from_dict(trained.make_doc(toy.TEXTS[0]), {})])
     assert trained.get_pipe("lstm_crf_ner").temperature == 1
 

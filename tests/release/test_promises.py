@@ -1,0 +1,83 @@
+"""What a release promised: its public names, and that its saved pipelines load."""
+
+import inspect
+import json
+from importlib import import_module
+from importlib.metadata import distribution
+from pathlib import Path
+
+import pytest
+import spacy
+import srsly
+import typer
+
+from spacy_lstm_crf.cli import app
+
+HERE = Path(__file__).parent
+PUBLIC = {
+    "pipeline": ["LSTMCRFRecognizer"],
+    "training": ["calibrate"],
+    "corpus": ["read_corpus", "ReadOptions", "split_docs", "write_docs", "blank_pipeline"],
+    "bulk": ["BatchTagger"],
+}
+METHODS = [
+    "span_probs",
+    "nbest",
+    "add_label",
+    "initialize",
+    "update",
+    "get_loss",
+    "predict",
+    "set_annotations",
+]
+
+
+def arguments(function):
+    """Each argument's place, unless it is keyword-only, and its default."""
+    described = {}
+    for place, (name, parameter) in enumerate(inspect.signature(function).parameters.items()):
+        default = parameter.default
+        is_plain = default is None or isinstance(default, str | int | float)
+        described[name] = [
+            None if parameter.kind == parameter.KEYWORD_ONLY else place,
+            default if is_plain else "required" if default is parameter.empty else "optional",
+        ]
+    return described
+
+
+def surface():
+    found = {}
+    for entry in distribution("spacy-lstm-crf").entry_points:
+        if entry.group != "spacy_cli":
+            found[f"{entry.group}:{entry.name}"] = arguments(entry.load())
+    for module, names in PUBLIC.items():
+        for name in names:
+            found[f"{module}.{name}"] = arguments(
+                getattr(import_module(f"spacy_lstm_crf.{module}"), name)
+            )
+    nlp = spacy.blank("en")
+    ner = nlp.add_pipe("lstm_crf_ner")
+    found |= {f"ner.{name}": arguments(getattr(ner, name)) for name in METHODS}
+    found["default config"] = spacy.util.dict_to_dot(nlp.get_pipe_config("lstm_crf_ner"))
+    for name, command in typer.main.get_command(app).commands.items():
+        found[f"spacy lstm-crf {name}"] = {
+            flag: option.required for option in command.params for flag in option.opts
+        }
+    return {
+        f"{owner} {key}": value for owner, keys in found.items() for key, value in keys.items()
+    } | dict.fromkeys(found, True)
+
+
+def test_the_public_surface_is_as_listed():
+    assert surface() == json.loads((HERE / "surface.json").read_text())
+
+
+@pytest.mark.parametrize(
+    "folder", sorted((HERE / "pipelines").iterdir()), ids=lambda path: path.name
+)
+def test_a_released_pipeline_gives_the_same_results(folder):
+    nlp = spacy.load(folder)
+    for text, expected in srsly.read_json(folder / "expected.json").items():
+        ents = nlp(text).ents
+        assert [[ent.text, ent.label_] for ent in ents] == [ent[:2] for ent in expected]
+        assert [ent._.ner_prob for ent in ents] == pytest.approx([e[2] for e in expected], abs=5e-3)
