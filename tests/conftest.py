@@ -9,6 +9,12 @@ settings.load_profile("seeded")
 torch.set_num_threads(1)  # The tensors are tiny.
 
 
+@pytest.fixture(autouse=True)
+def seeded():
+    """A test's draws do not depend on which tests ran before it."""
+    toy.fix_random_seed(0)
+
+
 @pytest.fixture(scope="session")
 def trained_once():
     return toy.train(toy.blank())

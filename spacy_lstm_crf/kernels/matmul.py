@@ -104,7 +104,7 @@ def add_product(out: ndarray, left: ndarray, n_rows: int, weights: Packed, scrat
         for panel in range(len(panels)):
             for row in range(0, height, TILE_ROWS):
                 rows = min(TILE_ROWS, height - row)
-                add_tile(target, block, block_scales, panels, scales, row, panel, rows)
+                add_tile(target, block, block_scales, panels, scales, row, panel, rows)  # type: ignore[call-arg]
 
 
 @kernel

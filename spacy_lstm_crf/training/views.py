@@ -1,6 +1,7 @@
 """The forms in which training shows an annotated text to the model."""
 
 import random
+from typing import Any
 
 from spacy.attrs import LENGTH, SENT_START
 from spacy.language import Language
@@ -21,7 +22,8 @@ def without_annotation(
     words = words or [token.text for token in doc]
     spaces = [bool(token.whitespace_) for token in doc]
     bare = Doc(doc.vocab if vocab is None else vocab, words=words, spaces=spaces)
-    return bare.from_array([SENT_START], doc.to_array([SENT_START]))
+    sent_starts: Any = doc.to_array([SENT_START])
+    return bare.from_array([SENT_START], sent_starts)
 
 
 def as_raw_text(nlp: Language, doc: Doc, generator: random.Random) -> Doc:

@@ -47,12 +47,12 @@ def test_gold_overrides_a_sentence_start_inside_an_entity():
 
 
 def test_unknown_tokens_are_not_trained_as_outside(trained):
-    doc = trained.make_doc(toy.TEXTS[0])
-    batch = [Example.from_dict(doc, {"entities": ["-", "-", "O", "O", "-", "-", "-", "O"]})]
-    optimizer = Adam(0.005)
-    for _ in range(30):
-        trained.update(batch, sgd=optimizer)
-    assert toy.ents(trained(doc)) == toy.DATA[0][1]
+    def loss(tag):
+        tags = [tag, tag, "O", "O", tag, tag, tag, "O"]
+        example = Example.from_dict(trained.make_doc(toy.TEXTS[0]), {"entities": tags})
+        return trained.update([example], sgd=False)["lstm_crf_ner"]
+
+    assert loss("-") < 0.5 and loss("O") > 10
 
 
 @pytest.mark.parametrize("key, is_kept", [("wrong", False), (None, True)])
