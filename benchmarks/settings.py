@@ -16,7 +16,7 @@ from spacy_lstm_crf.training.views import without_annotation
 
 from .common import f1, model_path, read_docs, save_result
 
-CURVES = {"min_prob": [0, 0.5, 0.7, 0.9, 0.97, 0.99], "recall_bias": [-6, -4, -2, 0, 2, 3, 4]}
+CURVES = {"min_prob": [0, 0.5, 0.7, 0.9, 0.97, 0.99], "recall_bias": [-4, -3, -2, 0, 2, 3, 4]}
 
 
 def curve(nlp: Language, gold: list[Doc], setting: str) -> dict[str, list[float]]:

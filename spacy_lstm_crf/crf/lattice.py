@@ -79,12 +79,22 @@ class Lattice:
         return marginals, counts
 
     def best_tags(self, entity_bonus: float = 0.0) -> ndarray:
-        """Viterbi's path, if each entity multiplies a path's probability by exp(entity_bonus)."""
-        emissions = self.emissions
-        if entity_bonus:
-            bonus = entity_bonus / self.scale * self.tags.starts_entity
-            emissions = emissions + bonus.astype(emissions.dtype)
-        return chain.viterbi(emissions, self.allowed, self.transitions, self.bounds)
+        """Viterbi's path, then revised as if each entity made a path exp(bonus) times as likely.
+
+        A positive bonus only adds entities and a negative one only drops them. Left free, it
+        would split names or merge them, and lose both precision and recall.
+        """
+        tags = chain.viterbi(self.emissions, self.allowed, self.transitions, self.bounds)
+        if not entity_bonus:
+            return tags
+        choices = self.tags.allowed(tags)
+        if entity_bonus > 0:
+            choices[tags == self.tags.outside] = True
+        else:
+            choices[:, self.tags.outside] = True
+        bonus = (entity_bonus / self.scale * self.tags.starts_entity).astype(self.emissions.dtype)
+        allowed = self.allowed & choices
+        return chain.viterbi(self.emissions + bonus, allowed, self.transitions, self.bounds)
 
     def entity_probs(self, tags: ndarray, starts: ndarray, ends: ndarray) -> ndarray:
         """The probability of each entity `tags[start:end]`."""

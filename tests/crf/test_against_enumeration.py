@@ -131,7 +131,9 @@ def test_viterbi_with_a_bonus_for_each_entity(case, bonus):
     expected = []
     for paths, scores in case.chains():
         n_ents = torch.tensor([len(ents) for _, ents in paths])
-        expected += paths[(scores / 2 + bonus * n_ents).argmax()][0]
+        best = set(paths[scores.argmax()][1])
+        fits = torch.tensor([best <= set(e) if bonus > 0 else set(e) <= best for _, e in paths])
+        expected += paths[(scores / 2 + bonus * n_ents).where(fits, -math.inf).argmax()][0]
     assert case.lattice(temperature=2).best_tags(bonus).tolist() == expected
 
 

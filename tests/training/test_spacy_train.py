@@ -47,6 +47,7 @@ def test_each_preset_learns_and_is_calibrated(preset, tmp_path):
     nlp = run(tmp_path, *options, steps=100, **SMALL)
     assert toy.knows(nlp) and nlp.vocab.vectors.shape == (4, 6)
     assert nlp.get_pipe("lstm_crf_ner").temperature != 1
+    assert nlp.resume_training().learn_rate == 0.001
     assert (nlp.config["components"]["lstm_crf_ner"]["model"]["tok2vec"]["cell"] == "paper") == (
         preset == "paper"
     )
