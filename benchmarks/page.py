@@ -45,7 +45,11 @@ def plot(accuracy: dict[str, Any], speeds: dict[str, Any]) -> None:
             axes.plot([warm], [f1], color=colour, marker="o")
             name = system if is_ours else f"spaCy's ner ({system.removeprefix('ner-')})"
             axes.annotate(
-                name, (warm, f1), xytext=(8, -3), textcoords="offset points", color=colour
+                name,
+                (max(cold, warm), f1),
+                xytext=(8, -3),
+                textcoords="offset points",
+                color=colour,
             )
     axes.set_xlabel("thousands of words a second on one thread (open: cold, filled: warm)")
     axes.set_ylabel("F1 on CoNLL-2003 test")

@@ -35,7 +35,7 @@ def ray_cluster(address: str | None) -> Iterator[None]:
 
         stack.callback(ray.shutdown)
         try:
-            ray.init(address, logging_level=logging.ERROR, **options)  # type: ignore[arg-type]
+            ray.init(address, logging_level=logging.ERROR, **options)  # type: ignore[arg-type, unused-ignore]
         except (ConnectionError, RuntimeError, ray.exceptions.RayError) as error:
             raise InputError(f"Cannot use the Ray cluster {address!r}. {error}") from None
         yield
