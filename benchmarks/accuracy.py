@@ -10,10 +10,11 @@ import srsly
 from spacy.language import Language
 from spacy.tokens import Doc
 
+from spacy_lstm_crf.annotation import without_annotation
 from spacy_lstm_crf.corpus import blank_pipeline, read_corpus
 from spacy_lstm_crf.report.comparison import compare
 from spacy_lstm_crf.report.confidence import Outcome, expected_calibration_error
-from spacy_lstm_crf.training.views import in_one_case, without_annotation
+from spacy_lstm_crf.training.views import in_one_case
 
 from .common import f1, load_result, read_docs, save_result, sentences, write_docs
 from .systems import ABLATIONS, SYSTEMS, train

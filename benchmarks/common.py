@@ -12,9 +12,9 @@ from spacy.language import Language
 from spacy.tokens import Doc, DocBin
 from spacy.vocab import Vocab
 
+from spacy_lstm_crf.annotation import without_annotation
 from spacy_lstm_crf.report.comparison import compare
 from spacy_lstm_crf.report.scores import total
-from spacy_lstm_crf.training.views import without_annotation
 
 RESULTS = Path(__file__).parent / "results"
 RUNS = Path(os.environ.get("LSTM_CRF_RUNS", Path(__file__).parent / "runs"))

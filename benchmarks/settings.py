@@ -10,9 +10,9 @@ from spacy.language import Language
 from spacy.tokens import Doc
 
 from project.scripts.prune import prune_vectors
+from spacy_lstm_crf.annotation import without_annotation
 from spacy_lstm_crf.report.comparison import compare
 from spacy_lstm_crf.report.scores import total
-from spacy_lstm_crf.training.views import without_annotation
 
 from .common import f1, model_path, read_docs, save_result
 

@@ -21,7 +21,7 @@ from spacy.language import Language
 from thinc.api import NumpyOps
 from threadpoolctl import threadpool_limits
 
-from spacy_lstm_crf.training.views import without_annotation
+from spacy_lstm_crf.annotation import without_annotation
 
 from .common import ONE_THREAD, machine, model_path, read_docs, save_result, sentences
 

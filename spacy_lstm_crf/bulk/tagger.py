@@ -11,6 +11,7 @@ from spacy.pipeline.transition_parser import Parser
 from spacy.tokenizer import Tokenizer
 from spacy.tokens import Doc, Span
 
+from ..corpus.language import too_many_symbols
 from ..errors import InputError
 from .limits import MAX_ROW_CHARS
 
@@ -58,7 +59,7 @@ class BatchTagger:
             text.encode()
         except UnicodeEncodeError as error:
             return f"the text has half of a surrogate pair at offset {error.start}"
-        return None
+        return too_many_symbols(text, self._nlp)
 
     def _keep_words(self, texts: list[str]) -> None:
         """Put the stream's first distinct words into the vocabulary and the tokenizer's cache.

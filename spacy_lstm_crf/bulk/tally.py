@@ -14,9 +14,7 @@ class Tally:
     n_replaced: int = 0  # rows that came with a field named "ents"
     n_bad: int = 0
     errors: list[str] = field(default_factory=list)  # the first MAX_ERRORS
-    detected: dict[str, str] = field(
-        default_factory=dict
-    )  # each way of reading, and a file read so
+    detected: dict[str, str] = field(default_factory=dict)  # each way of reading, and its file
 
     def add(self, other: "Tally") -> None:
         self.n_bytes += other.n_bytes

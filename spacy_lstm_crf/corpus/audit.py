@@ -9,6 +9,7 @@ from spacy.language import Language
 from spacy.tokens import Doc, Span
 from spacy.vocab import Vocab
 
+from ..annotation import OUTSIDE
 from ..errors import InputError
 from .language import tokenize
 from .problems import count, quote
@@ -170,7 +171,7 @@ def _relabelled_names(corpora: Corpora) -> list[str]:
             lengths[name[0]].add(len(name))
     for doc in docs:
         orths = doc.to_array("ORTH").tolist()
-        outside = (doc.to_array("ENT_IOB") == 2).tolist()
+        outside = (doc.to_array("ENT_IOB") == OUTSIDE).tolist()
         for start, orth in enumerate(orths):
             for end in (start + length for length in lengths.get(orth, ())):
                 name = tuple(orths[start:end])

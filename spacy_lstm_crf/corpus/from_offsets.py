@@ -6,12 +6,13 @@ from itertools import pairwise
 from spacy.language import Language
 from spacy.tokens import Doc, Span
 
+from ..annotation import INCORRECT_SPANS
 from ..errors import InputError
 from .entities import set_entities
 from .language import tokenize
 from .offsets import in_code_points, matches_quote
 from .problems import quote
-from .records import INCORRECT_SPANS, AnnotatedText, Annotation, Reading
+from .records import AnnotatedText, Annotation, Reading
 from .tags import Entity
 
 

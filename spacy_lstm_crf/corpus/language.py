@@ -11,7 +11,6 @@ from ..errors import InputError
 
 # spaCy's tokenizer peels symbols off a word one by one, in time that grows with their square.
 MAX_SYMBOLS_IN_WORD = 2000
-_LONG_WORD = re.compile(r"\S{200,}")
 _SYMBOL = re.compile(r"[\W_]")
 
 
@@ -36,18 +35,23 @@ def blank_pipeline(lang: str) -> Language:
     return nlp
 
 
+def too_many_symbols(text: str, nlp: Language) -> str | None:
+    """Why the tokenizer could take minutes over this text, if it could."""
+    if len(text) > MAX_SYMBOLS_IN_WORD and isinstance(nlp.tokenizer, Tokenizer):
+        words = (word for word in text.split() if len(word) > MAX_SYMBOLS_IN_WORD)
+        if any(len(_SYMBOL.findall(word)) > MAX_SYMBOLS_IN_WORD for word in words):
+            return f"the text has over {MAX_SYMBOLS_IN_WORD:,} symbols with no space among them"
+    return None
+
+
 def tokenize(text: str, nlp: Language) -> Doc:
     """`nlp.make_doc`, with an `InputError` for each text that it cannot take."""
     if len(text) > nlp.max_length:
         raise InputError(
             f"the text is over spaCy's limit of {nlp.max_length:,} characters. Split it."
         )
-    long_words = _LONG_WORD.findall(text) if isinstance(nlp.tokenizer, Tokenizer) else []
-    if any(len(_SYMBOL.findall(word)) > MAX_SYMBOLS_IN_WORD for word in long_words):
-        raise InputError(
-            f"the text has over {MAX_SYMBOLS_IN_WORD:,} symbols with no space among them, "
-            "which is the limit. Shorten it, or check --lang."
-        )
+    if fault := too_many_symbols(text, nlp):
+        raise InputError(f"{fault}. Shorten it, or check --lang.")
     try:
         doc = nlp.make_doc(text)
     except InputError:

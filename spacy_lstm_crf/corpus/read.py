@@ -8,6 +8,7 @@ from spacy.attrs import ENT_IOB
 from spacy.language import Language
 from spacy.tokens import Doc
 
+from ..annotation import INCORRECT_SPANS, UNKNOWN
 from .docbin import is_docbin, read_docbin
 from .folders import data_files, suffix
 from .formats.brat import partner, read_brat
@@ -20,7 +21,7 @@ from .from_offsets import docs_from_texts
 from .from_tokens import docs_from_sentences
 from .options import ReadOptions
 from .problems import FileError, Problem, count, printable
-from .records import INCORRECT_SPANS, AnnotatedText, Reading, Sentence
+from .records import AnnotatedText, Reading, Sentence
 from .source import decode, read_bytes, read_lines, unify_lines
 
 _LINE_READERS = {"columns": read_columns, "conllu": read_conllu, "inline": read_inline}
@@ -151,6 +152,6 @@ def _totals(docs: list[Doc]) -> str:
     parts.append(count(sum(len(doc.ents) for doc in docs), "entity"))
     if rejected := sum(len(doc.spans.get(INCORRECT_SPANS, ())) for doc in docs):
         parts.append(count(rejected, "rejected span"))
-    if unknown := sum(int((doc.to_array(ENT_IOB) == 0).sum()) for doc in docs):
+    if unknown := sum(int((doc.to_array(ENT_IOB) == UNKNOWN).sum()) for doc in docs):
         parts.append(f"{count(unknown, 'token')} of unknown tag")
     return ", ".join(parts)

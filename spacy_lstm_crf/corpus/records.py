@@ -6,8 +6,6 @@ from pathlib import Path
 from .options import ReadOptions
 from .problems import FileError, Problem
 
-INCORRECT_SPANS = "incorrect_spans"
-
 
 @dataclass
 class Reading:

@@ -8,9 +8,9 @@ from spacy.attrs import ENT_ID, ENT_IOB, ENT_KB_ID, ENT_TYPE, SENT_START
 from spacy.pipeline import Sentencizer
 from spacy.tokens import Doc, Span
 
+from ..annotation import INCORRECT_SPANS
 from ..errors import InputError
 from .problems import count
-from .records import INCORRECT_SPANS
 
 MIN_DOCS = 10
 _HELD_OUT = 0.1

@@ -8,11 +8,11 @@ import numpy
 from spacy.attrs import ENT_ID, ENT_IOB, ENT_KB_ID, ENT_TYPE
 from spacy.tokens import Doc, Span
 
+from ..annotation import BEGIN, INSIDE, OUTSIDE
 from .constraints import Constraints
 from .decoding import Entities
 from .marks import drop_marks, mark_key
 
-_INSIDE, _OUTSIDE, _BEGIN = 1, 2, 3
 _ATTRS: list[int | str] = [ENT_IOB, ENT_TYPE, ENT_KB_ID, ENT_ID]
 
 
@@ -29,12 +29,12 @@ def write_entities(
     for vocab in {id(doc.vocab): doc.vocab for doc in docs}.values():
         label_ids = numpy.array([vocab.strings.add(label) for label in labels], "uint64")
     columns: Any = numpy.zeros((len(constraints.rules), len(_ATTRS)), "uint64")
-    columns[:, 0] = _OUTSIDE
+    columns[:, 0] = OUTSIDE
     sizes = found.ends - found.starts
     tokens = numpy.arange(sizes.sum()) + (found.ends - sizes.cumsum()).repeat(sizes)
-    columns[tokens, 0] = _INSIDE
+    columns[tokens, 0] = INSIDE
     columns[tokens, 1] = label_ids[found.labels].repeat(sizes)
-    columns[found.starts, 0] = _BEGIN
+    columns[found.starts, 0] = BEGIN
 
     char_starts, lasts = constraints.char_starts, found.ends - 1
     marks = [
@@ -65,12 +65,12 @@ def write_entities(
 def _merge(doc: Doc, new: Any, presets: list[Span]) -> None:
     """Write new entities around the preset ones and the blocked tokens."""
     old = doc.to_array(_ATTRS)
-    stays = (old[:, 0] == _BEGIN) & (old[:, 1] == 0)
+    stays = (old[:, 0] == BEGIN) & (old[:, 1] == 0)
     for ent in presets:
         stays[ent.start : ent.end] = True
     for ent in doc.ents:  # One that is found again keeps the kb_id that a linker gave it.
         tokens = slice(ent.start, ent.end)
-        ends_alike = ent.end == len(doc) or new[ent.end, 0] != _INSIDE
+        ends_alike = ent.end == len(doc) or new[ent.end, 0] != INSIDE
         if ends_alike and (old[tokens, :2] == new[tokens, :2]).all():
             new[tokens, 2] = old[tokens, 2]
     new[stays] = old[stays]

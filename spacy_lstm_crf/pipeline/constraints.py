@@ -6,10 +6,9 @@ import numpy
 from spacy.attrs import ENT_IOB, IDX, IS_SPACE, LENGTH, SENT_START
 from spacy.tokens import Doc, Span
 
+from ..annotation import BEGIN
 from ..crf.tags import ANY, NOT_AN_EDGE, TagSet
 from ..models.cuts import MAX_WINDOW, cut, read_columns
-
-_BEGIN = 3  # spaCy's ENT_IOB for an entity's first token, and for a blocked one
 
 
 class Constraints:
@@ -49,7 +48,7 @@ class Constraints:
 
         A preset O is no constraint, because `entity_ruler` marks all that it does not match so.
         """
-        begins = (self._iob == _BEGIN).nonzero()[0]
+        begins = (self._iob == BEGIN).nonzero()[0]
         if not len(begins):
             return
         self.rules[begins] = self.tags.outside

@@ -8,6 +8,7 @@ from spacy.attrs import ENT_IOB, IS_SPACE, LENGTH
 from spacy.tokens import Doc, Span
 from spacy.training import Example
 
+from ..annotation import UNKNOWN
 from ..crf.loss import Targets
 from ..crf.tags import tag_set
 from ..errors import InputError
@@ -77,7 +78,7 @@ def make_targets(
     for example, offset in zip(examples, constraints.doc_bounds.tolist(), strict=False):
         reference, tokens = example.reference, TokenMap(example)
         own = gold[offset : offset + len(example.predicted)]
-        own[tokens.all_of(reference.to_array(ENT_IOB) != 0)] = tags.outside
+        own[tokens.all_of(reference.to_array(ENT_IOB) != UNKNOWN)] = tags.outside
         accepted = set()
         for ent in reference.ents:
             start, end, aligned = tokens.find(ent)

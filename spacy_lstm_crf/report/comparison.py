@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from spacy.language import Language
 from spacy.tokens import Doc, Span
 
+from ..annotation import UNKNOWN, without_annotation
+from ..corpus.language import tokenize
 from ..errors import InputError
 from .confidence import Outcome
 from .scores import Counts, Entity, count
@@ -48,7 +50,7 @@ def compare(gold: Doc, predicted: Doc) -> Comparison:
             f"The pipeline changed the text that starts {text[:40]!r}, so its entities cannot be "
             "compared with the annotation. Use a tokenizer and components that keep the text."
         )
-    unknown = [token for token in gold if token.ent_iob == 0]
+    unknown = [token for token in gold if token.ent_iob == UNKNOWN]
     is_unknown = bytearray(len(text))
     for token in unknown:
         is_unknown[token.idx : token.idx + len(token)] = b"\1" * len(token)
@@ -68,21 +70,14 @@ def compare(gold: Doc, predicted: Doc) -> Comparison:
     )
 
 
-def without_entities(gold: Doc, nlp: Language) -> Doc:
-    """Make a doc for `nlp` with the tokens and sentence starts of `gold`, and nothing else."""
-    return Doc(
-        nlp.vocab,
-        words=[token.text for token in gold],
-        spaces=[bool(token.whitespace_) for token in gold],
-        sent_starts=[token.is_sent_start for token in gold],
-    )
-
-
 def predict_and_compare(
     nlp: Language, docs: Sequence[Doc], *, raw: bool = False
 ) -> Iterator[Comparison]:
     """Run `nlp` on each doc's own tokens and sentence starts or, if `raw`, on its text alone."""
-    inputs = (_tokenize(gold.text, nlp) if raw else without_entities(gold, nlp) for gold in docs)
+    inputs = (
+        _tokenize(gold.text, nlp) if raw else without_annotation(gold, vocab=nlp.vocab)
+        for gold in docs
+    )
     tagged = False
     for gold, predicted in zip(docs, nlp.pipe(inputs), strict=True):
         tagged = tagged or (len(predicted) > 0 and predicted.has_annotation("ENT_IOB"))
@@ -100,11 +95,10 @@ def _entity(span: Span, prob: float | None = None) -> Entity:
 
 def _tokenize(text: str, nlp: Language) -> Doc:
     try:
-        return nlp.tokenizer(text)
-    except Exception as error:  # Sudachi, for one, refuses long texts with a class of its own.
+        return tokenize(text, nlp)
+    except InputError as error:
         raise InputError(
-            f"The pipeline's tokenizer failed on the text that starts {text[:40]!r}: {error}. "
-            "Leave out --raw to use the data's own tokens."
+            f"Leave out --raw to use the data's own tokens. With {text[:40]!r}, {error}"
         ) from error
 
 

@@ -10,9 +10,9 @@ from spacy.tokens import Doc, Span
 from spacy.training import Corpus
 from spacy.training.corpus import walk_corpus
 
+from ..annotation import INCORRECT_SPANS, without_annotation
 from ..errors import InputError
 from ..pipeline import LSTMCRFRecognizer
-from .views import without_annotation
 
 
 def load_base(base: str) -> tuple[Language, LSTMCRFRecognizer]:
@@ -53,7 +53,7 @@ class BaseLabeller:
         copy = without_annotation(doc, vocab=nlp.vocab)
         copy.ents = [Span(copy, ent.start, ent.end, ent.label_) for ent in doc.ents]
         taken = doc.to_array(ENT_TYPE) != 0
-        rejected = {(s.start, s.end, s.label_) for s in doc.spans.get("incorrect_spans", ())}
+        rejected = {(s.start, s.end, s.label_) for s in doc.spans.get(INCORRECT_SPANS, ())}
         added = [
             Span(doc, ent.start, ent.end, ent.label_)
             for ent in nlp(copy).ents

@@ -6,6 +6,7 @@ from typing import Any
 from spacy import util
 from thinc.api import Config
 
+from ..annotation import INCORRECT_SPANS
 from ..errors import InputError
 from .base_labels import load_base
 
@@ -27,7 +28,7 @@ batch_size = 256
 
 [components.{_NAME}]
 factory = "{_NAME}"
-incorrect_spans_key = "incorrect_spans"
+incorrect_spans_key = "{INCORRECT_SPANS}"
 
 [{_MODEL}]
 @architectures = "spacy_lstm_crf.CRFTagger.v1"

@@ -13,10 +13,11 @@ from spacy.training import Corpus, Example
 from spacy.training.corpus import walk_corpus
 from spacy.util import registry
 
+from ..annotation import INSIDE, without_annotation
 from ..errors import InputError
 from ..models.cuts import MAX_WINDOW, cut
 from .base_labels import BaseLabeller
-from .views import as_raw_text, without_annotation
+from .views import as_raw_text
 
 
 @registry.readers("spacy_lstm_crf.Corpus.v1")
@@ -50,7 +51,7 @@ def split_long_doc(doc: Doc) -> Iterator[Doc]:
     if len(doc) <= MAX_WINDOW:
         yield doc
         return
-    outside = numpy.append(doc.to_array(ENT_IOB) != 1, True)
+    outside = numpy.append(doc.to_array(ENT_IOB) != INSIDE, True)
     for spans in doc.spans.values():
         for span in spans:
             outside[span.start + 1 : span.end] &= len(span) > MAX_WINDOW // 10

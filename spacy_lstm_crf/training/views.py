@@ -1,29 +1,18 @@
 """The forms in which training shows an annotated text to the model."""
 
 import random
-from typing import Any
 
-from spacy.attrs import LENGTH, SENT_START
+from spacy.attrs import LENGTH
 from spacy.language import Language
 from spacy.tokens import Doc
-from spacy.vocab import Vocab
+
+from ..annotation import without_annotation
 
 # The share of raw texts that get line breaks, and how many words of theirs are followed by one.
 _BROKEN_TEXTS = 0.3
 _BROKEN_WORDS = 0.04
 # On a longer token, tokenizers can take minutes or refuse the text.
 _LONGEST_TO_TOKENIZE = 1000
-
-
-def without_annotation(
-    doc: Doc, *, words: list[str] | None = None, vocab: Vocab | None = None
-) -> Doc:
-    """The same tokens and sentence starts, and nothing else. `words` respells the tokens."""
-    words = words or [token.text for token in doc]
-    spaces = [bool(token.whitespace_) for token in doc]
-    bare = Doc(doc.vocab if vocab is None else vocab, words=words, spaces=spaces)
-    sent_starts: Any = doc.to_array([SENT_START])
-    return bare.from_array([SENT_START], sent_starts)
 
 
 def as_raw_text(nlp: Language, doc: Doc, generator: random.Random) -> Doc:

@@ -80,6 +80,12 @@ def test_the_limit_on_length_is_kept_only_for_spacys_parsers(rules, tmp_path):
     assert "1,000,005 characters" in long["error"] and "error" not in short
 
 
+def test_a_long_run_of_symbols_is_a_bad_row_and_a_long_word_is_not(rules):
+    rows = BatchTagger(rules)(["see " + "!?" * 1001, "x" * 5000, "! " * 3000])
+    assert "2,000 symbols" in rows[0]["error"]
+    assert rows[1:] == [{"ents": []}] * 2
+
+
 def test_the_function_in_the_spark_example(rules):
     pandas = pytest.importorskip("pandas")
     page = (Path(__file__).parents[2] / "docs/tagging.md").read_text()

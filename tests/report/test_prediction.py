@@ -5,11 +5,11 @@ import spacy
 from spacy.tokens import Doc
 from spacy.training import Example
 
+from spacy_lstm_crf.annotation import without_annotation
 from spacy_lstm_crf.errors import InputError
 from spacy_lstm_crf.report.comparison import (
     LEAST_GOLD_PROB,
     predict_and_compare,
-    without_entities,
 )
 from spacy_lstm_crf.report.figures import gather_figures
 
@@ -24,7 +24,9 @@ def trained(factory, steps):
     spacy.util.fix_random_seed(0)
     nlp = spacy.blank("xx")
     nlp.add_pipe(factory)
-    examples = [Example(without_entities(doc, nlp), doc) for doc in map(annotated, TRAIN)]
+    examples = [
+        Example(without_annotation(doc, vocab=nlp.vocab), doc) for doc in map(annotated, TRAIN)
+    ]
     optimizer = nlp.initialize(lambda: examples)
     for _ in range(steps):
         nlp.update(examples, sgd=optimizer)
@@ -40,7 +42,7 @@ def test_the_pipeline_gets_tokens_and_sentence_starts_but_no_answers():
         ents=["B-LOC", "O", "O", "O"],
     )
     gold.spans["incorrect_spans"] = [gold[2:3]]
-    doc = without_entities(gold, spacy.blank("xx"))
+    doc = without_annotation(gold, vocab=spacy.blank("xx").vocab)
     assert [token.text_with_ws for token in doc] == ["New York", "! ", "Yes ", "no"]
     assert [token.is_sent_start for token in doc] == [True, False, True, None]
     assert not doc.has_annotation("ENT_IOB")
@@ -51,7 +53,9 @@ def test_spacys_ner_scores_as_in_evaluate_and_has_no_probabilities():
     nlp = trained("ner", steps=25)
     docs = [annotated(text) for text in TEST]
     figures = gather_figures(list(predict_and_compare(nlp, docs)))
-    expected = nlp.evaluate([Example(without_entities(doc, nlp), doc) for doc in docs])
+    expected = nlp.evaluate(
+        [Example(without_annotation(doc, vocab=nlp.vocab), doc) for doc in docs]
+    )
     assert 0 < figures["total"]["f1"] == pytest.approx(expected["ents_f"])
     assert figures["probabilities"] is None
     assert {error["prob"] for error in figures["errors"]} == {None}
@@ -65,7 +69,7 @@ def test_errors_carry_the_models_probabilities_of_both_sides():
     assert figures["probabilities"]["entities"] == figures["total"]["predicted"] == 4
     assert figures["errors"][-1]["kind"] == "missed"
     for error in figures["errors"]:
-        doc = without_entities(docs[error["document"] - 1], nlp)
+        doc = without_annotation(docs[error["document"] - 1], vocab=nlp.vocab)
         candidates = nlp.get_pipe("lstm_crf_ner").span_probs(doc, LEAST_GOLD_PROB)
         probs = {(span.start_char, span.end_char, span.label_): prob for span, prob in candidates}
         for entity in error["gold"] + error["predicted"]:
@@ -89,8 +93,8 @@ def test_a_tokenizer_that_changes_or_refuses_the_text_is_named():
 
     nlp = spacy.blank("xx")
     for tokenizer, message in [
-        (lambda text: Doc(nlp.vocab, text.lower().split()), "changed the text that starts 'Ada"),
-        (refuse, "tokenizer failed .* too long"),
+        (lambda text: Doc(nlp.vocab, text.lower().split()), "'Ada.* changed the text"),
+        (refuse, "tokenizer refused .* too long"),
     ]:
         nlp.tokenizer = tokenizer
         with pytest.raises(InputError, match=message):
