@@ -11,7 +11,7 @@ import spacy
 from threadpoolctl import threadpool_limits
 
 from spacy_lstm_crf.kernels.matmul import Affine
-from spacy_lstm_crf.models import frozen
+from spacy_lstm_crf.models import frozen, tagger
 from spacy_lstm_crf.pipeline import decoding, recognizer
 
 from .common import machine, model_path, read_docs, save_result
@@ -23,8 +23,8 @@ STAGES = [
     ("New words: spelling and vectors", frozen, "describe_words"),
     ("New words: characters and table rows", frozen.FrozenEncoder, "_preactivations"),
     ("Word BiLSTM and table look-up", frozen.FrozenEncoder, "__call__"),
-    ("Document context", frozen._Context, "__call__"),
-    ("Tag scores", frozen.FrozenHead, "__call__"),
+    ("Document context and tanh layer", frozen._Context, "__call__"),
+    ("Reading Docs, cuts and tag scores", tagger, "_predict"),
     ("Viterbi and probabilities", decoding.Decoder, "entities"),
     ("Writing entities", recognizer, "write_entities"),
 ]
@@ -42,13 +42,7 @@ def giga_multiply_adds(product: Callable[[], Any], size: int) -> float:
 def count_multiply_adds(model: Any, words: list[str]) -> dict[str, int]:
     """For each token of a text with these words."""
     encoder, head = model.layers[0].shims[0].module, model.shims[0].module
-    each_token = [
-        encoder.lstm.recurrent,
-        encoder.context.down,
-        encoder.context.up,
-        head.hidden_weight,
-        head.weight,
-    ]
+    each_token = [encoder.lstm.recurrent, encoder.context.weight, head.weight]
     warm = sum(weight.numel() for weight in each_token)
     each_word = encoder.lstm.weight.numel() + encoder.vector_weight.numel()
     each_char = encoder.words.chars.lstm.recurrent.numel()
@@ -86,7 +80,7 @@ def main() -> None:
             whole = 1e6 / words_per_second(nlp, args.corpus)
             stages = {name: 1e6 * seconds[name] / len(words) for name, _, _ in STAGES}
             rest = {
-                "Reading Docs, cuts and `doc.ents`": whole - sum(stages.values()),
+                "Constraints and `doc.ents`": whole - sum(stages.values()),
                 "In all": whole,
             }
             passes[kind].append({name: round(value, 2) for name, value in (stages | rest).items()})

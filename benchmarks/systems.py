@@ -30,7 +30,6 @@ SYSTEMS: dict[str, tuple[list[str], list[str]]] = {
     "ner-accuracy": (["init", "config", "-p", "ner", "-o", "accuracy"], _SPACY),
     "default": (_ours("default"), []),
     "default-vary-case": (_ours("default", "--vary-case"), []),
-    "default-paper-cell": (_ours("default"), [f"{_MODEL}.tok2vec.cell", "paper"]),
     "accurate": (_ours("accurate"), []),
     "paper": (_ours("paper"), []),
     "paper-no-crf": (_ours("paper"), [f"{_MODEL}.use_crf", "false"]),

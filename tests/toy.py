@@ -14,12 +14,12 @@ DATA = [
 TEXTS = [text for text, _ in DATA]
 ENCODER = {
     "@architectures": "spacy_lstm_crf.BiLSTMEncoder.v1",
-    "width": 32,
+    "width": 24,
+    "lstm_width": 32,
     "char_width": 16,
     "char_embed_width": 8,
     "word_width": 8,
     "shape_width": 4,
-    "context_width": 8,
 }
 
 

@@ -7,21 +7,21 @@ from .jit import kernel
 
 
 @kernel
-def mean_of_others(values: ndarray, groups: ndarray) -> ndarray:
-    """For each row, the mean of the other rows of its group, or zeros if there are none."""
-    n_rows, width = values.shape
-    sums = numpy.zeros((n_rows, width), float32)
+def add_mean_of_others(parts: ndarray, groups: ndarray, out: ndarray) -> None:
+    """Write each row's first part, plus the mean second part of the other rows of its group.
+
+    The two parts lie side by side in `parts`, each as wide as `out`.
+    """
+    n_rows, width = len(out), numpy.uintp(out.shape[1])
+    sums = numpy.zeros(out.shape, float32)
     counts = numpy.zeros(n_rows, numpy.int64)
     for row in range(n_rows):
         group = groups[row]
         counts[group] += 1
         for j in range(width):
-            sums[group, j] += values[row, j]
-    means = numpy.zeros((n_rows, width), float32)
+            sums[group, j] += parts[row, width + j]
     for row in range(n_rows):
         group = groups[row]
-        if counts[group] > 1:
-            share = float32(1 / (counts[group] - 1))
-            for j in range(width):
-                means[row, j] = (sums[group, j] - values[row, j]) * share
-    return means
+        share = float32(1 / max(counts[group] - 1, 1))
+        for j in range(width):
+            out[row, j] = parts[row, j] + (sums[group, j] - parts[row, width + j]) * share

@@ -2,7 +2,7 @@
 
 The equations and the order of the gates are in `nn/recurrence.py`, with the plain twin.
 Sequences run in batches of similar length, longest first, so the live ones are always a prefix.
-Three gates mean the paper's cell, and four the standard one.
+Three gates mean that input and forgetting are coupled, and four the standard cell.
 """
 
 from typing import NamedTuple
@@ -64,7 +64,7 @@ def run_forward(
     n_gates = numpy.uintp(table.shape[2])
     coupled = n_gates == width + width + width
     gates = numpy.zeros((_BATCH, len(recurrent.scales)), float32)
-    peeps = numpy.zeros((_BATCH, len(peepholes.scales)), float32)
+    peeps = numpy.zeros((_BATCH, max(len(peepholes.scales), 2 * states.shape[2])), float32)
     hidden = numpy.zeros((_BATCH, states.shape[2]), float32)
     cell = numpy.zeros_like(hidden)
     places = numpy.zeros(_BATCH, numpy.int64)
@@ -100,7 +100,7 @@ def run_forward(
                     for j in range(width):
                         kept = gates[b, forget + j] * cell[b, j]
                         cell[b, j] = kept + gates[b, j] * gates[b, candidate + j]
-            if coupled:
+            if peepholes.panels.size:
                 # One product serves this step's output gate and the next step's input gate.
                 add_product(peeps, cell, live, peepholes, scratch)
             for b in range(live):
@@ -156,7 +156,7 @@ def run_backward(
                     d_cell[b, j] += total * gate * (_ONE - squashed * squashed)
                 for j in range(width):
                     d_hidden[b, j] = 0
-            if coupled:
+            if peepholes.panels.size:
                 # The row opens with the next step's input gate and this step's output gate.
                 add_product(d_cell, d_gates, live, peepholes, peephole_scratch)
             for b in range(live):

@@ -11,20 +11,21 @@ import numpy
 from numpy import float32, ndarray
 
 from .jit import kernel, summing_kernel
-from .tile import TILE_COLUMNS, TILE_ROWS, add_tile, has_int16_products
+from .tile import HAS_INT16_PRODUCTS, TILE_COLUMNS, TILE_ROWS, add_tile
 
-OPERAND_TYPE = numpy.int16 if has_int16_products() else float32
+OPERAND_TYPE = numpy.int16 if HAS_INT16_PRODUCTS else float32
 
 _LENGTH = float32(32700.0)
 _TINY = float32(1e-30)
-_BLOCK_ROWS = 8 * TILE_ROWS
+_BLOCK_ROWS = 48
 
 
 class Packed(NamedTuple):
     """A (depth, width) matrix, in the order in which the tiles read it."""
 
-    panels: ndarray  # (width / 16, depth, 16) float32 or (width / 16, depth / 2, 32) int16
-    scales: ndarray  # (width rounded up to 16,)
+    # With c for TILE_COLUMNS: (width / c, depth, c) float32 or (width / c, depth / 2, 2 * c) int16
+    panels: ndarray
+    scales: ndarray  # (width rounded up to c,)
 
 
 def aligned_empty(shape: tuple[int, ...], dtype: type) -> ndarray:

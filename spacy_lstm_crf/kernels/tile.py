@@ -12,19 +12,20 @@ from numba.core import cgutils
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic
 
-# 6 rows of 16 sums fill twelve of AVX2's sixteen registers, and leave four for the operands.
-TILE_ROWS = 6
-TILE_COLUMNS = 16
-_LANES = 8
+# Of the CPU that Numba compiles for.
+_FEATURES = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
+HAS_INT16_PRODUCTS = "+avx2" in _FEATURES
+_WIDE = HAS_INT16_PRODUCTS and "+avx512bw" in _FEATURES
+
+# The sums fill three quarters of the registers (AVX2 has 16, AVX-512 32), and operands the rest.
+_LANES = 16 if _WIDE else 8
+TILE_ROWS = 12 if _WIDE else 6
+TILE_COLUMNS = 2 * _LANES
+_PAIRED_PRODUCT = "llvm.x86.avx512.pmaddw.d.512" if _WIDE else "llvm.x86.avx2.pmadd.wd"
 
 _FLOATS = ir.VectorType(ir.FloatType(), _LANES)
 _INTS = ir.VectorType(ir.IntType(32), _LANES)
 _SHORTS = ir.VectorType(ir.IntType(16), 2 * _LANES)
-
-
-def has_int16_products() -> bool:
-    """Whether the CPU that Numba compiles for has AVX2's paired 16-bit multiply-add."""
-    return "+avx2" in cpu_target.target_context.codegen().magic_tuple()[2].split(",")
 
 
 class _TileWriter:
@@ -64,7 +65,7 @@ class _TileWriter:
         if not self.integers:
             return self.float_multiply_add(left, right, total)
         pairs = [self.builder.bitcast(value, _SHORTS) for value in (left, right)]
-        return self.builder.add(total, self.call("llvm.x86.avx2.pmadd.wd", _INTS, *pairs))
+        return self.builder.add(total, self.call(_PAIRED_PRODUCT, _INTS, *pairs))
 
     def write(self, arrays: list[Any], first_row: Any, panel: Any, height: int) -> None:
         builder, number = self.builder, cgutils.intp_t

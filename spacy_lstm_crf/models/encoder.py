@@ -20,7 +20,7 @@ from ..nn.words import CharEncoder, WordDropout, WordEncoder
 from .cuts import CutText, chunks, cut
 from .features import count_words, describe_words, mention_keys, shared_vocab
 from .shim import ModuleShim
-from .vectors import mean_vector
+from .vectors import fit_vectors
 
 # Tokens whose states are in memory at once when predicting.
 _CPU_CHUNK = 2048
@@ -30,13 +30,14 @@ _GPU_CHUNK = 32768
 @registry.architectures("spacy_lstm_crf.BiLSTMEncoder.v1")
 def build_bilstm_encoder(
     *,
-    width: int = 256,
+    width: int = 96,
+    lstm_width: int = 192,
     depth: int = 1,
-    cell: Cell = "standard",
-    context_width: int = 64,
+    cell: Cell = "coupled",
+    include_context: bool = True,
     include_chars: bool = True,
     char_embed_width: int = 32,
-    char_width: int = 96,
+    char_width: int = 64,
     word_width: int = 32,
     max_words: int = 50_000,
     shape_width: int = 16,
@@ -45,12 +46,12 @@ def build_bilstm_encoder(
     word_dropout: WordDropout = "frequency",
     state_dropout_ratio: float = 0.6,
 ) -> Model[list[Doc], list[Floats2d]]:
-    """Encode each token in `width` values, half from each direction. See docs/reference.md."""
-    for name, value in (("width", width), ("char_width", char_width)):
+    """Encode each token in `width` values. See docs/reference.md."""
+    for name, value in (("lstm_width", lstm_width), ("char_width", char_width)):
         if value < 2 or value % 2:
             raise InputError(f"{name} covers two directions, so it must be even, not {value}.")
     sizes = {"depth": depth, "char_embed_width": char_embed_width, "max_words": max_words}
-    for name, value in (sizes | {"word_width": word_width}).items():
+    for name, value in (sizes | {"width": width, "word_width": word_width}).items():
         if value < 1:
             raise InputError(f"{name} must be at least 1, not {value}.")
     chars = partial(
@@ -67,9 +68,10 @@ def build_bilstm_encoder(
     encoder = partial(
         Encoder,
         width=width,
+        lstm_width=lstm_width,
         depth=depth,
         cell=cell,
-        context_width=context_width,
+        include_context=include_context,
         state_dropout_ratio=state_dropout_ratio,
     )
     return Model(
@@ -97,7 +99,7 @@ def _init(include_vectors: bool, model: Model, X: list[Doc] | None = None, Y: An
         if isinstance(module, GrowingEmbedding):
             module.learn_keys(numpy.zeros(0, "int64"))  # makes the row for unknown keys
     if include_vectors and X:
-        shim.module.set_vectors(mean_vector(X[0].vocab))
+        shim.module.set_vectors(*fit_vectors(X[0].vocab))
 
 
 def _count_words(model: Model, docs: list[Doc]) -> None:

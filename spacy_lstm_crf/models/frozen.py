@@ -9,12 +9,12 @@ from spacy.vocab import Vocab
 from torch import Tensor
 
 from ..kernels.activations import apply_tanh
-from ..kernels.context import mean_of_others
+from ..kernels.context import add_mean_of_others
 from ..kernels.lstm import run_forward, sort_sequences
 from ..kernels.matmul import Affine, pack
 from ..kernels.unique import number_keys
 from ..nn.bilstm import BiLSTM
-from ..nn.context import MentionContext
+from ..nn.context import ContextLayer
 from ..nn.encoder import Encoder
 from ..nn.head import Head
 from ..nn.inputs import Words
@@ -62,13 +62,18 @@ class _Chars:
 
 
 class _Context:
-    def __init__(self, context: MentionContext) -> None:
-        self.down = Affine(_array(context.down), _array(context.bias))
-        self.up = Affine(_array(context.up))
+    def __init__(self, context: ContextLayer) -> None:
+        weight, bias = _array(context.weight), _array(context.bias)
+        self.width = len(bias)
+        self.parts = Affine(weight, numpy.pad(bias, (0, weight.shape[1] - len(bias))))
 
-    def __call__(self, states: ndarray, text: CutText) -> None:
-        _, mentions = number_keys(mention_keys(text.lowers, text.windows))
-        states += self.up(mean_of_others(apply_tanh(self.down(states)), mentions))
+    def __call__(self, states: ndarray, text: CutText) -> ndarray:
+        total = parts = numpy.ascontiguousarray(self.parts(states))
+        if parts.shape[1] > self.width:
+            _, mentions = number_keys(mention_keys(text.lowers, text.windows))
+            total = numpy.empty((len(states), self.width), "float32")
+            add_mean_of_others(parts, mentions, total)
+        return apply_tanh(total)
 
 
 class FrozenEncoder:
@@ -83,10 +88,12 @@ class FrozenEncoder:
         if words.tune_vectors:
             projection = _array(words.vector_projection)
             vector_weight = numpy.einsum("vw,wg->vg", projection, weight[: projection.shape[1]])
+        if len(vector_weight):
+            vector_weight = Affine(vector_weight)(_array(words.whitening))
         self.input = Affine(numpy.vstack([weight, vector_weight]), _array(encoder.lstm.bias))
         self.table = WordTable(self.input.width)
         self.recur = _Recurrence(encoder.lstm)
-        self.context = _Context(encoder.context) if encoder.context else None
+        self.context = _Context(encoder.context)
         self.upper = [(_input_layer(lstm), _Recurrence(lstm)) for lstm in encoder.upper]  # type: ignore[arg-type]
 
     def _preactivations(self, words: Words, out: ndarray) -> None:
@@ -109,20 +116,11 @@ class FrozenEncoder:
         table, rows = self.table.lookup(orths, source, fill)
         lengths = text.segments[1:] - text.segments[:-1]
         states = self.recur(table, rows[word_ids], lengths)
-        if self.context:
-            self.context(states, text)
         for layer, recur in self.upper:
             states += recur(layer(states), numpy.arange(len(states)), lengths)
-        return states
+        return self.context(states, text)
 
 
-class FrozenHead:
+def freeze_head(head: Head) -> Affine:
     """The twin of `nn.head.Head`."""
-
-    def __init__(self, head: Head) -> None:
-        bias = _array(head.hidden_bias)
-        self.hidden = Affine(_array(head.hidden_weight), bias) if len(bias) else None
-        self.output = Affine(_array(head.weight), _array(head.bias))
-
-    def __call__(self, states: ndarray, out: ndarray) -> None:
-        self.output(apply_tanh(self.hidden(states)) if self.hidden else states, out)
+    return Affine(_array(head.weight), _array(head.bias))

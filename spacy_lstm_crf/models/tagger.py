@@ -25,7 +25,7 @@ class TagScores(NamedTuple):
 
 @registry.architectures("spacy_lstm_crf.CRFTagger.v1")
 def build_crf_tagger(
-    tok2vec: Model[list[Doc], list[Floats2d]], hidden_width: int = 64, use_crf: bool = True
+    tok2vec: Model[list[Doc], list[Floats2d]], use_crf: bool = True
 ) -> Model[list[Doc], TagScores]:
     """Score tags and transitions. See docs/reference.md.
 
@@ -38,7 +38,7 @@ def build_crf_tagger(
         layers=[tok2vec],
         refs={"tok2vec": tok2vec},
         attrs={"use_crf": use_crf, "count_labels": _count_labels, "add_label": _add_label},
-        shims=[ModuleShim(partial(Head, hidden_width=hidden_width, learn_transitions=use_crf))],
+        shims=[ModuleShim(partial(Head, learn_transitions=use_crf))],
     )
 
 
@@ -103,9 +103,9 @@ def _predict(model: Model, docs: list[Doc]) -> TagScores:
     for states in _states(model.layers[0], docs):
         start, end = end, end + len(states)
         if shim.uses_kernels:
-            from .frozen import FrozenHead
+            from .frozen import freeze_head
 
-            shim.frozen(FrozenHead)(to_numpy(states), cast(numpy.ndarray, emissions[start:end]))
+            shim.frozen(freeze_head)(to_numpy(states), cast(numpy.ndarray, emissions[start:end]))
         else:
             inputs = ArgsKwargs((xp2torch(states, device=shim.device),), {})
             emissions[start:end] = cast(Floats2d, torch2xp(shim.predict(inputs)))

@@ -1,4 +1,4 @@
-"""spaCy's static vectors, scaled to one length and centred. `vocab.vectors` is never changed."""
+"""spaCy's static vectors, scaled, centred and whitened. `vocab.vectors` is never changed."""
 
 from collections.abc import Sequence
 from itertools import islice
@@ -15,6 +15,11 @@ from ..errors import InputError
 # The root mean square of a vector's values before centring.
 _SPREAD = 0.7
 _WORDS_FOR_MEAN = 20_000
+_WORDS_FOR_WHITENING = 100_000
+# Each principal axis is scaled by (its variance + floor * the mean variance) ** power. Full
+# whitening, with no floor and a power of -0.5, would blow up the axes that hold only noise.
+_VARIANCE_FLOOR = 0.05
+_WHITENING_POWER = -0.35
 
 
 def _has_table(vectors: Any) -> bool:
@@ -29,19 +34,29 @@ def _rescale(vectors: ndarray) -> tuple[ndarray, ndarray]:
     return vectors, squares != 0
 
 
-def mean_vector(vocab: Vocab) -> ndarray:
-    """What to centre the vectors on. It is empty if there are none."""
+def fit_vectors(vocab: Vocab) -> tuple[ndarray, ndarray]:
+    """What to centre the vectors on, and the matrix that then whitens them. Both may be empty."""
     vectors = vocab.vectors
-    if not vectors.shape[0] or not vectors.shape[1]:
-        return numpy.zeros(0, "float32")
-    if _has_table(vectors):
-        # Keys, unlike rows, are stored with the most frequent first.
-        common = numpy.fromiter(islice(vectors.key2row.values(), _WORDS_FOR_MEAN), "int64")
-        rows, found = _rescale(to_numpy(vectors.data[common]).astype("float32"))
-        # The mean of a handful of vectors is much like each of them, and is not worth removing.
-        if found.sum() >= 100:
-            return rows[found].mean(axis=0)
-    return numpy.zeros(vectors.shape[1], "float32")
+    width = vectors.shape[1] if vectors.shape[0] else 0
+    mean, whitening = numpy.zeros(width, "float32"), numpy.eye(width, dtype="float32")
+    if not width or not _has_table(vectors):
+        return mean, whitening
+    # Keys, unlike rows, are stored with the most frequent first.
+    common = numpy.fromiter(islice(vectors.key2row.values(), _WORDS_FOR_WHITENING), "int64")
+    rows, found = _rescale(to_numpy(vectors.data[common]).astype("float32", copy=False))
+    rows = rows[found]
+    # The mean and the axes of a handful of vectors describe only that handful.
+    n_distinct = len(numpy.unique(common[found]))
+    if n_distinct >= 100:
+        mean = rows[:_WORDS_FOR_MEAN].mean(axis=0)
+    if n_distinct >= max(100, 10 * width):
+        rows -= mean
+        variances, axes = numpy.linalg.eigh((rows.T @ rows / len(rows)).astype("float64"))
+        variances = variances.clip(min=1e-12)
+        scales = (variances + _VARIANCE_FLOOR * variances.mean()) ** _WHITENING_POWER
+        scales *= numpy.sqrt(variances.sum() / (variances * scales**2).sum())
+        whitening = ((axes * scales) @ axes.T).astype("float32")
+    return mean, whitening
 
 
 def find_vector_row(key2row: dict[int, int], text: str, zeroed: str) -> int:

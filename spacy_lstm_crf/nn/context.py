@@ -1,4 +1,4 @@
-"""Document context: a word sees what was made of its other mentions in the same window."""
+"""The encoder's last layer, where a word sees its other mentions in the same window."""
 
 import torch
 from numpy import ndarray
@@ -6,6 +6,7 @@ from torch import Tensor, nn
 
 from .bilstm import uniform
 from .dropout import keep_rows
+from .product import affine
 
 # Training hides some tokens' context, so that a lone sentence is still tagged well.
 _HIDE_CONTEXT = 0.2
@@ -18,18 +19,23 @@ def mean_of_others(values: Tensor, groups: Tensor) -> Tensor:
     return (sums.index_select(0, groups) - values) / n_others.clamp(min=1)
 
 
-class MentionContext(nn.Module):
-    """h[i] + Wup mean(tanh(Wdown h[j] + b) for each other mention j of word i)."""
+class ContextLayer(nn.Module):
+    """tanh(Wown h[i] + b + mean(Wother h[j] for each other mention j of word i)).
 
-    def __init__(self, *, width: int, context_width: int) -> None:
+    The weights are stored as [Wown, Wother]. Without context there is no Wother.
+    """
+
+    def __init__(self, *, input_width: int, width: int, include_context: bool) -> None:
         super().__init__()
-        self.down = uniform(width, context_width, fan_in=width)
-        self.bias = nn.Parameter(torch.zeros(context_width))
-        self.up = uniform(context_width, width, fan_in=4 * context_width)
+        n_parts = 2 if include_context else 1
+        self.weight = uniform(input_width, n_parts * width, fan_in=n_parts * input_width)
+        self.bias = nn.Parameter(torch.zeros(width))
 
     def forward(self, states: Tensor, mentions: ndarray, *, train: bool) -> Tensor:
-        summaries = torch.tanh(torch.addmm(self.bias, states, self.down))
-        context = mean_of_others(summaries, torch.as_tensor(mentions, device=states.device))
-        if train:
-            context = context * keep_rows(context, _HIDE_CONTEXT)[:, None]
-        return torch.addmm(states, context, self.up)
+        total, *offered = affine(states, self.weight).split(len(self.bias), dim=1)
+        if offered:
+            context = mean_of_others(offered[0], torch.as_tensor(mentions, device=states.device))
+            if train:
+                context = context * keep_rows(context, _HIDE_CONTEXT)[:, None]
+            total = total + context
+        return torch.tanh(total + self.bias)

@@ -8,26 +8,20 @@ from .bilstm import uniform
 
 
 class Head(nn.Module):
-    """emissions = Wout tanh(Whidden h + b) + bout. With no hidden width, Wout h + bout."""
+    """emissions = W h + b."""
 
-    def __init__(self, *, hidden_width: int, learn_transitions: bool) -> None:
+    def __init__(self, *, learn_transitions: bool) -> None:
         super().__init__()
-        self.hidden_weight = nn.Parameter(torch.zeros(0, hidden_width))
-        self.hidden_bias = nn.Parameter(torch.zeros(hidden_width))
         self.weight = nn.Parameter(torch.zeros(0, 0))
         self.bias = nn.Parameter(torch.zeros(0))
         self.transitions = nn.Parameter(torch.zeros(0, 0), requires_grad=learn_transitions)
 
     def reset(self, *, input_width: int, n_labels: int) -> None:
         tags = tag_set(n_labels)
-        hidden_width = len(self.hidden_bias)
-        width = hidden_width or input_width
         bias = torch.zeros(tags.n_tags)
         bias[tags.outside] = 2
         self._replace(
-            hidden_weight=uniform(input_width, hidden_width, fan_in=input_width),
-            hidden_bias=torch.zeros(hidden_width),
-            weight=uniform(width, tags.n_tags, fan_in=4 * width),
+            weight=uniform(input_width, tags.n_tags, fan_in=4 * input_width),
             bias=bias,
             transitions=torch.zeros(tags.n_tags + 1, tags.n_tags + 1),
         )
@@ -64,6 +58,4 @@ class Head(nn.Module):
 
     def forward(self, states: Tensor) -> Tensor:
         """(tokens, width) to (tokens, tags)."""
-        if len(self.hidden_bias):
-            states = torch.tanh(torch.addmm(self.hidden_bias, states, self.hidden_weight))
         return torch.addmm(self.bias, states, self.weight)

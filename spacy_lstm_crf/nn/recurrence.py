@@ -8,7 +8,8 @@ are stored in the order i, o, g, and its peepholes as [Wci, Wco]:
     o = sigmoid(a_o + Who h_prev + Wco c)
     h = o * tanh(c)
 
-The standard cell adds a forget gate f after those three, and its peepholes have no columns.
+The coupled cell is the same without peepholes, which then have no columns. The standard cell has
+none either, and adds a forget gate f after those three.
 
 Shapes: inputs (positions, 2, gates), recurrent (2, hidden, gates), peepholes
 (2, hidden, 2 * hidden or 0), result (positions, 2, hidden). Direction 1 reads backwards.
@@ -54,7 +55,9 @@ def plain_recurrence(
             cell = (1 - admit) * cell + admit * torch.tanh(gates[2])
             output = torch.sigmoid(gates[1] + cell @ peepholes[:, :, width:])
         else:
-            cell = torch.sigmoid(gates[3]) * cell + torch.sigmoid(gates[0]) * torch.tanh(gates[2])
+            admit = torch.sigmoid(gates[0])
+            keep = torch.sigmoid(gates[3]) if len(gates) == 4 else 1 - admit
+            cell = keep * cell + admit * torch.tanh(gates[2])
             output = torch.sigmoid(gates[1])
         hidden = output * torch.tanh(cell)
         states.append(hidden)

@@ -11,6 +11,7 @@ from .bilstm import BiLSTM, Cell, uniform
 from .dropout import keep_rows
 from .embedding import GrowingEmbedding
 from .inputs import Words
+from .product import multiply
 
 WordDropout = Literal["frequency", "singletons", "none"]
 
@@ -48,13 +49,14 @@ def final_states(lengths: ndarray) -> ndarray:
 
 
 class WordEncoder(nn.Module):
-    """Gives each token the learned part of its input, and its static vector.
+    """Gives each word the learned part of its input, and its whitened static vector.
 
     With `tune_vectors` the vector is instead projected and added to the embedding, which makes
     the embedding a learned offset to it.
     """
 
     vector_mean: Tensor
+    whitening: Tensor
 
     def __init__(
         self,
@@ -74,12 +76,14 @@ class WordEncoder(nn.Module):
         self.word_dropout = word_dropout
         self.counts: dict[int, int] = {}
         self.register_buffer("vector_mean", torch.zeros(0))
+        self.register_buffer("whitening", torch.zeros(0, 0))
         self.vector_projection = nn.Parameter(torch.zeros(0, word_width))
         char_width = 2 * chars.lstm.recurrent.shape[1] if chars else 0
         self.width = word_width + shape_width + char_width
 
-    def set_vectors(self, mean: ndarray) -> None:
+    def set_vectors(self, mean: ndarray, whitening: ndarray) -> None:
         self.vector_mean = torch.as_tensor(mean).to(self.vector_mean)
+        self.whitening = torch.as_tensor(whitening).to(self.whitening)
         if self.tune_vectors:
             shape = len(mean), self.vector_projection.shape[1]
             self.vector_projection.data = uniform(*shape, fan_in=len(mean)).to(self.vector_mean)
@@ -101,20 +105,21 @@ class WordEncoder(nn.Module):
             return 0.5 * (counts == 1)
         return 0.25 + 0.75 / (1 + 0.5 * counts)
 
-    def forward(self, words: Words, word_ids: ndarray, *, train: bool) -> tuple[Tensor, Tensor]:
-        """(tokens, self.width) and (tokens, the vectors' width or 0)."""
-        ids = torch.as_tensor(word_ids, device=self.vector_mean.device)
-        rows, shapes = self.embed.find(words.keys)[ids], self.shapes.find(words.shapes)[ids]
-        vectors = torch.as_tensor(words.vectors).to(self.vector_mean).index_select(0, ids)
+    def forward(self, words: Words, *, train: bool) -> tuple[Tensor, Tensor]:
+        """(words, self.width) and (words, the vectors' width or 0)."""
+        rows, shapes = self.embed.find(words.keys), self.shapes.find(words.shapes)
+        vectors = torch.as_tensor(words.vectors).to(self.whitening)
+        if vectors.numel():
+            vectors = multiply(vectors, self.whitening)
         if train:
-            rows = rows * keep_rows(rows, self._unknown_probs(words.keys).to(ids.device)[ids])
+            rows = rows * keep_rows(rows, self._unknown_probs(words.keys).to(rows.device))
             shapes = shapes * keep_rows(shapes, _HIDE_SHAPE)
             if self.word_dropout != "none":
-                vectors *= keep_rows(vectors, _HIDE_VECTOR)[:, None]
+                vectors = vectors * keep_rows(vectors, _HIDE_VECTOR)[:, None]
         parts = [self.embed(rows), self.shapes(shapes)]
         if self.tune_vectors:
             parts[0] = torch.addmm(parts[0], vectors, self.vector_projection)
             vectors = vectors[:, :0]
         if self.chars:
-            parts.append(self.chars(words, train=train).index_select(0, ids))
+            parts.append(self.chars(words, train=train))
         return torch.cat(parts, dim=1), vectors

@@ -142,8 +142,10 @@ class LSTMCRFRecognizer(SavedPipe):
         labels: list[str] | None = None,
     ) -> None:
         """Take the labels from `labels` or else from the examples, and start from fresh weights."""
-        validate_get_examples(get_examples, "LSTMCRFRecognizer.initialize")
-        examples = list(get_examples())
+        # spaCy's check would read the whole corpus a second time, so it is given our copy.
+        examples = list(get_examples()) if callable(get_examples) else []
+        checked = (lambda: examples) if callable(get_examples) else get_examples
+        validate_get_examples(checked, "LSTMCRFRecognizer.initialize")
         for label in labels or ():
             self.add_label(label)
         if labels is None:

@@ -62,13 +62,13 @@ eval_frequency = 1000
 [training.optimizer]
 @optimizers = "Adam.v1"
 beta2 = 0.99
-L2 = 0.03
+L2 = 0.2
 grad_clip = 5.0
 use_averages = true
 
 [training.optimizer.learn_rate]
 @schedules = "spacy_lstm_crf.linear_decay.v1"
-peak_rate = 0.005
+peak_rate = 0.003
 warmup_steps = 20
 total_steps = ${{training.max_steps}}
 
@@ -80,19 +80,19 @@ vectors = ${{paths.vectors}}
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {},
     "accurate": {
-        f"{_MODEL}.hidden_width": 128,
+        f"{_ENCODER}.width": 128,
+        f"{_ENCODER}.lstm_width": 256,
         f"{_ENCODER}.depth": 2,
         f"{_ENCODER}.char_width": 128,
-        f"{_ENCODER}.context_width": 128,
         "training.max_steps": 8000,
         # At the default rate, two layers learn worse than one.
         "training.optimizer.learn_rate.peak_rate": 0.002,
     },
     "paper": {
-        f"{_MODEL}.hidden_width": 100,
-        f"{_ENCODER}.width": 200,
+        f"{_ENCODER}.width": 100,
+        f"{_ENCODER}.lstm_width": 200,
         f"{_ENCODER}.cell": "paper",
-        f"{_ENCODER}.context_width": 0,
+        f"{_ENCODER}.include_context": False,
         f"{_ENCODER}.char_embed_width": 25,
         f"{_ENCODER}.char_width": 50,
         f"{_ENCODER}.word_width": 100,
@@ -102,12 +102,10 @@ PRESETS: dict[str, dict[str, Any]] = {
         f"{_ENCODER}.state_dropout_ratio": 0.0,
         "corpora.train.raw_copies": False,
         "training.optimizer.L2": 0.0,
-        "training.optimizer.learn_rate.peak_rate": 0.003,
     },
     "transformer": {
         "nlp.pipeline": ["transformer", _NAME],
         "nlp.batch_size": 32,
-        f"{_MODEL}.hidden_width": 0,
         "components.transformer": {
             "factory": "transformer",
             "model": {

@@ -8,18 +8,18 @@ from spacy_lstm_crf.errors import InputError
 from spacy_lstm_crf.models import word_table
 from spacy_lstm_crf.models.cuts import MAX_SEGMENT, MAX_WINDOW, cut
 from spacy_lstm_crf.models.shim import ModuleShim
-from spacy_lstm_crf.models.vectors import centred_vectors, mean_vector
+from spacy_lstm_crf.models.vectors import centred_vectors, fit_vectors
 from spacy_lstm_crf.nn.embedding import GrowingEmbedding
 
 from .. import toy
 
 VARIANTS = {
     "default": ({}, {}),
-    "paper": ({"cell": "paper", "tune_vectors": True, "shape_width": 0}, {"hidden_width": 10}),
-    "deep": ({"depth": 3, "width": 18}, {}),
+    "paper": ({"cell": "paper", "tune_vectors": True, "shape_width": 0}, {}),
+    "deep": ({"depth": 3, "width": 17, "lstm_width": 18, "cell": "standard"}, {}),
     "no characters": ({"include_chars": False}, {}),
     "no vectors": ({"include_static_vectors": False}, {}),
-    "no context": ({"context_width": 0, "word_dropout": "singletons"}, {}),
+    "no context": ({"include_context": False, "word_dropout": "singletons"}, {}),
     "no CRF": ({"word_dropout": "none"}, {"use_crf": False}),
 }
 
@@ -31,7 +31,7 @@ def emissions(nlp, *docs):
 
 @pytest.mark.parametrize("encoder, head", VARIANTS.values(), ids=VARIANTS)
 def test_each_variant_learns_reloads_and_agrees_with_its_twin(encoder, head, monkeypatch):
-    nlp = toy.train(toy.add_vectors(toy.blank(encoder, head)), drop=0.1)
+    nlp = toy.train(skewed_vectors(toy.blank(encoder, head), 200), drop=0.1)
     assert toy.knows(nlp)
     texts = [*toy.TEXTS, "", "Ivo saw IVO and Žofia in 1984. " * 150]
     fast = emissions(nlp, *texts)
@@ -53,7 +53,7 @@ def test_a_word_sees_its_other_mentions_and_nothing_else_outside_its_sentence(tr
 def test_a_full_word_table_changes_nothing(trained, monkeypatch):
     texts = [f"Word{number} met Ivo{number % 7}" for number in range(40)]
     expected = toy.results(toy.copy(trained).pipe(texts))
-    monkeypatch.setattr(word_table, "MAX_BYTES", 10 * 4 * 128)
+    monkeypatch.setattr(word_table, "MAX_BYTES", 10 * 4 * 96)
     assert toy.results(map(trained, texts)) == expected
     encoder = trained.get_pipe("lstm_crf_ner").model.get_ref("tok2vec")
     assert len(encoder.shims[0].frozen(None).table._values) == 10
@@ -77,10 +77,36 @@ def test_vectors_fall_back_on_case_and_digits_and_are_never_changed():
     toy.train(nlp, updates=3)
     texts = ["maria", "Maria", "Lisbon", "LISBON", "0000", "1984", "unknown"]
     found = centred_vectors(
-        nlp.vocab, texts, [*texts[:5], "0000", "unknown"], mean_vector(nlp.vocab)
+        nlp.vocab, texts, [*texts[:5], "0000", "unknown"], fit_vectors(nlp.vocab)[0]
     )
     assert (found[0:6:2] == found[1:6:2]).all() and found[:6].all() and not found[6].any()
     assert (nlp.vocab.vectors.data == original).all()
+
+
+def skewed_vectors(nlp, n_words):
+    toy.add_vectors(nlp, ["maria", "Lisbon", *(f"w{i}" for i in range(n_words))])
+    nlp.vocab.vectors.data *= numpy.array([8, 4, 2, 1, 1, 0], "f")
+    return nlp
+
+
+def test_whitening_evens_out_the_axes_and_keeps_the_total_variance():
+    vocab = skewed_vectors(spacy.blank("en"), 2000).vocab
+    mean, whitening = fit_vectors(vocab)
+    texts = [f"w{i}" for i in range(2000)]
+    before = centred_vectors(vocab, texts, texts, mean)
+    old, new = before.var(axis=0), (before @ whitening).var(axis=0)
+    assert new.sum() == pytest.approx(old.sum(), rel=0.01)
+    assert old[0] / old[4] > 20 and 1 < new[0] / new[4] < 5 and new[5] < 1e-6
+    assert (fit_vectors(skewed_vectors(spacy.blank("en"), 50).vocab)[1] == numpy.eye(6)).all()
+
+
+def test_a_words_mentions_share_one_dropout_mask():
+    nlp = toy.train(toy.blank({"state_dropout_ratio": 0.0, "include_context": False}), updates=1)
+    encoder = nlp.get_pipe("lstm_crf_ner").model.get_ref("tok2vec")
+    encoder.attrs["dropout_rate"] = 0.5
+    docs = [nlp.make_doc("We met Ivo")] * 2
+    (first, second), (again, _) = (encoder.begin_update(docs)[0] for _ in range(2))
+    assert (first == second).all() and (first != again).any()
 
 
 def test_floret_vectors():
@@ -130,4 +156,4 @@ def test_cuts_in_an_unbroken_text_are_bounded_and_miss_names():
 
 def test_an_odd_width_is_refused():
     with pytest.raises(InputError, match="width covers two directions"):
-        toy.blank({"width": 33})
+        toy.blank({"lstm_width": 33})

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from spacy_lstm_crf.kernels import matmul
 from spacy_lstm_crf.kernels.activations import apply_tanh
-from spacy_lstm_crf.kernels.context import mean_of_others
+from spacy_lstm_crf.kernels.context import add_mean_of_others
 from spacy_lstm_crf.kernels.unique import number_keys
 from spacy_lstm_crf.nn import context
 from spacy_lstm_crf.nn.dropout import dropout
@@ -40,7 +40,9 @@ def test_tanh():
 def test_mean_of_others():
     values, groups = numpy.array([[1], [2], [4], [8]], "f"), numpy.array([0, 1, 0, 0])
     expected = [[6], [0], [4.5], [2.5]]
-    assert mean_of_others(values, groups).tolist() == expected
+    out = numpy.empty_like(values)
+    add_mean_of_others(numpy.hstack([10 * values, values]), groups, out)
+    assert (out - 10 * values).tolist() == expected
     assert context.mean_of_others(torch.tensor(values), torch.tensor(groups)).tolist() == expected
 
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from spacy_lstm_crf.nn.bilstm import BiLSTM
 from spacy_lstm_crf.nn.recurrence import plain_recurrence, recur
 
-CELLS = pytest.mark.parametrize("cell", ["paper", "standard"])
+CELLS = pytest.mark.parametrize("cell", ["paper", "coupled", "standard"])
 
 
 def papers_equations(lstm, direction, inputs):
@@ -39,6 +39,14 @@ def test_the_papers_cell_is_its_four_equations(dtype, tolerance):
     ]
     states = lstm(inputs, numpy.array([2, 6, 1]))
     torch.testing.assert_close(states, torch.cat(expected), atol=tolerance, rtol=0)
+
+
+def test_the_coupled_cell_is_the_papers_with_no_peepholes():
+    torch.manual_seed(0)
+    coupled, paper = (BiLSTM(input_width=3, hidden_width=5, cell=c) for c in ("coupled", "paper"))
+    paper.load_state_dict(coupled.state_dict() | {"peepholes": 0 * paper.peepholes})
+    inputs, lengths = torch.randn(9, 3), numpy.array([2, 6, 1])
+    torch.testing.assert_close(coupled(inputs, lengths), paper(inputs, lengths))
 
 
 def test_the_standard_cell_is_torchs():

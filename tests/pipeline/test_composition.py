@@ -6,11 +6,15 @@ from thinc.api import Adam
 
 from .. import toy
 
-LISTENER = {"@architectures": "spacy.Tok2VecListener.v1", "width": 32, "upstream": "*"}
+LISTENER = {
+    "@architectures": "spacy.Tok2VecListener.v1",
+    "width": toy.ENCODER["width"],
+    "upstream": "*",
+}
 HEAD = {"@architectures": "spacy_lstm_crf.CRFTagger.v1"}
 CNN = {
     "@architectures": "spacy.HashEmbedCNN.v2",
-    "width": 32,
+    "width": toy.ENCODER["width"],
     "depth": 1,
     "embed_size": 200,
     "window_size": 1,
