@@ -30,14 +30,14 @@ _GPU_CHUNK = 32768
 @registry.architectures("spacy_lstm_crf.BiLSTMEncoder.v1")
 def build_bilstm_encoder(
     *,
-    width: int = 96,
-    lstm_width: int = 192,
+    width: int = 128,
+    lstm_width: int = 256,
     depth: int = 1,
     cell: Cell = "coupled",
     include_context: bool = True,
     include_chars: bool = True,
     char_embed_width: int = 32,
-    char_width: int = 64,
+    char_width: int = 96,
     word_width: int = 32,
     max_words: int = 50_000,
     shape_width: int = 16,

@@ -50,7 +50,7 @@ path = ${{paths.dev}}
 [training]
 dropout = 0.5
 patience = 0
-max_steps = 5000
+max_steps = 8000
 eval_frequency = 1000
 
 [training.batcher]
@@ -80,11 +80,10 @@ vectors = ${{paths.vectors}}
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {},
     "accurate": {
-        f"{_ENCODER}.width": 128,
-        f"{_ENCODER}.lstm_width": 256,
+        f"{_ENCODER}.lstm_width": 320,
         f"{_ENCODER}.depth": 2,
         f"{_ENCODER}.char_width": 128,
-        "training.max_steps": 8000,
+        "training.max_steps": 10000,
         # At the default rate, two layers learn worse than one.
         "training.optimizer.learn_rate.peak_rate": 0.002,
     },
