@@ -1,10 +1,14 @@
+import os
+import subprocess
+import sys
+
 import numpy
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spacy_lstm_crf.kernels import matmul
+from spacy_lstm_crf.kernels import matmul, tile
 from spacy_lstm_crf.kernels.activations import apply_tanh
 from spacy_lstm_crf.kernels.context import add_mean_of_others
 from spacy_lstm_crf.kernels.unique import number_keys
@@ -25,6 +29,23 @@ def test_products_agree_with_numpy_and_ignore_the_batch(operand, rows, depth, wi
     lengths = numpy.outer(numpy.linalg.norm(left, axis=1), numpy.linalg.norm(weight, axis=0))
     assert (abs(layer(left) - (left @ weight + bias)) <= 6e-5 * lengths + 1e-6 * scale).all()
     assert (layer(left[-1:]) == layer(left)[-1:]).all()
+
+
+@pytest.mark.skipif(not tile.HAS_INT16_PRODUCTS, reason="needs a processor with AVX2")
+@pytest.mark.parametrize("features, operand", [("+avx2,+fma", "int16"), ("", "float32")])
+def test_products_on_an_older_processor(features, operand, tmp_path):
+    script = f"""
+import numpy
+from spacy_lstm_crf.kernels import matmul
+assert (matmul.OPERAND_TYPE, matmul.TILE_COLUMNS) == (numpy.{operand}, 16)
+random = numpy.random.default_rng(0)
+left, weight = random.random((55, 33), "f"), random.random((33, 37), "f")
+for rows in range(1, len(left)):
+    numpy.testing.assert_allclose(matmul.Affine(weight)(left[:rows]), left[:rows] @ weight, 1e-3)
+"""
+    numba = {"CPU_NAME": "x86-64", "CPU_FEATURES": features, "CACHE_DIR": str(tmp_path)}
+    environment = os.environ | {f"NUMBA_{name}": value for name, value in numba.items()}
+    subprocess.run([sys.executable, "-c", script], env=environment, check=True)
 
 
 def test_the_largest_possible_sum_does_not_overflow():
