@@ -28,9 +28,11 @@ lint: install
 install: $(INSTALLED)
 
 # PyTorch goes first, so that the plugin's lower bound does not pull in an untested release.
+# If the plugin's wheel was installed here, pip leaves its kernel cache, which would hide the checkout.
 $(INSTALLED): pyproject.toml | $(BIN)/pip
 	$(BIN)/python -m pip install torch==2.13.0 $(if $(TORCH_INDEX),--index-url "$(TORCH_INDEX)")
 	$(BIN)/python -m pip install --editable ".[$(EXTRAS)]"
+	rm -rf .venv/lib/*/site-packages/spacy_lstm_crf
 	touch "$@"
 
 $(BIN)/pip:
