@@ -99,7 +99,8 @@ def _init(include_vectors: bool, model: Model, X: list[Doc] | None = None, Y: An
         if isinstance(module, GrowingEmbedding):
             module.learn_keys(numpy.zeros(0, "int64"))  # makes the row for unknown keys
     if include_vectors and X:
-        shim.module.set_vectors(*fit_vectors(X[0].vocab))
+        whiten = not shim.module.words.tune_vectors
+        shim.module.set_vectors(*fit_vectors(X[0].vocab, whiten=whiten))
 
 
 def _count_words(model: Model, docs: list[Doc]) -> None:

@@ -34,7 +34,7 @@ def _rescale(vectors: ndarray) -> tuple[ndarray, ndarray]:
     return vectors, squares != 0
 
 
-def fit_vectors(vocab: Vocab) -> tuple[ndarray, ndarray]:
+def fit_vectors(vocab: Vocab, *, whiten: bool = True) -> tuple[ndarray, ndarray]:
     """What to centre the vectors on, and the matrix that then whitens them. Both may be empty."""
     vectors = vocab.vectors
     width = vectors.shape[1] if vectors.shape[0] else 0
@@ -49,7 +49,7 @@ def fit_vectors(vocab: Vocab) -> tuple[ndarray, ndarray]:
     n_distinct = len(numpy.unique(common[found]))
     if n_distinct >= 100:
         mean = rows[:_WORDS_FOR_MEAN].mean(axis=0)
-    if n_distinct >= max(100, 10 * width):
+    if whiten and n_distinct >= max(100, 10 * width):
         rows -= mean
         variances, axes = numpy.linalg.eigh((rows.T @ rows / len(rows)).astype("float64"))
         variances = variances.clip(min=1e-12)

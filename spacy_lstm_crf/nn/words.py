@@ -51,8 +51,8 @@ def final_states(lengths: ndarray) -> ndarray:
 class WordEncoder(nn.Module):
     """Gives each word the learned part of its input, and its whitened static vector.
 
-    With `tune_vectors` the vector is instead projected and added to the embedding, which makes
-    the embedding a learned offset to it.
+    With `tune_vectors` the vector is not whitened, but projected and added to the embedding,
+    which makes the embedding a learned offset to it.
     """
 
     vector_mean: Tensor

@@ -100,6 +100,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         f"{_ENCODER}.word_dropout": "singletons",
         f"{_ENCODER}.state_dropout_ratio": 0.0,
         "corpora.train.raw_copies": False,
+        "training.max_steps": 5000,
         "training.optimizer.L2": 0.0,
     },
     "transformer": {

@@ -100,6 +100,13 @@ def test_whitening_evens_out_the_axes_and_keeps_the_total_variance():
     assert (fit_vectors(skewed_vectors(spacy.blank("en"), 50).vocab)[1] == numpy.eye(6)).all()
 
 
+@pytest.mark.parametrize("tuned", [False, True])
+def test_tuned_vectors_are_not_whitened(tuned):
+    nlp = toy.train(skewed_vectors(toy.blank({"tune_vectors": tuned}), 200), updates=0)
+    words = nlp.get_pipe("lstm_crf_ner").model.get_ref("tok2vec").shims[0].module.words
+    assert (words.whitening.numpy() == numpy.eye(6)).all() == tuned
+
+
 def test_a_words_mentions_share_one_dropout_mask():
     nlp = toy.train(toy.blank({"state_dropout_ratio": 0.0, "include_context": False}), updates=1)
     encoder = nlp.get_pipe("lstm_crf_ner").model.get_ref("tok2vec")
