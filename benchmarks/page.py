@@ -47,7 +47,7 @@ def plot(accuracy: dict[str, Any], speeds: dict[str, Any]) -> None:
             axes.annotate(
                 name,
                 (max(cold, warm), f1),
-                xytext=(8, -3),
+                xytext=(8, 4 if system == "ner-accuracy" else -4),  # the two peers lie close
                 textcoords="offset points",
                 color=colour,
             )

@@ -63,6 +63,7 @@ def test_spacys_ner_scores_as_in_evaluate_and_has_no_probabilities():
 
 def test_errors_carry_the_models_probabilities_of_both_sides():
     nlp = trained("lstm_crf_ner", steps=60)
+    nlp.get_pipe("lstm_crf_ner").temperature = 4.0  # so that the gold entities are candidates
     docs = [annotated(text) for text in TEST]
     figures = gather_figures(list(predict_and_compare(nlp, docs)))
     assert figures["error_kinds"] == dict.fromkeys(figures["error_kinds"], 1)
