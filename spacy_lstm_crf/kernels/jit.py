@@ -1,38 +1,28 @@
-"""How every kernel is compiled and cached."""
+"""How every kernel is compiled."""
 
-import warnings
 from collections.abc import Callable
-from functools import cache
 from typing import Any
 
-from numba import njit
+from numba import config, njit
 
-
-@cache
-def _warn_of_no_cache() -> None:
-    warnings.warn(
-        "spacy-lstm-crf has nowhere to cache its compiled kernels, so each new process "
-        "compiles them again. Set NUMBA_CACHE_DIR to a folder that it may write to.",
-        stacklevel=2,
-    )
+from ..errors import InputError
+from .cache import KernelCache, warn_of_no_cache
 
 
 def kernel(function: Callable[..., Any], *, reorder_sums: bool = False) -> Callable[..., Any]:
-    """Compile `function` on its first call, and keep the result on disk if there is a place.
-
-    Numba only notices edits to the file that a kernel is in. After editing one that kernels
-    in other files call, delete the `__pycache__` folders.
-    """
-    options: dict[str, Any] = {
-        "nogil": True,
-        "error_model": "numpy",
-        "fastmath": {"contract", "reassoc"} if reorder_sums else {"contract"},
-    }
+    """Compile `function` on its first call, and keep the result on disk if there is a place."""
+    if getattr(config, "DISABLE_JIT", False):
+        raise InputError(
+            "spacy-lstm-crf cannot run with NUMBA_DISABLE_JIT set, because its matrix product "
+            "exists only as compiled code. Unset that variable."
+        )
+    fastmath = {"contract", "reassoc"} if reorder_sums else {"contract"}
+    compiled: Any = njit(nogil=True, error_model="numpy", fastmath=fastmath)(function)
     try:
-        return njit(cache=True, **options)(function)
+        compiled._cache = KernelCache(function)  # as `cache=True` does with Numba's own
     except RuntimeError:
-        _warn_of_no_cache()
-        return njit(**options)(function)
+        warn_of_no_cache()
+    return compiled
 
 
 def summing_kernel(function: Callable[..., Any]) -> Callable[..., Any]:

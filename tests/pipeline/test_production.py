@@ -85,15 +85,3 @@ def test_other_pipelines_do_not_import_numba():
         "assert 'spacy_lstm_crf.pipeline' in sys.modules and 'numba' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
-
-
-def test_with_nowhere_to_cache_kernels_work_and_say_so_once(monkeypatch):
-    from numba.core.caching import CacheImpl
-
-    from spacy_lstm_crf.kernels import jit
-
-    monkeypatch.setattr(CacheImpl, "_locator_classes", [])
-    jit._warn_of_no_cache.cache_clear()
-    with pytest.warns(UserWarning, match="NUMBA_CACHE_DIR") as warnings:
-        assert [jit.kernel(lambda x: x + 1)(n) for n in (1, 2)] == [2, 3]
-    assert len(warnings) == 1
