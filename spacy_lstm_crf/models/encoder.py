@@ -19,8 +19,9 @@ from ..nn.inputs import Text
 from ..nn.words import CharEncoder, WordDropout, WordEncoder
 from .cuts import CutText, chunks, cut
 from .features import count_words, describe_words, mention_keys, shared_vocab
+from .fingerprint import Fingerprint, check_vectors, take_fingerprint
 from .shim import ModuleShim
-from .vectors import fit_vectors
+from .vectors import fit_vectors, vector_width
 
 # Tokens whose states are in memory at once when predicting.
 _CPU_CHUNK = 2048
@@ -45,6 +46,7 @@ def build_bilstm_encoder(
     tune_vectors: bool = False,
     word_dropout: WordDropout = "frequency",
     state_dropout_ratio: float = 0.6,
+    whitening_power: float = -0.35,
 ) -> Model[list[Doc], list[Floats2d]]:
     """Encode each token in `width` values. See docs/reference.md."""
     for name, value in (("lstm_width", lstm_width), ("char_width", char_width)):
@@ -54,6 +56,8 @@ def build_bilstm_encoder(
     for name, value in (sizes | {"width": width, "word_width": word_width}).items():
         if value < 1:
             raise InputError(f"{name} must be at least 1, not {value}.")
+    if not abs(whitening_power) <= 1:
+        raise InputError(f"whitening_power must be from -1 to 1, not {whitening_power}.")
     chars = partial(
         CharEncoder, embed_width=char_embed_width, hidden_width=char_width // 2, cell=cell
     )
@@ -77,11 +81,46 @@ def build_bilstm_encoder(
     return Model(
         "bilstm_encoder",
         _forward,
-        init=partial(_init, include_static_vectors),
+        init=partial(_init, include_static_vectors, 0.0 if tune_vectors else whitening_power),
         dims={"nO": width},
         attrs={"dropout_rate": 0.0, "stream": _stream, "count_words": _count_words},
-        shims=[ModuleShim(partial(_assemble, encoder, words, chars if include_chars else None))],
+        shims=[EncoderShim(partial(_assemble, encoder, words, chars if include_chars else None))],
     )
+
+
+class EncoderShim(ModuleShim):
+    """The encoder's weights, and the fingerprint of the vectors that they were trained with."""
+
+    fingerprint = Fingerprint()
+    _accepted: tuple | None = None
+
+    def check_vectors(self, vocab: Vocab) -> None:
+        vectors = vocab.vectors
+        state = vectors.shape, len(getattr(vectors, "key2row", ()))
+        if not self._accepted or self._accepted[0] is not vectors or self._accepted[1] != state:
+            check_vectors(vocab, len(self.module.words.vector_mean), self.fingerprint)
+            self._accepted = vectors, state
+
+    def reset(self) -> None:
+        super().reset()
+        self.fingerprint, self._accepted = Fingerprint(), None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"_accepted": None}
+
+    def _to_arrays(self) -> dict[str, Any]:
+        return super()._to_arrays() | self.fingerprint.to_arrays()
+
+    def _from_arrays(self, arrays: dict[str, Any], version: int) -> None:
+        blank = Fingerprint().to_arrays()
+        super()._from_arrays({name: arrays[name] for name in arrays.keys() - blank.keys()}, version)
+        self.fingerprint = Fingerprint.from_arrays(arrays if version > 1 else blank)
+        self._accepted = None
+
+
+def find_encoders(model: Model) -> list[EncoderShim]:
+    """Our encoders among a model's layers."""
+    return [shim for node in model.walk() for shim in node.shims if isinstance(shim, EncoderShim)]
 
 
 def _assemble(
@@ -92,15 +131,18 @@ def _assemble(
     return encoder(words=words(chars=chars() if chars else None))
 
 
-def _init(include_vectors: bool, model: Model, X: list[Doc] | None = None, Y: Any = None) -> None:
-    shim = cast(ModuleShim, model.shims[0])
+def _init(
+    include_vectors: bool, power: float, model: Model, X: list[Doc] | None = None, Y: Any = None
+) -> None:
+    shim = cast(EncoderShim, model.shims[0])
     shim.reset()
     for module in shim.module.modules():
         if isinstance(module, GrowingEmbedding):
             module.learn_keys(numpy.zeros(0, "int64"))  # makes the row for unknown keys
     if include_vectors and X:
-        whiten = not shim.module.words.tune_vectors
-        shim.module.set_vectors(*fit_vectors(X[0].vocab, whiten=whiten))
+        shim.module.set_vectors(*fit_vectors(X[0].vocab, power=power))
+        if vector_width(X[0].vocab):
+            shim.fingerprint = take_fingerprint(X[0].vocab)
 
 
 def _count_words(model: Model, docs: list[Doc]) -> None:
@@ -108,8 +150,8 @@ def _count_words(model: Model, docs: list[Doc]) -> None:
     cast(ModuleShim, model.shims[0]).module.words.counts = count_words(docs)
 
 
-def _ready_shim(model: Model) -> ModuleShim:
-    shim = cast(ModuleShim, model.shims[0])
+def _ready_shim(model: Model) -> EncoderShim:
+    shim = cast(EncoderShim, model.shims[0])
     if not len(shim.module.words.embed.weight):
         raise InputError("The BiLSTM encoder has no weights. Call nlp.initialize() first.")
     return shim
@@ -132,6 +174,7 @@ def _stream(model: Model, docs: list[Doc]) -> Iterator[Floats2d]:
     if not docs:
         return
     whole, vocab = cut(docs), shared_vocab(docs)
+    shim.check_vectors(vocab)
     for windows in chunks(whole.windows, _CPU_CHUNK if shim.uses_kernels else _GPU_CHUNK):
         text = whole.part(windows)
         if shim.uses_kernels:
@@ -152,7 +195,9 @@ def _forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[list[Floats
         return xp.split(xp.concatenate(list(_stream(model, docs))), ends), lambda d_states: []
 
     shim = _ready_shim(model)
-    text = _describe(shim.module, shared_vocab(docs), cut(docs))
+    vocab = shared_vocab(docs)
+    shim.check_vectors(vocab)
+    text = _describe(shim.module, vocab, cut(docs))
     shim.module.words.learn_keys(text.words)
     shim.weights_changed()
     options = {"train": True, "dropout_prob": model.attrs["dropout_rate"] or 0.0}

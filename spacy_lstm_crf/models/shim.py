@@ -100,11 +100,17 @@ class ModuleShim(PyTorchShim):
         return self.__dict__ | {"_frozen": None}
 
     def to_bytes(self) -> bytes:
-        state = {name: value.cpu().numpy() for name, value in self._model.state_dict().items()}
-        return seal(srsly.msgpack_dumps(state))
+        return seal(srsly.msgpack_dumps(self._to_arrays()))
+
+    def _to_arrays(self) -> dict[str, Any]:
+        return {name: value.cpu().numpy() for name, value in self._model.state_dict().items()}
 
     def from_bytes(self, bytes_data: bytes) -> "ModuleShim":
-        arrays = srsly.msgpack_loads(unseal(bytes_data, "The spacy-lstm-crf model"))
+        payload, version = unseal(bytes_data, "The spacy-lstm-crf model")
+        self._from_arrays(srsly.msgpack_loads(payload), version)
+        return self
+
+    def _from_arrays(self, arrays: dict[str, Any], version: int) -> None:
         state = {name: torch.from_numpy(array.copy()) for name, array in arrays.items()}
         misfits = set(state) ^ set(self._model.state_dict()) or {
             name
@@ -125,7 +131,6 @@ class ModuleShim(PyTorchShim):
             if f"{name}._extra_state" in state:
                 module.set_extra_state(state[f"{name}._extra_state"])
         self.weights_changed()
-        return self
 
 
 def _forget_if_resized(optimizer: Optimizer, key: tuple[int, str], size: int) -> None:

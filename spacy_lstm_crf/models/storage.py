@@ -6,7 +6,8 @@ import srsly
 
 from ..errors import InputError
 
-FORMAT_VERSION = 1
+# Format 2 added the vectors' fingerprint, and a checksum to the component's cfg.
+FORMAT_VERSION = 2
 
 
 def damaged(what: str, cause: str) -> InputError:
@@ -28,7 +29,8 @@ def seal(payload: bytes) -> bytes:
     return srsly.msgpack_dumps(envelope)
 
 
-def unseal(data: bytes, what: str) -> bytes:
+def unseal(data: bytes, what: str) -> tuple[bytes, int]:
+    """What was sealed, and its format version. `what` names the data in errors."""
     try:
         envelope = dict(srsly.msgpack_loads(data))
     except Exception as error:  # msgpack's errors have no common base
@@ -37,4 +39,4 @@ def unseal(data: bytes, what: str) -> bytes:
     payload = envelope.get("payload")
     if not isinstance(payload, bytes) or zlib.crc32(payload) != envelope.get("crc32"):
         raise damaged(what, "its checksum does not match")
-    return payload
+    return payload, envelope["format_version"]

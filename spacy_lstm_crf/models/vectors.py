@@ -10,8 +10,6 @@ from spacy.strings import get_string_id
 from spacy.vocab import Vocab
 from thinc.api import to_numpy
 
-from ..errors import InputError
-
 # The root mean square of a vector's values before centring.
 _SPREAD = 0.7
 _WORDS_FOR_MEAN = 20_000
@@ -19,12 +17,17 @@ _WORDS_FOR_WHITENING = 100_000
 # Each principal axis is scaled by (its variance + floor * the mean variance) ** power. Full
 # whitening, with no floor and a power of -0.5, would blow up the axes that hold only noise.
 _VARIANCE_FLOOR = 0.05
-_WHITENING_POWER = -0.35
 
 
-def _has_table(vectors: Any) -> bool:
+def has_table(vectors: Any) -> bool:
     """Whether a word has a row of its own. With floret and custom vectors it is computed."""
     return getattr(vectors, "mode", None) == "default"
+
+
+def vector_width(vocab: Vocab) -> int:
+    """How wide the vocab's vectors are, or 0 if it has none."""
+    n_rows, width = vocab.vectors.shape
+    return width if n_rows else 0
 
 
 def _rescale(vectors: ndarray) -> tuple[ndarray, ndarray]:
@@ -34,12 +37,16 @@ def _rescale(vectors: ndarray) -> tuple[ndarray, ndarray]:
     return vectors, squares != 0
 
 
-def fit_vectors(vocab: Vocab, *, whiten: bool = True) -> tuple[ndarray, ndarray]:
-    """What to centre the vectors on, and the matrix that then whitens them. Both may be empty."""
+def fit_vectors(vocab: Vocab, *, power: float = -0.35) -> tuple[ndarray, ndarray]:
+    """What to centre the vectors on, and the matrix that then whitens them. Both may be empty.
+
+    A negative `power` evens out the principal axes, 0 leaves them, and a positive one stresses the
+    main ones.
+    """
     vectors = vocab.vectors
-    width = vectors.shape[1] if vectors.shape[0] else 0
+    width = vector_width(vocab)
     mean, whitening = numpy.zeros(width, "float32"), numpy.eye(width, dtype="float32")
-    if not width or not _has_table(vectors):
+    if not width or not has_table(vectors):
         return mean, whitening
     # Keys, unlike rows, are stored with the most frequent first.
     common = numpy.fromiter(islice(vectors.key2row.values(), _WORDS_FOR_WHITENING), "int64")
@@ -49,11 +56,11 @@ def fit_vectors(vocab: Vocab, *, whiten: bool = True) -> tuple[ndarray, ndarray]
     n_distinct = len(numpy.unique(common[found]))
     if n_distinct >= 100:
         mean = rows[:_WORDS_FOR_MEAN].mean(axis=0)
-    if whiten and n_distinct >= max(100, 10 * width):
+    if power and n_distinct >= max(100, 10 * width):
         rows -= mean
         variances, axes = numpy.linalg.eigh((rows.T @ rows / len(rows)).astype("float64"))
         variances = variances.clip(min=1e-12)
-        scales = (variances + _VARIANCE_FLOOR * variances.mean()) ** _WHITENING_POWER
+        scales = (variances + _VARIANCE_FLOOR * variances.mean()) ** power
         scales *= numpy.sqrt(variances.sum() / (variances * scales**2).sum())
         whitening = ((axes * scales) @ axes.T).astype("float32")
     return mean, whitening
@@ -78,14 +85,7 @@ def centred_vectors(
     if not len(mean):
         return numpy.zeros((len(texts), 0), "float32")
     vectors = vocab.vectors
-    width = vectors.shape[1] if vectors.shape[0] else 0
-    if width != len(mean):
-        raise InputError(
-            f"This model was trained with word vectors {len(mean)} wide, but the pipeline has "
-            f"{f'vectors {width} wide' if width else 'none'}. Use the vectors it was trained "
-            "with; when sourcing it, set initialize.vectors to the pipeline that it comes from."
-        )
-    if _has_table(vectors):
+    if has_table(vectors):
         key2row = vectors.key2row
         rows = numpy.array([find_vector_row(key2row, *w) for w in zip(texts, zeroed, strict=True)])
         values = to_numpy(vectors.data[rows]).astype("float32", copy=False)

@@ -2,6 +2,8 @@
 
 import json
 import math
+import warnings
+import zlib
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
@@ -9,8 +11,12 @@ from typing import Any, TypeVar
 import srsly
 from spacy import util
 from spacy.pipeline import TrainablePipe
+from spacy.vocab import Vocab
 
+from ..errors import InputError
+from ..models.encoder import find_encoders
 from ..models.storage import FORMAT_VERSION, check_version, damaged, seal, unseal
+from ..models.vectors import vector_width
 
 PipeT = TypeVar("PipeT", bound="SavedPipe")
 
@@ -18,6 +24,15 @@ PipeT = TypeVar("PipeT", bound="SavedPipe")
 def new_cfg() -> dict[str, Any]:
     """What training finds out. Settings stay in the pipeline's config, where users change them."""
     return {"format_version": FORMAT_VERSION, "labels": [], "temperature": 1.0, "model_id": ""}
+
+
+def _checksum(cfg: dict[str, Any]) -> int:
+    """Of the values and not the text, whose line endings git may change."""
+    return zlib.crc32(json.dumps(cfg, sort_keys=True).encode())
+
+
+def _write_cfg(cfg: dict[str, Any]) -> str:
+    return json.dumps(cfg | {"crc32": _checksum(json.loads(json.dumps(cfg)))}, indent=2)
 
 
 def _read_cfg(data: bytes | str, what: str) -> dict[str, Any]:
@@ -33,7 +48,10 @@ def _read_cfg(data: bytes | str, what: str) -> dict[str, Any]:
         raise damaged(what, "it has no positive temperature")
     if not isinstance(cfg.get("model_id"), str):
         raise damaged(what, "it has no model_id")
-    return cfg
+    checksum = cfg.pop("crc32", None)
+    if (checksum is not None or cfg["format_version"] > 1) and checksum != _checksum(cfg):
+        raise damaged(what, "its checksum does not match")
+    return cfg | {"format_version": FORMAT_VERSION}
 
 
 class SavedPipe(TrainablePipe):
@@ -45,9 +63,18 @@ class SavedPipe(TrainablePipe):
     def _n_trained_labels(self) -> int:
         return self.model.attrs["count_labels"](self.model)
 
+    def check_vectors(self, vocab: Vocab) -> None:
+        """Raise InputError, with the cause, unless `vocab` has the vectors of our training.
+
+        Pruned ones pass. So do any, if the model uses none. An encoder that is shared through a
+        listener is not part of this component, and checks for itself when it runs.
+        """
+        for encoder in find_encoders(self.model):
+            encoder.check_vectors(vocab)
+
     def to_bytes(self, *, exclude: Sequence[str] = ()) -> bytes:
         getters = {
-            "cfg": lambda: json.dumps(self.cfg),
+            "cfg": lambda: _write_cfg(self.cfg),
             "vocab": lambda: self.vocab.to_bytes(exclude=exclude),
             "model": lambda: seal(self.model.to_bytes()),
         }
@@ -65,7 +92,7 @@ class SavedPipe(TrainablePipe):
 
     def to_disk(self, path: str | Path, *, exclude: Sequence[str] = ()) -> None:
         writers: dict[str, Callable[[Path], Any]] = {
-            "cfg": lambda path: path.write_text(json.dumps(self.cfg, indent=2), "utf-8"),
+            "cfg": lambda path: path.write_text(_write_cfg(self.cfg), "utf-8"),
             "vocab": lambda path: self.vocab.to_disk(path, exclude=exclude),
             "model": lambda path: path.write_bytes(seal(self.model.to_bytes())),
         }
@@ -85,12 +112,19 @@ class SavedPipe(TrainablePipe):
         cfg = _read_cfg(parts["cfg"][1], parts["cfg"][0]) if "cfg" in parts else self.cfg
         if "model" in parts:
             what, data = parts["model"]
-            self.model.from_bytes(unseal(data, what))
+            self.model.from_bytes(unseal(data, what)[0])
             if "cfg" in parts and self._n_trained_labels not in (0, len(cfg["labels"])):
                 raise damaged(what, "its weights are for another number of labels than its cfg has")
         self.cfg = cfg
         for label in cfg["labels"]:
             self.vocab.strings.add(label)
+        try:
+            self.check_vectors(self.vocab)
+        except InputError as error:
+            if vector_width(self.vocab):
+                raise
+            # They may have been excluded, to be set after loading. Until then, use is an error.
+            warnings.warn(str(error), stacklevel=2)
         return self
 
 

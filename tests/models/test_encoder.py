@@ -100,6 +100,14 @@ def test_whitening_evens_out_the_axes_and_keeps_the_total_variance():
     assert (fit_vectors(skewed_vectors(spacy.blank("en"), 50).vocab)[1] == numpy.eye(6)).all()
 
 
+def test_a_positive_whitening_power_stresses_the_main_axes_and_is_fixed_by_training():
+    nlp = toy.train(skewed_vectors(toy.blank({"whitening_power": 0.2}), 200), updates=1)
+    words = nlp.get_pipe("lstm_crf_ner").model.get_ref("tok2vec").shims[0].module.words
+    assert words.whitening[0, 0] > 1 > words.whitening[4, 4]
+    reloaded = toy.blank().from_bytes(nlp.to_bytes())
+    assert (emissions(reloaded, "maria") == emissions(nlp, "maria")).all()
+
+
 @pytest.mark.parametrize("tuned", [False, True])
 def test_tuned_vectors_are_not_whitened(tuned):
     nlp = toy.train(skewed_vectors(toy.blank({"tune_vectors": tuned}), 200), updates=0)
@@ -122,9 +130,10 @@ def test_floret_vectors():
     nlp.vocab.vectors = Vectors(
         strings=nlp.vocab.strings, data=data, mode="floret", minn=2, maxn=3, hash_count=2
     )
-    before = emissions(toy.train(nlp), "Zed")
-    nlp.vocab.vectors.data *= -1
-    assert (emissions(toy.copy(nlp), "Zed") != before).any()
+    assert toy.knows(toy.train(nlp))
+    texts = ["Zed", "Qux"]
+    first, second = centred_vectors(nlp.vocab, texts, texts, fit_vectors(nlp.vocab)[0])
+    assert first.all() and (first != second).any()
 
 
 def test_missing_vectors_are_named():

@@ -58,6 +58,10 @@ def test_a_newer_format_is_named(saved, name):
         ("cfg", lambda data: b"[1]"),
         ("cfg", lambda data: data.replace(b'"PERSON"', b'"A", "B"')),
         ("cfg", lambda data: data.replace(b"temperature", b"x")),
+        ("cfg", lambda data: data.replace(b"PERSON", b"PERSOM")),
+        ("cfg", lambda data: data.replace(b"1.0", b"7.0")),
+        ("cfg", lambda data: data.replace(b"crc32", b"crc33")),
+        ("cfg", lambda data: data.replace(b'version": 2', b'version": 1')),
         ("cfg", None),
     ],
 )
@@ -74,3 +78,8 @@ def test_a_damaged_file_is_named(saved, name, damage):
 def test_a_config_that_does_not_fit_the_weights_is_named(saved, change):
     with pytest.raises(InputError, match="do not fit"):
         toy.blank(change).get_pipe("lstm_crf_ner").from_disk(saved)
+
+
+def test_other_line_endings_are_no_damage(saved):
+    (saved / "cfg").write_bytes((saved / "cfg").read_bytes().replace(b"\n", b"\r\n"))
+    assert toy.knows(spacy.load(saved.parent))

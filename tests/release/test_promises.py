@@ -13,6 +13,8 @@ import typer
 
 from spacy_lstm_crf.cli import app
 
+from .. import toy
+
 HERE = Path(__file__).parent
 PUBLIC = {
     "pipeline": ["LSTMCRFRecognizer"],
@@ -24,6 +26,7 @@ METHODS = [
     "span_probs",
     "nbest",
     "add_label",
+    "check_vectors",
     "initialize",
     "update",
     "get_loss",
@@ -81,3 +84,11 @@ def test_a_released_pipeline_gives_the_same_results(folder):
         ents = nlp(text).ents
         assert [[ent.text, ent.label_] for ent in ents] == [ent[:2] for ent in expected]
         assert [ent._.ner_prob for ent in ents] == pytest.approx([e[2] for e in expected], abs=5e-3)
+
+
+def test_format_1_is_migrated_as_it_is_read(tmp_path):
+    old = spacy.load(HERE / "pipelines" / "format-1-default")
+    old.to_disk(tmp_path)
+    assert srsly.read_json(tmp_path / "lstm_crf_ner" / "cfg")["format_version"] == 2
+    texts = list(srsly.read_json(HERE / "pipelines" / "format-1-default" / "expected.json"))
+    assert toy.results(spacy.load(tmp_path).pipe(texts)) == toy.results(old.pipe(texts))
