@@ -1,0 +1,30 @@
+"""The texts of a file, a folder or a stream."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from ..errors import InputError
+
+
+def read_texts(
+    path: Path | str,
+    *,
+    text_field: str | None = None,
+    format: str | None = None,
+    encoding: str | None = None,
+) -> Iterator[str]:
+    """Yield the texts of whatever `tag` reads, in order and in flat memory.
+
+    `path` is a file, a folder or `-`, and the keywords are `tag`'s flags. Blank and null texts
+    are passed over. Raises `InputError` at a row that cannot be read, with its file and line.
+    """
+    from ..bulk.chunks import Format
+    from ..bulk.rows import parse_rows
+    from ..bulk.sources import InputOptions, find_sources, read_chunks
+
+    options = InputOptions(text_field, Format(format) if format else None, encoding)
+    for row in parse_rows(read_chunks(find_sources(Path(path), options)[0])):
+        if row.error or not isinstance(row.text, str | None):
+            raise InputError(row.error or f"{row.file}:{row.line}: the text is not a string")
+        if row.text and not row.text.isspace():
+            yield row.text
