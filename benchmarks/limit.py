@@ -11,7 +11,7 @@ import spacy
 from threadpoolctl import threadpool_limits
 
 from spacy_lstm_crf.kernels.matmul import Affine
-from spacy_lstm_crf.models import frozen, tagger
+from spacy_lstm_crf.models import features, frozen, tagger
 from spacy_lstm_crf.pipeline import decoding, recognizer
 
 from .common import machine, model_path, read_docs, save_result
@@ -20,7 +20,7 @@ from .speed import words_per_second
 ROUNDS = 5
 # Each stage's time leaves out that of the stages within it.
 STAGES = [
-    ("New words: spelling and vectors", frozen, "describe_words"),
+    ("New words: spelling and vectors", features.WordReader, "describe"),
     ("New words: characters and table rows", frozen.FrozenEncoder, "_preactivations"),
     ("Word BiLSTM and table look-up", frozen.FrozenEncoder, "__call__"),
     ("Document context and tanh layer", frozen._Context, "__call__"),

@@ -1,22 +1,18 @@
 """The CRF on the CPU: best paths and exact probabilities, by the kernels."""
 
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy
 from numpy import ndarray
 
 from ..kernels import chain, spans
-from .tags import tag_set
+from .plain import PlainSums
+from .sums import MAX_SPREAD, KernelSums
+from .transitions import Transitions
 
-
-class _Sums(NamedTuple):
-    """See `kernels.chain.forward_backward`."""
-
-    weights: ndarray
-    alpha: ndarray
-    beta: ndarray
-    moves: ndarray
+# Below this, float64 would lose more to rounding than the probabilities could still change.
+_LEAST_TEMPERATURE = 1e-6
+_LEAST_PROB = 1e-300
 
 
 class Lattice:
@@ -29,54 +25,48 @@ class Lattice:
     def __init__(
         self,
         emissions: ndarray,
-        transitions: ndarray,
+        transitions: ndarray | Transitions,
         allowed: ndarray,
         bounds: ndarray,
         temperature: float = 1.0,
     ) -> None:
-        self.tags = tag_set(emissions.shape[1] // 4)
+        if not isinstance(transitions, Transitions):
+            transitions = Transitions(transitions)
+        self.transitions = transitions
+        self.tags = self.transitions.tags
         self.emissions = numpy.ascontiguousarray(emissions)
-        self.transitions = numpy.where(self.tags.legal, transitions, -numpy.inf)
         self.allowed = allowed
         self.bounds = bounds
-        self.scale = 1.0 / temperature
-        self._solution: tuple[_Sums, ndarray] | None = None
+        self.scale = 1.0 / max(temperature, _LEAST_TEMPERATURE)
+        # How far apart two steps' scores can be. It is not finite if any score is not.
+        self.spread = float(emissions.max()) - float(emissions.min()) + transitions.spread
+        self._all_sums: KernelSums | PlainSums | None = None
+
+    def _sum(self, chains: ndarray | None = None) -> KernelSums | PlainSums:
+        arguments = self.emissions, self.transitions, self.allowed, self.bounds, self.scale
+        if self.scale * self.spread > MAX_SPREAD:
+            return PlainSums(*arguments)
+        return KernelSums(*arguments, chains)
 
     @property
-    def _solved(self) -> tuple[_Sums, ndarray]:
+    def _sums(self) -> KernelSums | PlainSums:
         # Not a cached_property: before Python 3.12, all threads would share that one's lock.
-        if self._solution is None:
-            self._solution = self._solve()
-        return self._solution
-
-    def _solve(self) -> tuple[_Sums, ndarray]:
-        scaled = self.scale * self.transitions.astype("float64")
-        top = scaled.max()
-        moves = numpy.exp(numpy.maximum(scaled - top, chain.LEAST_LOG_WEIGHT)) * self.tags.legal
-        weights, alpha, beta, log_z = chain.forward_backward(
-            self.emissions, self.allowed, self.scale, moves, self.bounds
-        )
-        n_moves = self.bounds[1:] - self.bounds[:-1] + 1
-        return _Sums(weights, alpha, beta, moves), log_z + top * n_moves
+        if self._all_sums is None:
+            self._all_sums = self._sum()
+        return self._all_sums
 
     @property
     def log_partition(self) -> ndarray:
         """For each chain, the log of the summed weight of its paths."""
-        return self._solved[1]
+        return self._sums.log_partition
 
     def expected_counts(self, chain_weights: ndarray) -> tuple[ndarray, ndarray]:
         """How often each emission and transition is used: the gradient of `log_partition`."""
-        weights, alpha, beta, moves = self._solved[0]
-        firsts, lasts = self.bounds[:-1], self.bounds[1:] - 1
-        beta = beta * chain_weights.repeat(numpy.diff(self.bounds))[:, None]
-        marginals = alpha * beta
-        arriving = weights * beta
-        arriving[firsts] = 0
-        counts = numpy.zeros_like(moves)
-        counts[:-1, :-1] = (alpha[:-1].T @ arriving[1:]) * moves[:-1, :-1]
-        counts[-1, :-1] = marginals[firsts].sum(axis=0)
-        counts[:-1, -1] = marginals[lasts].sum(axis=0)
-        return marginals, counts
+        return self._sums.expected_counts(chain_weights)
+
+    def _viterbi(self, emissions: ndarray, allowed: ndarray) -> ndarray:
+        masked, spread = self.transitions.masked, self.transitions.spread
+        return chain.viterbi(emissions, allowed, masked, spread, self.bounds)
 
     def best_tags(self, entity_bonus: float = 0.0) -> ndarray:
         """Viterbi's path, then revised as if each entity made a path exp(bonus) times as likely.
@@ -84,7 +74,7 @@ class Lattice:
         A positive bonus only adds entities and a negative one only drops them. Left free, it
         would split names or merge them, and lose both precision and recall.
         """
-        tags = chain.viterbi(self.emissions, self.allowed, self.transitions, self.bounds)
+        tags = self._viterbi(self.emissions, self.allowed)
         if not entity_bonus:
             return tags
         choices = self.tags.allowed(tags)
@@ -93,16 +83,30 @@ class Lattice:
         else:
             choices[:, self.tags.outside] = True
         bonus = (entity_bonus / self.scale * self.tags.starts_entity).astype(self.emissions.dtype)
-        allowed = self.allowed & choices
-        return chain.viterbi(self.emissions + bonus, allowed, self.transitions, self.bounds)
+        return self._viterbi(self.emissions + bonus, self.allowed & choices)
+
+    def tags_one_by_one(self) -> ndarray:
+        """Each token's best allowed tag, whatever its neighbours', then mended to be legal."""
+        tags = numpy.where(self.allowed, self.emissions, -numpy.inf).argmax(axis=1)
+        while True:
+            tags = self.tags.mend(tags, self.bounds)
+            # Mending may put an entity's edge on whitespace.
+            banned = ~self.allowed[numpy.arange(len(tags)), tags] & (tags != self.tags.outside)
+            if not banned.any():
+                return tags
+            tags[banned] = self.tags.outside
 
     def entity_probs(self, tags: ndarray, starts: ndarray, ends: ndarray) -> ndarray:
-        """The probability of each entity `tags[start:end]`."""
-        return spans.run_probs(tags, starts, ends, *self._solved[0])
+        """The probability of each entity `tags[start:end]`. They must be in order."""
+        if not len(starts):
+            return numpy.zeros(0)
+        n_before = starts.searchsorted(self.bounds)
+        with_entities = (n_before[1:] > n_before[:-1]).nonzero()[0]
+        return (self._all_sums or self._sum(with_entities)).run_probs(tags, starts, ends)
 
     def spans_above(self, min_prob: float) -> list[tuple[int, int, int, float]]:
         """(start, end, label, probability) of every possible entity with at least `min_prob`."""
-        return spans.spans_above(float(min_prob), *self._solved[0])
+        return self._sums.spans_above(max(float(min_prob), _LEAST_PROB))
 
     def best_paths(self, n: int) -> list[tuple[ndarray, ndarray]]:
         """For each chain, up to `n` paths (paths, tokens) and their log probabilities."""
@@ -110,7 +114,7 @@ class Lattice:
         for (start, end), log_z in zip(pairwise(self.bounds), self.log_partition, strict=True):
             most = min(n, self.tags.n_tags ** min(int(end - start), 32))
             paths, scores = spans.best_paths(
-                self.emissions[start:end], self.allowed[start:end], self.transitions, most
+                self.emissions[start:end], self.allowed[start:end], self.transitions.masked, most
             )
             ranked.append((paths, self.scale * scores - log_z))
         return ranked

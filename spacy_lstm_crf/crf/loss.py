@@ -1,14 +1,18 @@
-"""The training loss, for full, partial and negative annotation alike."""
+"""The training loss and its gradient, for full, partial and negative annotation alike.
 
-from typing import Any, NamedTuple
+It is summed in float64 on the host, also when the network is on a GPU: in float32, the difference
+between two sums over a long chain is lost to rounding.
+"""
+
+from typing import NamedTuple
 
 import numpy
-import torch
 from numpy import ndarray
-from torch import Tensor
 
-from . import plain
-from .tags import tag_set
+from .transitions import Transitions
+
+# Keeps the loss of a rejected span finite, however sure of it the model is.
+_LEAST_DOUBT = 1e-10
 
 
 class Targets(NamedTuple):
@@ -20,71 +24,77 @@ class Targets(NamedTuple):
     rejected: list[tuple[int, int, int]]  # start, end, label: possible, and known to be wrong
 
 
-class _KernelPartition(torch.autograd.Function):
-    @staticmethod
-    def forward(
-        context: Any, emissions: Tensor, transitions: Tensor, allowed: ndarray, bounds: ndarray
-    ) -> Tensor:
+class Loss(NamedTuple):
+    """A loss, and its gradient for each kind of score."""
+
+    value: float
+    d_emissions: ndarray
+    d_transitions: ndarray
+
+
+def crf_loss(emissions: ndarray, transitions: ndarray, targets: Targets) -> Loss:
+    """-log P(a path that fits the annotation), plus the rejected spans' loss."""
+    prepared = Transitions(transitions)
+    ratio = _LogRatio(emissions, prepared, targets.gold, targets.structure, targets.bounds)
+    loss = Loss(-ratio.values.sum(), *ratio.gradient(-numpy.ones_like(ratio.values)))
+    return _with_rejections(loss, emissions, prepared, targets)
+
+
+def softmax_loss(emissions: ndarray, transitions: ndarray, targets: Targets) -> Loss:
+    """The loss without a CRF, in which each token's tag is a choice of its own."""
+    prepared = Transitions(transitions)
+    value, d_emissions = 0.0, numpy.zeros(emissions.shape)
+    for sign, rules in ((1, targets.structure), (-1, targets.gold)):
+        scores = numpy.where(prepared.tags.allowed(rules), emissions.astype("float64"), -numpy.inf)
+        log_mass = numpy.logaddexp.reduce(scores, axis=1, keepdims=True)
+        value += sign * log_mass.sum()
+        d_emissions += sign * numpy.exp(scores - log_mass)
+    loss = Loss(value, d_emissions, numpy.zeros(transitions.shape))
+    return _with_rejections(loss, emissions, prepared, targets)
+
+
+class _LogRatio:
+    """For each chain, log P(a path that fits the rules `part`, among those that fit `whole`)."""
+
+    def __init__(
+        self,
+        emissions: ndarray,
+        transitions: Transitions,
+        part: ndarray,
+        whole: ndarray,
+        bounds: ndarray,
+    ) -> None:
         from .lattice import Lattice
 
-        context.lattice = Lattice(emissions.numpy(), transitions.numpy(), allowed, bounds)
-        return torch.from_numpy(context.lattice.log_partition.copy())
+        self._part, self._whole = (
+            Lattice(emissions, transitions, transitions.tags.allowed(rules), bounds)
+            for rules in (part, whole)
+        )
+        self.values = self._part.log_partition - self._whole.log_partition
 
-    @staticmethod
-    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, Tensor, None, None]:
-        d_emissions, d_transitions = context.lattice.expected_counts(gradients[0].numpy())
-        return torch.from_numpy(d_emissions), torch.from_numpy(d_transitions), None, None
-
-
-def log_partition(
-    emissions: Tensor, transitions: Tensor, allowed: ndarray, bounds: ndarray
-) -> Tensor:
-    """`plain.log_partition`, by the kernels and in float64 if the tensors are on the CPU."""
-    function = _KernelPartition.apply if emissions.is_cpu else plain.log_partition
-    return function(emissions, transitions, allowed, bounds)
+    def gradient(self, d_values: ndarray) -> tuple[ndarray, ndarray]:
+        part, whole = self._part.expected_counts(d_values), self._whole.expected_counts(d_values)
+        return part[0] - whole[0], part[1] - whole[1]
 
 
-def crf_loss(emissions: Tensor, transitions: Tensor, targets: Targets) -> Tensor:
-    """-log P(a path that fits the annotation), plus the rejected spans' loss."""
-    tags = tag_set(emissions.shape[1] // 4)
-    log_z = log_partition(emissions, transitions, tags.allowed(targets.structure), targets.bounds)
-    log_gold = log_partition(emissions, transitions, tags.allowed(targets.gold), targets.bounds)
-    return (log_z - log_gold).sum() + _rejection_loss(emissions, transitions, targets)
-
-
-def softmax_loss(emissions: Tensor, transitions: Tensor, targets: Targets) -> Tensor:
-    """The loss without a CRF, in which each token's tag is a choice of its own."""
-    tags = tag_set(emissions.shape[1] // 4)
-
-    def log_mass(rules: ndarray) -> Tensor:
-        banned = torch.as_tensor(~tags.allowed(rules), device=emissions.device)
-        return emissions.masked_fill(banned, plain.NEVER).logsumexp(dim=1)
-
-    loss = (log_mass(targets.structure) - log_mass(targets.gold)).sum()
-    return loss + _rejection_loss(emissions, transitions, targets)
-
-
-def _rejection_loss(emissions: Tensor, transitions: Tensor, targets: Targets) -> Tensor | float:
-    """The sum of -log(1 - P(span)). Each span gets a copy of its chain in which it is required."""
+def _with_rejections(
+    loss: Loss, emissions: ndarray, transitions: Transitions, targets: Targets
+) -> Loss:
+    """Add -log(1 - P(span)). Each span gets a copy of its chain in which it is required."""
     if not targets.rejected:
-        return 0.0
-    tags = tag_set(emissions.shape[1] // 4)
+        return loss
     copies, required = [], []
     for start, end, label in targets.rejected:
         chain = targets.bounds.searchsorted(start, side="right") - 1
         tokens = numpy.arange(*targets.bounds[chain : chain + 2])
         copies.append(tokens)
         required.append(targets.structure[tokens])
-        tags.write(required[-1], start - tokens[0], end - tokens[0], label)
-    tokens = numpy.concatenate(copies)
+        transitions.tags.write(required[-1], start - tokens[0], end - tokens[0], label)
+    tokens, part = numpy.concatenate(copies), numpy.concatenate(required)
     bounds = numpy.cumsum([0, *map(len, copies)])
-    if emissions.is_cpu:
-        # For a likely span the gradient is a small difference of two large ones.
-        emissions, transitions = emissions.double(), transitions.double()
-    emissions = emissions.index_select(0, torch.as_tensor(tokens, device=emissions.device))
-    with_span, in_all = (
-        log_partition(emissions, transitions, tags.allowed(rules), bounds)
-        for rules in (numpy.concatenate(required), targets.structure[tokens])
-    )
-    floor = 1e-10 if emissions.is_cpu else 1e-3
-    return -torch.log(floor + torch.expm1(with_span - in_all).abs()).sum()
+    ratio = _LogRatio(emissions[tokens], transitions, part, targets.structure[tokens], bounds)
+    doubts = _LEAST_DOUBT + abs(numpy.expm1(ratio.values))
+    d_emissions, d_transitions = ratio.gradient(numpy.exp(ratio.values) / doubts)
+    numpy.add.at(loss.d_emissions, tokens, d_emissions)
+    value = loss.value - numpy.log(doubts).sum()
+    return Loss(value, loss.d_emissions, loss.d_transitions + d_transitions)

@@ -25,6 +25,8 @@ class TagSet:
         self.unit = self.begin + n_labels + 1
         self.last = self.unit + n_labels
         self.inner = self.last + n_labels
+        self.openers = slice(0, 2 * n_labels + 1)
+        self.closers = slice(n_labels, 3 * n_labels + 1)
         self.label_of = numpy.concatenate([self.begin, [-1], *[self.begin] * 3])
         self.starts_entity = self._among(self.begin, self.unit)
         self.ends_entity = self._among(self.last, self.unit)
@@ -64,7 +66,26 @@ class TagSet:
             raise ValueError("The tags are not a legal sequence: the scores have overflowed.")
         return starts, ends, self.label_of[tags[starts]]
 
+    def mend(self, tags: ndarray, bounds: ndarray) -> ndarray:
+        """The legal sequence that any tags are read as, by the rule of CoNLL's scorer.
+
+        An I or an L continues an entity of its label that is still open, and else starts one.
+        """
+        labels = self.label_of[tags]
+        continues = numpy.zeros(len(tags) + 1, bool)
+        is_open = ~self.ends_entity[tags[:-1]] & (labels[:-1] >= 0)
+        continues[1:-1] = is_open & ~self.starts_entity[tags[1:]] & (labels[1:] == labels[:-1])
+        continues[bounds] = False
+        kinds = numpy.array([[self.unit, self.begin], [self.last, self.inner]])
+        mended = kinds[continues[:-1].astype(int), continues[1:].astype(int), labels]
+        return numpy.where(labels >= 0, mended, self.outside)
+
 
 @cache
 def tag_set(n_labels: int) -> TagSet:
     return TagSet(n_labels)
+
+
+def tags_among(n_tags: int) -> TagSet:
+    """The tag set that has this many tags."""
+    return tag_set(n_tags // 4)

@@ -1,4 +1,4 @@
-"""Dynamic programs over chains of tags. `crf/lattice.py` calls them; `crf/plain.py` is the twin.
+"""Dynamic programs over chains of tags. `crf/lattice.py` is the way to call them.
 
 Chain c covers tokens `bounds[c]` to `bounds[c + 1]`. Tags are in the order of `crf/tags.py`,
 in which the legal transitions are one dense block and four more for each label, so the
@@ -12,16 +12,32 @@ from numpy import float32, ndarray, uintp
 
 from .jit import kernel
 
-# Floors that keep a legal path's weight above zero and its inverse finite, in float64.
-LEAST_LOG_WEIGHT = -300.0
+# Less than this counts as nothing, which keeps `beta` finite.
 _LEAST_ALPHA = 1e-290
 
 
 @kernel
-def viterbi(emissions: ndarray, allowed: ndarray, transitions: ndarray, bounds: ndarray) -> ndarray:
-    """The best tag for each token. Illegal transitions must be -inf."""
+def count_labels(n_tags: int) -> int:
+    """As `crf.tags.tags_among`, which a kernel cannot call."""
+    return n_tags // 4
+
+
+@kernel
+def sources_of(tag: int, n_tags: int) -> tuple[int, int, int]:
+    """The range (start, stop, step) of the tags that may come before a tag or a chain's end."""
+    n_labels = count_labels(n_tags)
+    if tag <= 2 * n_labels or tag == n_tags:
+        return n_labels, 3 * n_labels + 1, 1
+    return (tag - 1) % n_labels, n_tags, 3 * n_labels + 1
+
+
+@kernel
+def viterbi(
+    emissions: ndarray, allowed: ndarray, transitions: ndarray, spread: float, bounds: ndarray
+) -> ndarray:
+    """Each token's best tag. Illegal transitions must be -inf, and the rest within `spread`."""
     n_tokens, n_tags = emissions.shape
-    n_labels = uintp(n_tags // 4)
+    n_labels = uintp(count_labels(n_tags))
     n_openers = n_labels + n_labels + uintp(1)
     best = numpy.empty((n_tokens, n_tags), float32)
     tags = numpy.zeros(n_tokens, numpy.int64)
@@ -32,8 +48,13 @@ def viterbi(emissions: ndarray, allowed: ndarray, transitions: ndarray, bounds: 
             for tag in range(n_tags):
                 best[t, tag] = transitions[n_tags, tag] if t == start else never
             if t > start:
+                leader = never
+                for closer in range(n_labels, n_labels + n_openers):
+                    leader = max(leader, best[t - 1, closer])
                 for closer in range(n_labels, n_labels + n_openers):
                     score = best[t - 1, closer]
+                    if score < leader - spread:  # No transition can make up for that.
+                        continue
                     for tag in range(n_openers):
                         rival = score + transitions[closer, tag]
                         best[t, tag] = rival if rival > best[t, tag] else best[t, tag]
@@ -53,7 +74,8 @@ def viterbi(emissions: ndarray, allowed: ndarray, transitions: ndarray, bounds: 
         following = n_tags
         for t in range(end - 1, start - 1, -1):
             top = never
-            for tag in range(n_tags):
+            first, stop, step = sources_of(following, n_tags)
+            for tag in range(first, stop, step):
                 score = best[t, tag] + transitions[tag, following]
                 if score > top:
                     top, tags[t] = score, tag
@@ -63,26 +85,29 @@ def viterbi(emissions: ndarray, allowed: ndarray, transitions: ndarray, bounds: 
 
 @kernel
 def forward_backward(
-    emissions: ndarray, allowed: ndarray, scale: float, moves: ndarray, bounds: ndarray
-) -> tuple[ndarray, ndarray, ndarray, ndarray]:
-    """Return `weights`, `alpha`, `beta` (tokens, tags) and each chain's log partition function.
+    emissions: ndarray,
+    allowed: ndarray,
+    scale: float,
+    moves: ndarray,
+    reverse: ndarray,
+    bounds: ndarray,
+    chains: ndarray,
+    weights: ndarray,
+    alpha: ndarray,
+    beta: ndarray,
+    log_z: ndarray,
+) -> None:
+    """For `chains`, fill in `weights`, `alpha`, `beta` (tokens, tags) and `log_z`, given as zeros.
 
-    `moves` is exp(transitions), and emissions are multiplied by `scale`. Each row of `alpha`
-    sums to one, and `weights` is exp(emissions) divided by what made it so. A run of tags
-    then has the probability alpha[first] * product(moves * weights) * beta[last].
+    `moves` is exp(transitions), `reverse` its dense block transposed, and emissions are multiplied
+    by `scale`. Each row of `alpha` sums to one, and `weights` is exp(emissions) divided by what
+    made it so. A run of tags has the probability alpha[first] * product(moves * weights) *
+    beta[last].
     """
     n_tokens, n_tags = emissions.shape
-    n_labels = uintp(n_tags // 4)
+    n_labels = uintp(count_labels(n_tags))
     n_openers = n_labels + n_labels + uintp(1)
-    weights = numpy.zeros((n_tokens, n_tags))
-    alpha = numpy.zeros((n_tokens, n_tags))
-    beta = numpy.zeros((n_tokens, n_tags))
-    log_z = numpy.zeros(len(bounds) - 1)
-    reverse = numpy.empty((n_tags // 2 + 1, n_tags // 2 + 1))
-    for opener in range(n_openers):
-        for closer in range(n_openers):
-            reverse[opener, closer] = moves[n_labels + closer, opener]
-    for chain in range(len(bounds) - 1):
+    for chain in chains:
         start, end = bounds[chain], bounds[chain + 1]
         for t in range(start, end):
             if t == start:
@@ -107,8 +132,7 @@ def forward_backward(
             total = 0.0
             for tag in range(n_tags):
                 if allowed[t, tag] and alpha[t, tag] > 0:
-                    gap = scale * (emissions[t, tag] - top)
-                    weights[t, tag] = math.exp(LEAST_LOG_WEIGHT if gap < LEAST_LOG_WEIGHT else gap)
+                    weights[t, tag] = math.exp(scale * (emissions[t, tag] - top))
                     total += alpha[t, tag] * weights[t, tag]
             log_z[chain] += scale * top + math.log(total)
             inverse = 1 / total
@@ -135,4 +159,3 @@ def forward_backward(
                         moves[source, last] * weights[t, last] * beta[t, last]
                         + moves[source, inner] * weights[t, inner] * beta[t, inner]
                     )
-    return weights, alpha, beta, log_z

@@ -3,6 +3,7 @@
 import numpy
 from numpy import ndarray
 
+from .chain import count_labels, sources_of
 from .jit import kernel
 
 
@@ -31,24 +32,23 @@ def run_probs(
 def spans_above(
     min_prob: float, weights: ndarray, alpha: ndarray, beta: ndarray, moves: ndarray
 ) -> list[tuple[int, int, int, float]]:
-    """(start, end, label, probability) of every possible entity with at least `min_prob`."""
+    """(start, end, label, probability) of each entity with at least `min_prob`, above 0."""
     n_tokens, n_tags = alpha.shape
-    n_labels = n_tags // 4
-    least = max(min_prob, 1e-300)
+    n_labels = count_labels(n_tags)
     found = []
     for start in range(n_tokens):
         for label in range(n_labels):
             unit = label + 1 + n_labels
             last, inner = unit + n_labels, unit + 2 * n_labels
             prob = alpha[start, unit] * beta[start, unit]
-            if prob >= least:
+            if prob >= min_prob:
                 found.append((start, start + 1, label, min(prob, 1.0)))
             # No entity is likelier than its opening tags. Those cannot end a chain: beta is 0.
             t, tag, opening = start, label, alpha[start, label]
-            while opening * beta[t, tag] >= least:
+            while opening * beta[t, tag] >= min_prob:
                 t += 1
                 prob = opening * moves[tag, last] * weights[t, last] * beta[t, last]
-                if prob >= least:
+                if prob >= min_prob:
                     found.append((start, t + 1, label, min(prob, 1.0)))
                 opening *= moves[tag, inner] * weights[t, inner]
                 tag = inner
@@ -73,11 +73,13 @@ def best_paths(
             if not inside and not (t > n_tokens and tag == n_tags):
                 continue
             # Merge the sorted lists of the tags before.
-            heads.fill(0)
+            first, stop, step = sources_of(tag, n_tags) if t > 1 else (n_tags, n_tags + 1, 1)
+            for before in range(first, stop, step):
+                heads[before] = 0
             found = 0
             while found < n:
                 top, source = -numpy.inf, -1
-                for before in range(n_tags + 1):
+                for before in range(first, stop, step):
                     score = scores[t - 1, before, heads[before]] + transitions[before, tag]
                     if score > top:
                         top, source = score, before

@@ -1,4 +1,7 @@
-"""Numbering distinct keys by hashing. The plain twin is `numpy.unique`, which has to sort."""
+"""Numbering distinct keys by hashing. The plain twin is a dict.
+
+Keys must be hashes already. A table is an array of slots, each a key and its number plus one.
+"""
 
 import numpy
 from numpy import ndarray
@@ -6,22 +9,56 @@ from numpy import ndarray
 from .jit import kernel
 
 
+def empty_slots(capacity: int) -> ndarray:
+    """A table for up to `capacity` keys."""
+    return numpy.zeros((2 << capacity.bit_length(), 2), numpy.int64)
+
+
 @kernel
-def number_keys(keys: ndarray) -> tuple[ndarray, ndarray]:
-    """Where each distinct key first occurs, and each key's number. Keys must be hashes."""
-    n_slots = 2
-    while n_slots < 2 * len(keys):
-        n_slots *= 2
-    slots = numpy.full(n_slots, -1)
-    firsts = numpy.empty(len(keys), numpy.int64)
-    numbers = numpy.empty(len(keys), numpy.int64)
-    n_distinct = 0
+def _slot_of(slots: ndarray, key: int) -> int:
+    """Where the key is, or where it would go."""
+    slot = key & (len(slots) - 1)
+    while slots[slot, 1] and slots[slot, 0] != key:
+        slot = (slot + 1) & (len(slots) - 1)
+    return slot
+
+
+@kernel
+def add_keys(slots: ndarray, keys: ndarray, first_number: int) -> None:
+    """Put distinct new keys in the table, numbered in order."""
     for position in range(len(keys)):
-        slot = keys[position] & (n_slots - 1)
-        while slots[slot] >= 0 and keys[firsts[slots[slot]]] != keys[position]:
-            slot = (slot + 1) & (n_slots - 1)
-        if slots[slot] < 0:
-            slots[slot], firsts[n_distinct] = n_distinct, position
-            n_distinct += 1
-        numbers[position] = slots[slot]
-    return firsts[:n_distinct], numbers
+        slot = _slot_of(slots, keys[position])
+        slots[slot, 0], slots[slot, 1] = keys[position], first_number + position + 1
+
+
+@kernel
+def _find(
+    slots: ndarray, new_slots: ndarray, keys: ndarray, n_known: int, numbers: ndarray, new: ndarray
+) -> int:
+    n_new = 0
+    for position in range(len(keys)):
+        key = keys[position]
+        number = slots[_slot_of(slots, key), 1]
+        if not number:
+            slot = _slot_of(new_slots, key)
+            if not new_slots[slot, 1]:
+                new[n_new] = key
+                n_new += 1
+                new_slots[slot, 0], new_slots[slot, 1] = key, n_known + n_new
+            number = new_slots[slot, 1]
+        numbers[position] = number - 1
+    return n_new
+
+
+def find_keys(slots: ndarray, keys: ndarray, n_known: int) -> tuple[ndarray, ndarray]:
+    """Each key's number, and the distinct keys that the table lacks, which it does not add.
+
+    Those are numbered from `n_known`, in the order in which they first occur.
+    """
+    numbers, new = numpy.empty_like(keys), numpy.empty_like(keys)
+    return numbers, new[: _find(slots, empty_slots(len(keys)), keys, n_known, numbers, new)]
+
+
+def number_keys(keys: ndarray) -> ndarray:
+    """Each key's number, in the order in which the distinct keys first occur."""
+    return find_keys(empty_slots(0), keys, 0)[0]

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy
 from numpy import ndarray
-from spacy.attrs import LOWER, ORTH, SENT_START, SHAPE
+from spacy.attrs import LOWER, ORTH, SENT_START
 from spacy.strings import get_string_id
 from spacy.tokens import Doc
 
@@ -37,8 +37,6 @@ def read_columns(docs: Sequence[Doc], attrs: list[int | str]) -> tuple[ndarray, 
 
 class CutText(NamedTuple):
     orths: ndarray
-    lowers: ndarray
-    shapes: ndarray
     segments: ndarray
     windows: ndarray
 
@@ -46,17 +44,13 @@ class CutText(NamedTuple):
         """The text of some consecutive windows."""
         start, end = windows[0], windows[-1]
         first, last = self.segments.searchsorted((start, end))
-        orths, lowers, shapes = (column[start:end] for column in self[:3])
-        return CutText(
-            orths, lowers, shapes, self.segments[first : last + 1] - start, windows - start
-        )
+        segments = self.segments[first : last + 1]
+        return CutText(self.orths[start:end], segments - start, windows - start)
 
 
 def cut(docs: Sequence[Doc]) -> CutText:
     """Cut at sentence starts. Where they are not set, cut after full stops."""
-    (orths, lowers, shapes, sent_starts), bounds = read_columns(
-        docs, [ORTH, LOWER, SHAPE, SENT_START]
-    )
+    (orths, lowers, sent_starts), bounds = read_columns(docs, [ORTH, LOWER, SENT_START])
     is_window = numpy.zeros(len(orths) + 1, bool)
     is_window[bounds] = True
     is_segment = is_window.copy()
@@ -75,7 +69,7 @@ def cut(docs: Sequence[Doc]) -> CutText:
             while end - start > MAX_WINDOW:
                 start = segments[segments.searchsorted(start + MAX_WINDOW, side="right") - 1]
                 is_window[start] = True
-    return CutText(orths, lowers, shapes, segments, is_window.nonzero()[0])
+    return CutText(orths, segments, is_window.nonzero()[0])
 
 
 def _longer_than(limit: int, bounds: ndarray) -> list[tuple[int, int]]:

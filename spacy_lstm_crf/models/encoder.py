@@ -1,27 +1,26 @@
 """`spacy_lstm_crf.BiLSTMEncoder.v1`: the BiLSTM as an ordinary tok2vec."""
 
-from collections.abc import Callable, Iterator
-from functools import partial
-from typing import Any, cast
+from collections.abc import Callable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy
 from spacy.tokens import Doc
 from spacy.util import registry
 from spacy.vocab import Vocab
-from thinc.api import ArgsKwargs, Model, to_numpy, torch2xp, xp2torch
+from thinc.api import Model
 from thinc.types import Floats2d
 
 from ..errors import InputError
-from ..nn.bilstm import Cell
-from ..nn.embedding import GrowingEmbedding
-from ..nn.encoder import Encoder
 from ..nn.inputs import Text
-from ..nn.words import CharEncoder, WordDropout, WordEncoder
+from ..nn.settings import Cell, EncoderSettings, WordDropout
 from .cuts import CutText, chunks, cut
-from .features import count_words, describe_words, mention_keys, shared_vocab
+from .features import WordReader, mention_keys, shared_vocab
 from .fingerprint import Fingerprint, check_vectors, take_fingerprint
-from .shim import ModuleShim
-from .vectors import fit_vectors, vector_width
+from .vectors import fit_vectors, vector_width, vectors_state
+from .weights import Arrays, Weights
+
+if TYPE_CHECKING:
+    from .frozen import FrozenEncoder
 
 # Tokens whose states are in memory at once when predicting.
 _CPU_CHUNK = 2048
@@ -47,165 +46,164 @@ def build_bilstm_encoder(
     word_dropout: WordDropout = "frequency",
     state_dropout_ratio: float = 0.6,
     whitening_power: float = -0.35,
+    normalize_unicode: bool = False,
+    cased_words: bool = False,
+    project_vectors: bool = True,
+    dropout_per_token: bool = False,
 ) -> Model[list[Doc], list[Floats2d]]:
-    """Encode each token in `width` values. See docs/reference.md."""
-    for name, value in (("lstm_width", lstm_width), ("char_width", char_width)):
-        if value < 2 or value % 2:
-            raise InputError(f"{name} covers two directions, so it must be even, not {value}.")
-    sizes = {"depth": depth, "char_embed_width": char_embed_width, "max_words": max_words}
-    for name, value in (sizes | {"width": width, "word_width": word_width}).items():
-        if value < 1:
-            raise InputError(f"{name} must be at least 1, not {value}.")
-    if not abs(whitening_power) <= 1:
-        raise InputError(f"whitening_power must be from -1 to 1, not {whitening_power}.")
-    chars = partial(
-        CharEncoder, embed_width=char_embed_width, hidden_width=char_width // 2, cell=cell
-    )
-    words = partial(
-        WordEncoder,
-        word_width=word_width,
-        max_words=max_words,
-        shape_width=shape_width,
-        tune_vectors=tune_vectors,
-        word_dropout=word_dropout,
-    )
-    encoder = partial(
-        Encoder,
-        width=width,
-        lstm_width=lstm_width,
-        depth=depth,
-        cell=cell,
-        include_context=include_context,
-        state_dropout_ratio=state_dropout_ratio,
-    )
+    """A tok2vec that encodes each token in `width` values. docs/reference.md has the settings."""
+    settings = EncoderSettings(**locals())
     return Model(
         "bilstm_encoder",
         _forward,
-        init=partial(_init, include_static_vectors, 0.0 if tune_vectors else whitening_power),
+        init=_init,
         dims={"nO": width},
-        attrs={"dropout_rate": 0.0, "stream": _stream, "count_words": _count_words},
-        shims=[EncoderShim(partial(_assemble, encoder, words, chars if include_chars else None))],
+        attrs={"dropout_rate": 0.0},  # where Thinc's `set_dropout_rate` puts it
+        shims=[EncoderWeights(settings)],
     )
 
 
-class EncoderShim(ModuleShim):
-    """The encoder's weights, and the fingerprint of the vectors that they were trained with."""
+class EncoderWeights(Weights["FrozenEncoder"]):
+    """The encoder's weights, with what else it knows of its training data and vectors."""
 
-    fingerprint = Fingerprint()
-    _accepted: tuple | None = None
+    sized_by_data = "words.embed.weight"
+
+    def __init__(self, settings: EncoderSettings) -> None:
+        super().__init__(settings.shapes())
+        self.settings = settings
+        self._counts: dict[int, int] = {}
+        self._was_given_vectors = False
+        self._set_vectors(numpy.zeros(0, "float32"), Fingerprint())
+
+    def _set_vectors(self, mean: numpy.ndarray, fingerprint: Fingerprint) -> None:
+        self._fingerprint = fingerprint
+        self._reader = WordReader(self.settings, mean, fingerprint.attr.item())
+        self._accepted_vectors: tuple | None = None
+
+    def _build_module(self) -> Any:
+        from ..nn.encoder import Encoder
+
+        return Encoder(self.settings)
+
+    def _freeze(self) -> "FrozenEncoder":
+        from .frozen import FrozenEncoder
+
+        return FrozenEncoder(self.arrays, self._reader)
+
+    def initialize(self, vocab: Vocab) -> None:
+        """Start from fresh random weights, for the vectors of `vocab`."""
+        vocab = vocab if self.settings.include_static_vectors else Vocab()
+        self._set_arrays({})
+        self._counts, self._was_given_vectors = {}, bool(vector_width(vocab))
+        self._adopt_vectors(vocab)
+
+    def _adopt_vectors(self, vocab: Vocab) -> None:
+        settings, width = self.settings, vector_width(vocab)
+        if not settings.project_vectors and width not in (0, settings.word_width):
+            raise InputError(
+                f"The word vectors are {width} wide. With project_vectors = false, word_width "
+                f"must be the same, but it is {settings.word_width}."
+            )
+        power = 0.0 if settings.tune_vectors else settings.whitening_power
+        mean, whitening = fit_vectors(vocab, power=power)
+        self.module.initialize(mean, whitening)
+        self.weights_changed()
+        self._set_vectors(mean, take_fingerprint(vocab) if width else Fingerprint())
+
+    def count_words(self, counts: Mapping[str, int]) -> None:
+        """Let word dropout depend on how often each text is in the training data."""
+        self._counts = self._reader.count_keys(counts)
 
     def check_vectors(self, vocab: Vocab) -> None:
-        vectors = vocab.vectors
-        state = vectors.shape, len(getattr(vectors, "key2row", ()))
-        if not self._accepted or self._accepted[0] is not vectors or self._accepted[1] != state:
-            check_vectors(vocab, len(self.module.words.vector_mean), self.fingerprint)
-            self._accepted = vectors, state
+        """Raise InputError unless `vocab` has the vectors of our training."""
+        state = vectors_state(vocab)
+        if state != self._accepted_vectors:
+            check_vectors(vocab, len(self._reader.vector_mean), self._fingerprint)
+            self._accepted_vectors = state
 
-    def reset(self) -> None:
-        super().reset()
-        self.fingerprint, self._accepted = Fingerprint(), None
+    def stream(self, docs: list[Doc]) -> Iterator[Floats2d]:
+        """The states of all the docs' tokens, in order, a few windows at a time."""
+        if not docs:
+            return
+        whole, vocab = cut(docs), self._checked_vocab(docs)
+        for windows in chunks(whole.windows, _CPU_CHUNK if self.uses_kernels else _GPU_CHUNK):
+            text = whole.part(windows)
+            if self.uses_kernels:
+                yield cast(Floats2d, self.frozen(vocab, text))
+            else:
+                yield self.trainable.run(self._describe(vocab, text))[0]
+
+    def encode_for_update(self, docs: list[Doc], dropout_prob: float) -> tuple[Floats2d, Callable]:
+        """The states of all the docs' tokens, and a callback for a list of their one gradient."""
+        vocab = self._checked_vocab(docs)
+        if self._was_given_vectors and vector_width(vocab) and not len(self._reader.vector_mean):
+            # After `initialize`, spaCy has loaded weights that were pretrained without vectors.
+            self._adopt_vectors(vocab)
+        text = self._describe(vocab, cut(docs))
+        if self._counts:
+            keys = text.words.keys.tolist()
+            text.words.counts = numpy.array([self._counts.get(key, 1) for key in keys])
+        self.module.words.learn_keys(text.words)
+        self.weights_changed()
+        (states,), backprop = self.trainable.run_for_update(
+            text, train=True, dropout_prob=dropout_prob
+        )
+        return states, backprop
+
+    def _checked_vocab(self, docs: list[Doc]) -> Vocab:
+        if not self.is_initialized:
+            raise InputError("The BiLSTM encoder has no weights. Call nlp.initialize() first.")
+        vocab = shared_vocab(docs)
+        self.check_vectors(vocab)
+        return vocab
+
+    def _describe(self, vocab: Vocab, text: CutText) -> Text:
+        orths, word_ids = numpy.unique(text.orths, return_inverse=True)
+        words = self._reader.describe(vocab, orths)
+        keys = mention_keys(words.lowers[word_ids], text.windows)
+        mentions = numpy.unique(keys, return_inverse=True)[1]
+        return Text(words, word_ids, numpy.diff(text.segments), mentions)
 
     def __getstate__(self) -> dict[str, Any]:
-        return super().__getstate__() | {"_accepted": None}
+        return super().__getstate__() | {"_accepted_vectors": None}
 
-    def _to_arrays(self) -> dict[str, Any]:
-        return super()._to_arrays() | self.fingerprint.to_arrays()
+    def _arrays_to_save(self) -> Arrays:
+        return self.arrays | self._fingerprint.to_arrays()
 
-    def _from_arrays(self, arrays: dict[str, Any], version: int) -> None:
+    def _load(self, arrays: Arrays) -> None:
+        # Format 1 has no fingerprint, and gets the blank one.
         blank = Fingerprint().to_arrays()
-        super()._from_arrays({name: arrays[name] for name in arrays.keys() - blank.keys()}, version)
-        self.fingerprint = Fingerprint.from_arrays(arrays if version > 1 else blank)
-        self._accepted = None
+        super()._load({name: array for name, array in arrays.items() if name not in blank})
+        mean = self.arrays.get("words.vector_mean", numpy.zeros(0, "float32"))
+        self._set_vectors(mean, Fingerprint.from_arrays(blank | arrays))
 
 
-def find_encoders(model: Model) -> list[EncoderShim]:
+def encoder_of(model: Model) -> EncoderWeights | None:
+    """The weights of `model`, if it is our encoder."""
+    return next((shim for shim in model.shims if isinstance(shim, EncoderWeights)), None)
+
+
+def find_encoders(model: Model) -> list[EncoderWeights]:
     """Our encoders among a model's layers."""
-    return [shim for node in model.walk() for shim in node.shims if isinstance(shim, EncoderShim)]
+    return [encoder for node in model.walk() if (encoder := encoder_of(node))]
 
 
-def _assemble(
-    encoder: Callable[..., Encoder],
-    words: Callable[..., WordEncoder],
-    chars: Callable[[], CharEncoder] | None,
-) -> Encoder:
-    return encoder(words=words(chars=chars() if chars else None))
-
-
-def _init(
-    include_vectors: bool, power: float, model: Model, X: list[Doc] | None = None, Y: Any = None
-) -> None:
-    shim = cast(EncoderShim, model.shims[0])
-    shim.reset()
-    for module in shim.module.modules():
-        if isinstance(module, GrowingEmbedding):
-            module.learn_keys(numpy.zeros(0, "int64"))  # makes the row for unknown keys
-    if include_vectors and X:
-        shim.module.set_vectors(*fit_vectors(X[0].vocab, power=power))
-        if vector_width(X[0].vocab):
-            shim.fingerprint = take_fingerprint(X[0].vocab)
-
-
-def _count_words(model: Model, docs: list[Doc]) -> None:
-    """Let word dropout depend on how frequent a word is in `docs`."""
-    cast(ModuleShim, model.shims[0]).module.words.counts = count_words(docs)
-
-
-def _ready_shim(model: Model) -> EncoderShim:
-    shim = cast(EncoderShim, model.shims[0])
-    if not len(shim.module.words.embed.weight):
-        raise InputError("The BiLSTM encoder has no weights. Call nlp.initialize() first.")
-    return shim
-
-
-def _describe(encoder: Encoder, vocab: Vocab, text: CutText) -> Text:
-    orths, firsts, word_ids = numpy.unique(text.orths, return_index=True, return_inverse=True)
-    mean = to_numpy(torch2xp(encoder.words.vector_mean))
-    return Text(
-        words=describe_words(vocab, orths, text.shapes[firsts], mean),
-        word_ids=word_ids,
-        segment_lengths=numpy.diff(text.segments),
-        mentions=numpy.unique(mention_keys(text.lowers, text.windows), return_inverse=True)[1],
-    )
-
-
-def _stream(model: Model, docs: list[Doc]) -> Iterator[Floats2d]:
-    """The states of all the docs' tokens, in order, a few windows at a time."""
-    shim = _ready_shim(model)
-    if not docs:
-        return
-    whole, vocab = cut(docs), shared_vocab(docs)
-    shim.check_vectors(vocab)
-    for windows in chunks(whole.windows, _CPU_CHUNK if shim.uses_kernels else _GPU_CHUNK):
-        text = whole.part(windows)
-        if shim.uses_kernels:
-            from .frozen import FrozenEncoder
-
-            yield cast(Floats2d, shim.frozen(FrozenEncoder)(vocab, text))
-        else:
-            inputs = ArgsKwargs((_describe(shim.module, vocab, text),), {})
-            yield cast(Floats2d, torch2xp(shim.predict(inputs)))
+def _init(model: Model, X: list[Doc] | None = None, Y: Any = None) -> None:
+    cast(EncoderWeights, encoder_of(model)).initialize(X[0].vocab if X else Vocab())
 
 
 def _forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[list[Floats2d], Callable]:
-    xp = model.ops.xp
+    encoder, xp = cast(EncoderWeights, encoder_of(model)), model.ops.xp
     ends = numpy.cumsum([len(doc) for doc in docs])[:-1].tolist()
     if not any(docs):
         return [model.ops.alloc2f(0, model.get_dim("nO")) for _ in docs], lambda d_states: []
     if not is_train:
-        return xp.split(xp.concatenate(list(_stream(model, docs))), ends), lambda d_states: []
+        return xp.split(xp.concatenate(list(encoder.stream(docs))), ends), lambda d_states: []
 
-    shim = _ready_shim(model)
-    vocab = shared_vocab(docs)
-    shim.check_vectors(vocab)
-    text = _describe(shim.module, vocab, cut(docs))
-    shim.module.words.learn_keys(text.words)
-    shim.weights_changed()
-    options = {"train": True, "dropout_prob": model.attrs["dropout_rate"] or 0.0}
-    states, backprop_states = shim.begin_update(ArgsKwargs((text,), options))
+    states, backprop_states = encoder.encode_for_update(docs, model.attrs["dropout_rate"] or 0.0)
 
     def backprop(d_states: list[Floats2d]) -> list[Doc]:
-        gradient = xp2torch(xp.concatenate(d_states), device=states.device)
-        backprop_states(ArgsKwargs((states,), {"grad_tensors": [gradient]}))
+        backprop_states([xp.concatenate(d_states)])
         return []
 
-    return xp.split(torch2xp(states), ends), backprop
+    return xp.split(states, ends), backprop

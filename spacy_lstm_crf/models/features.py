@@ -1,17 +1,21 @@
-"""From Docs' columns to the encoder's inputs."""
+"""From words' texts to the encoder's inputs. Nothing of a token is used but its text."""
 
 import re
+import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy
 from numpy import ndarray
-from spacy.attrs import ORTH
+from spacy.attrs import NAMES, ORTH
+from spacy.lang.lex_attrs import word_shape
 from spacy.strings import get_string_id
 from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
 from ..nn.inputs import Words
+from ..nn.settings import EncoderSettings
 from .vectors import centred_vectors
 
 # A longer word is known by its two ends.
@@ -31,37 +35,63 @@ def shared_vocab(docs: Sequence[Doc]) -> Vocab:
     return vocab
 
 
-def _spell(vocab: Vocab, orths: Iterable[int]) -> tuple[list[str], list[str]]:
-    """Each word's text, and the same with its digits zeroed."""
-    strings, half = vocab.strings, MAX_WORD_LENGTH // 2
-    texts = [strings[orth] for orth in orths]
+class WordReader(NamedTuple):
+    """Describes words as one encoder needs them."""
+
+    settings: EncoderSettings
+    vector_mean: ndarray
+    vector_attr: int  # the attribute of a word that its vector is filed under
+
+    def describe(self, vocab: Vocab, orths: ndarray) -> Words:
+        """The words whose texts have the hashes `orths` in `vocab`."""
+        lexemes = [vocab[orth] for orth in orths.view("uint64").tolist()]
+        texts = [lexeme.orth_ for lexeme in lexemes]
+        if self.settings.normalize_unicode:
+            texts = _composed(texts)
+            lexemes = [vocab[text] for text in texts]
+        zeroed = _zeroed(texts)
+        vector_texts = texts
+        if self.vector_attr != ORTH:
+            name = NAMES[self.vector_attr].lower() + "_"
+            vector_texts = [getattr(lexeme, name, lexeme.orth_) for lexeme in lexemes]
+        # A bare `Vocab()` works out no attributes, and leaves them 0.
+        shapes = [word.shape or get_string_id(word_shape(word.orth_)) for word in lexemes]
+        lowers = [word.lower or get_string_id(word.orth_.lower()) for word in lexemes]
+        return Words(
+            keys=self._keys(zeroed),
+            lowers=_signed(lowers),
+            shapes=_signed(shapes),
+            chars=numpy.frombuffer("".join(zeroed).encode("utf-32-le"), "<u4").astype("int64"),
+            char_lengths=numpy.fromiter(map(len, zeroed), "int64", len(zeroed)),
+            vectors=centred_vectors(vocab, vector_texts, zeroed, self.vector_mean),
+        )
+
+    def count_keys(self, by_text: Mapping[str, int]) -> dict[int, int]:
+        """How often each of `Words.keys` occurs, given how often each text does."""
+        texts = _composed(by_text) if self.settings.normalize_unicode else by_text
+        counts: Counter[int] = Counter()
+        for key, count in zip(self._keys(_zeroed(texts)).tolist(), by_text.values(), strict=True):
+            counts[key] += count
+        return dict(counts)
+
+    def _keys(self, zeroed: list[str]) -> ndarray:
+        forms = zeroed if self.settings.cased_words else map(str.lower, zeroed)
+        return _signed(list(map(get_string_id, forms)))
+
+
+def _composed(texts: Iterable[str]) -> list[str]:
+    return [unicodedata.normalize("NFC", text) for text in texts]
+
+
+def _zeroed(texts: Iterable[str]) -> list[str]:
+    """Each text with 0 for its digits, and without its middle if it is very long."""
+    half = MAX_WORD_LENGTH // 2
     short = [t if len(t) <= MAX_WORD_LENGTH else t[:half] + t[-half:] for t in texts]
-    return texts, [text if text.isalpha() else _DIGIT.sub("0", text) for text in short]
+    return [text if text.isalpha() else _DIGIT.sub("0", text) for text in short]
 
 
-def _keys(zeroed: list[str]) -> ndarray:
-    return numpy.array([get_string_id(text.lower()) for text in zeroed], "uint64").view("int64")
-
-
-def describe_words(vocab: Vocab, orths: ndarray, shapes: ndarray, vector_mean: ndarray) -> Words:
-    texts, zeroed = _spell(vocab, orths.view("uint64").tolist())
-    return Words(
-        keys=_keys(zeroed),
-        shapes=shapes,
-        chars=numpy.frombuffer("".join(zeroed).encode("utf-32-le"), "<u4").astype("int64"),
-        char_lengths=numpy.fromiter(map(len, zeroed), "int64", len(zeroed)),
-        vectors=centred_vectors(vocab, texts, zeroed, vector_mean),
-    )
-
-
-def count_words(docs: Sequence[Doc]) -> dict[int, int]:
-    """How often each of `Words.keys` occurs."""
-    by_orth = Counter(orth for doc in docs for orth in doc.to_array(ORTH).tolist())
-    keys = _keys(_spell(shared_vocab(docs), by_orth)[1]).tolist()
-    counts: Counter[int] = Counter()
-    for key, count in zip(keys, by_orth.values(), strict=True):
-        counts[key] += count
-    return dict(counts)
+def _signed(hashes: list[int]) -> ndarray:
+    return numpy.array(hashes, "uint64").view("int64")
 
 
 def mention_keys(lowers: ndarray, windows: ndarray) -> ndarray:

@@ -1,39 +1,38 @@
-"""Prediction on the CPU: the modules of `nn/`, with their weights packed for the kernels.
+"""Prediction on the CPU: the twins of the modules in `nn/`, with weights packed for the kernels.
 
-Nothing here computes with PyTorch, whose thread pool does not survive a fork.
+Nothing here uses PyTorch, which a server need not have, and whose threads do not survive a fork.
 """
 
 import numpy
 from numpy import ndarray
 from spacy.vocab import Vocab
-from torch import Tensor
 
+from ..crf.transitions import Transitions
 from ..kernels.activations import apply_tanh
 from ..kernels.context import add_mean_of_others
 from ..kernels.lstm import run_forward, sort_sequences
 from ..kernels.matmul import Affine, pack
 from ..kernels.unique import number_keys
-from ..nn.bilstm import BiLSTM
-from ..nn.context import ContextLayer
-from ..nn.encoder import Encoder
-from ..nn.head import Head
-from ..nn.inputs import Words
-from ..nn.words import CharEncoder, final_states
+from ..nn.inputs import KeyIndex, Words, final_states
 from .cuts import CutText
-from .features import describe_words, mention_keys
+from .features import WordReader, mention_keys
+from .vectors import vectors_state
+from .weights import Arrays
 from .word_table import WordTable
 
 _NOT_SAVED = numpy.empty((0, 0, 0), "float32")
 
 
-def _array(tensor: Tensor) -> ndarray:
-    return tensor.detach().numpy()
+def _within(arrays: Arrays, module: str) -> Arrays:
+    """One module's weights, by its own names for them."""
+    prefix = module + "."
+    return {name[len(prefix) :]: array for name, array in arrays.items() if name.startswith(prefix)}
 
 
 class _Recurrence:
-    def __init__(self, lstm: BiLSTM) -> None:
-        self.width = lstm.recurrent.shape[1]
-        pairs = zip(_array(lstm.recurrent), _array(lstm.peepholes), strict=True)
+    def __init__(self, lstm: Arrays) -> None:
+        self.width = lstm["recurrent"].shape[1]
+        pairs = zip(lstm["recurrent"], lstm["peepholes"], strict=True)
         self.weights = [(pack(recurrent), pack(peepholes)) for recurrent, peepholes in pairs]
 
     def __call__(self, table: ndarray, rows: ndarray, lengths: ndarray) -> ndarray:
@@ -45,15 +44,19 @@ class _Recurrence:
         return states.reshape(len(rows), -1)
 
 
-def _input_layer(lstm: BiLSTM) -> Affine:
-    return Affine(_array(lstm.weight), _array(lstm.bias))
+def _affine(layer: Arrays) -> Affine:
+    return Affine(layer["weight"], layer["bias"])
+
+
+def _embedding(table: Arrays) -> tuple[KeyIndex, ndarray]:
+    return KeyIndex(*table["_extra_state"]), table["weight"]
 
 
 class _Chars:
-    def __init__(self, chars: CharEncoder) -> None:
-        self.index = chars.embed.index
-        self.table = numpy.ascontiguousarray(_input_layer(chars.lstm)(_array(chars.embed.weight)))
-        self.recur = _Recurrence(chars.lstm)
+    def __init__(self, chars: Arrays) -> None:
+        self.index, embeddings = _embedding(_within(chars, "embed"))
+        self.table = numpy.ascontiguousarray(_affine(_within(chars, "lstm"))(embeddings))
+        self.recur = _Recurrence(_within(chars, "lstm"))
 
     def __call__(self, words: Words) -> ndarray:
         states = self.recur(self.table, self.index.find(words.chars), words.char_lengths)
@@ -62,15 +65,15 @@ class _Chars:
 
 
 class _Context:
-    def __init__(self, context: ContextLayer) -> None:
-        weight, bias = _array(context.weight), _array(context.bias)
+    def __init__(self, context: Arrays) -> None:
+        weight, bias = context["weight"], context["bias"]
         self.width = len(bias)
         self.parts = Affine(weight, numpy.pad(bias, (0, weight.shape[1] - len(bias))))
 
-    def __call__(self, states: ndarray, text: CutText) -> ndarray:
+    def __call__(self, states: ndarray, lowers: ndarray, windows: ndarray) -> ndarray:
         total = parts = numpy.ascontiguousarray(self.parts(states))
         if parts.shape[1] > self.width:
-            _, mentions = number_keys(mention_keys(text.lowers, text.windows))
+            mentions = number_keys(mention_keys(lowers, windows))
             total = numpy.empty((len(states), self.width), "float32")
             add_mean_of_others(parts, mentions, total)
         return apply_tanh(total)
@@ -79,22 +82,23 @@ class _Context:
 class FrozenEncoder:
     """The twin of `nn.encoder.Encoder`. A word's pre-activations are worked out only once."""
 
-    def __init__(self, encoder: Encoder) -> None:
-        words = encoder.words
-        self.embeddings = [(e.index, _array(e.weight)) for e in (words.embed, words.shapes)]
-        self.vector_mean = _array(words.vector_mean)
-        self.chars = _Chars(words.chars) if words.chars else None
-        weight, vector_weight = _array(encoder.lstm.weight), _array(encoder.vector_weight)
-        if words.tune_vectors:
-            projection = _array(words.vector_projection)
+    def __init__(self, arrays: Arrays, reader: WordReader) -> None:
+        settings, words = reader.settings, _within(arrays, "words")
+        self.reader = reader
+        self.embeddings = [_embedding(_within(words, name)) for name in ("embed", "shapes")]
+        self.chars = _Chars(_within(words, "chars")) if settings.include_chars else None
+        weight, vector_weight = arrays["lstm.weight"], arrays["vector_weight"]
+        if settings.tune_vectors:
+            projection = words["vector_projection"]
             vector_weight = numpy.einsum("vw,wg->vg", projection, weight[: projection.shape[1]])
         if len(vector_weight):
-            vector_weight = Affine(vector_weight)(_array(words.whitening))
-        self.input = Affine(numpy.vstack([weight, vector_weight]), _array(encoder.lstm.bias))
+            vector_weight = Affine(vector_weight)(words["whitening"])
+        self.input = Affine(numpy.vstack([weight, vector_weight]), arrays["lstm.bias"])
         self.table = WordTable(self.input.width)
-        self.recur = _Recurrence(encoder.lstm)
-        self.context = _Context(encoder.context)
-        self.upper = [(_input_layer(lstm), _Recurrence(lstm)) for lstm in encoder.upper]  # type: ignore[arg-type]
+        self.recur = _Recurrence(_within(arrays, "lstm"))
+        self.context = _Context(_within(arrays, "context"))
+        upper = [_within(arrays, f"upper.{level}") for level in range(settings.depth - 1)]
+        self.upper = [(_affine(lstm), _Recurrence(lstm)) for lstm in upper]
 
     def _preactivations(self, words: Words, out: ndarray) -> None:
         pairs = zip(self.embeddings, (words.keys, words.shapes), strict=True)
@@ -104,23 +108,27 @@ class FrozenEncoder:
         self.input(numpy.concatenate([*parts, words.vectors], axis=1), out)
 
     def __call__(self, vocab: Vocab, text: CutText) -> ndarray:
-        firsts, word_ids = number_keys(numpy.ascontiguousarray(text.orths))
-        orths = text.orths[firsts]
+        def fill(orths: ndarray, out: ndarray) -> ndarray:
+            words = self.reader.describe(vocab, orths)
+            self._preactivations(words, out)
+            return words.lowers
 
-        def fill(which: ndarray, out: ndarray) -> None:
-            shapes = text.shapes[firsts[which]]
-            self._preactivations(describe_words(vocab, orths[which], shapes, self.vector_mean), out)
-
-        vectors = vocab.vectors
-        source = id(vectors), vectors.shape, len(getattr(vectors, "key2row", ()))
-        table, rows = self.table.lookup(orths, source, fill)
+        table, rows, lowers = self.table.lookup(text.orths, (vocab, vectors_state(vocab)), fill)
         lengths = text.segments[1:] - text.segments[:-1]
-        states = self.recur(table, rows[word_ids], lengths)
+        states = self.recur(table, rows, lengths)
         for layer, recur in self.upper:
             states += recur(layer(states), numpy.arange(len(states)), lengths)
-        return self.context(states, text)
+        return self.context(states, lowers, text.windows)
 
 
-def freeze_head(head: Head) -> Affine:
+class FrozenHead:
     """The twin of `nn.head.Head`."""
-    return Affine(_array(head.weight), _array(head.bias))
+
+    def __init__(self, arrays: Arrays) -> None:
+        self.emit = _affine(arrays)
+        stacked = arrays["transitions"].reshape(-1, *arrays["transitions"].shape[-2:])
+        self.transitions = [Transitions(scores) for scores in stacked]
+        self.emit_by_crf = [self.emit]
+        if len(stacked) > 1:
+            parts = (numpy.hsplit(arrays[name], len(stacked)) for name in ("weight", "bias"))
+            self.emit_by_crf = list(map(Affine, *parts))

@@ -29,8 +29,8 @@ def seal(payload: bytes) -> bytes:
     return srsly.msgpack_dumps(envelope)
 
 
-def unseal(data: bytes, what: str) -> tuple[bytes, int]:
-    """What was sealed, and its format version. `what` names the data in errors."""
+def unseal(data: bytes, what: str) -> bytes:
+    """What was sealed. `what` names the data in errors."""
     try:
         envelope = dict(srsly.msgpack_loads(data))
     except Exception as error:  # msgpack's errors have no common base
@@ -39,4 +39,4 @@ def unseal(data: bytes, what: str) -> tuple[bytes, int]:
     payload = envelope.get("payload")
     if not isinstance(payload, bytes) or zlib.crc32(payload) != envelope.get("crc32"):
         raise damaged(what, "its checksum does not match")
-    return payload, envelope["format_version"]
+    return payload

@@ -1,112 +1,171 @@
-"""`spacy_lstm_crf.CRFTagger.v1`: the CRF's scores, over any tok2vec."""
+"""The two heads, which give a CRF's scores over any tok2vec.
+
+`spacy_lstm_crf.CRFTagger.v1` has one CRF for all the labels, and `SpanCRFTagger.v1` one for each.
+"""
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any, NamedTuple, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy
 from spacy.tokens import Doc
 from spacy.util import registry
-from thinc.api import ArgsKwargs, Model, to_numpy, torch2xp, xp2torch
+from thinc.api import Model, to_numpy
 from thinc.types import Floats2d
-from torch import Tensor
 
+from ..crf.tags import tags_among
+from ..crf.transitions import Transitions
 from ..errors import InputError
-from ..nn.head import Head
-from .shim import ModuleShim
+from .encoder import encoder_of
+from .weights import Weights
+
+if TYPE_CHECKING:
+    from .frozen import FrozenHead
 
 
 class TagScores(NamedTuple):
-    """The CRF's scores for a batch of docs, or their gradient. See `crf/`."""
+    """The CRF's scores for a batch of docs, or their gradient. See `crf/`.
+
+    With a CRF for each label, their emissions lie side by side and their transitions are stacked.
+    """
 
     emissions: Any  # (all the docs' tokens, tags)
     transitions: Any  # (tags + 1, tags + 1)
+
+    def by_crf(self) -> list["TagScores"]:
+        """Each CRF's own scores, as host arrays. Those that were on the host are not copied."""
+        emissions, transitions = map(to_numpy, self)
+        if transitions.ndim == 2:
+            return [TagScores(emissions, transitions)]
+        return list(map(TagScores, numpy.hsplit(emissions, len(transitions)), transitions))
+
+
+class DecodingScores(NamedTuple):
+    """One CRF's scores on the host, with emissions that may be worked out only when asked for."""
+
+    emissions_of: Callable[[slice], numpy.ndarray]  # a stretch of the tokens
+    transitions: Transitions
 
 
 @registry.architectures("spacy_lstm_crf.CRFTagger.v1")
 def build_crf_tagger(
     tok2vec: Model[list[Doc], list[Floats2d]], use_crf: bool = True
 ) -> Model[list[Doc], TagScores]:
-    """Score tags and transitions. See docs/reference.md.
+    """A model that scores the tags of one CRF, from the states that `tok2vec` gives.
 
-    `initialize` takes the number of labels as `Y`.
+    Without `use_crf` it learns no transitions. `initialize` takes the number of labels as `Y`.
     """
+    return _build("crf_tagger", tok2vec, HeadWeights(use_crf=use_crf, crf_per_label=False))
+
+
+def _build(name: str, tok2vec: Model, head: "HeadWeights") -> Model[list[Doc], TagScores]:
     return Model(
-        "crf_tagger",
-        _forward,
-        init=_init,
-        layers=[tok2vec],
-        refs={"tok2vec": tok2vec},
-        attrs={"use_crf": use_crf, "count_labels": _count_labels, "add_label": _add_label},
-        shims=[ModuleShim(partial(Head, learn_transitions=use_crf))],
+        name, _forward, init=_init, layers=[tok2vec], refs={"tok2vec": tok2vec}, shims=[head]
     )
 
 
-def _shim(model: Model) -> ModuleShim:
-    return cast(ModuleShim, model.shims[0])
+class HeadWeights(Weights["FrozenHead"]):
+    """The weights of the tag scores and the transitions."""
+
+    sized_by_data = "bias"
+
+    def __init__(self, *, use_crf: bool, crf_per_label: bool) -> None:
+        transitions = (None,) * (3 if crf_per_label else 2)
+        super().__init__({"weight": (None, None), "bias": (None,), "transitions": transitions})
+        self.use_crf, self.crf_per_label = use_crf, crf_per_label
+
+    def _build_module(self) -> Any:
+        from ..nn.head import FlatHead
+
+        return FlatHead(learn_transitions=self.use_crf)
+
+    def _freeze(self) -> "FrozenHead":
+        from .frozen import FrozenHead
+
+        return FrozenHead(self.arrays)
+
+    @property
+    def n_labels(self) -> int:
+        """How many labels the weights are for: none before `initialize`."""
+        if not self.is_initialized:
+            return 0
+        if self.crf_per_label:
+            return len(self.arrays["transitions"])
+        return tags_among(len(self.arrays["bias"])).n_labels
+
+    def initialize(self, *, input_width: int, n_labels: int) -> None:
+        """Start from fresh random weights."""
+        self.module.initialize(input_width=input_width, n_labels=n_labels)
+        self.weights_changed()
+
+    def add_label(self, margin: float) -> None:
+        """Add a label whose entities score at least `margin` below some other reading."""
+        self.module.add_label(margin)
+        self.weights_changed()
+
+
+def head_of(model: Model) -> HeadWeights | None:
+    """The weights of `model`, if it is one of our taggers."""
+    return next((shim for shim in model.shims if isinstance(shim, HeadWeights)), None)
 
 
 def _init(model: Model, X: list[Doc], Y: int) -> None:
     tok2vec = model.layers[0]
     tok2vec.initialize(X=X)
     width = tok2vec.maybe_get_dim("nO") or tok2vec.predict(X)[0].shape[1]
-    _shim(model).module.reset(input_width=width, n_labels=Y)
-    _shim(model).weights_changed()
-
-
-def _count_labels(model: Model) -> int:
-    """How many labels the weights are for: none before `initialize`."""
-    return len(_shim(model).module.bias) // 4
-
-
-def _add_label(model: Model, margin: float) -> None:
-    _shim(model).module.add_label(margin)
-    _shim(model).weights_changed()
+    cast(HeadWeights, head_of(model)).initialize(input_width=width, n_labels=Y)
 
 
 def _forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[TagScores, Callable]:
-    if not _count_labels(model):
+    head, xp = cast(HeadWeights, head_of(model)), model.ops.xp
+    if not head.is_initialized:
         raise InputError("The CRF tagger has no weights. Call nlp.initialize() first.")
     if not is_train:
-        return _predict(model, docs), lambda d_scores: []
+        return _predict(model, head, docs), lambda d_scores: []
 
-    shim, xp = _shim(model), model.ops.xp
-    transitions = shim.module.transitions
     states, backprop_states = model.layers[0](docs, is_train)
-    inputs = xp2torch(xp.concatenate(states), requires_grad=True, device=shim.device)
-    emissions, backprop_emissions = shim.begin_update(ArgsKwargs((inputs,), {}))
+    scores, backprop_scores = head.trainable.run_for_update(xp.concatenate(states))
 
     def backprop(d_scores: TagScores) -> list[Doc]:
-        outputs = [emissions, transitions] if transitions.requires_grad else [emissions]
-        gradients = [xp2torch(array, device=shim.device) for array in d_scores[: len(outputs)]]
-        backprop_emissions(ArgsKwargs((outputs,), {"grad_tensors": gradients}))
         ends = numpy.cumsum([len(doc) for doc in docs])[:-1].tolist()
-        return backprop_states(xp.split(torch2xp(cast(Tensor, inputs.grad)), ends))
+        return backprop_states(xp.split(backprop_scores(d_scores), ends))
 
-    return TagScores(torch2xp(emissions), torch2xp(transitions)), backprop
+    return TagScores(*scores), backprop
 
 
 def _states(tok2vec: Model, docs: list[Doc]) -> Iterator[Floats2d]:
-    if "stream" in tok2vec.attrs:
-        yield from tok2vec.attrs["stream"](tok2vec, docs)
+    if encoder := encoder_of(tok2vec):
+        yield from encoder.stream(docs)
     elif any(docs):
         yield tok2vec.ops.xp.concatenate(
             [states for states in tok2vec.predict(docs) if len(states)]
         )
 
 
-def _predict(model: Model, docs: list[Doc]) -> TagScores:
-    shim = _shim(model)
-    shape = sum(map(len, docs)), len(shim.module.bias)
-    emissions = model.ops.alloc2f(*shape, zeros=False)
+def _predict(model: Model, head: HeadWeights, docs: list[Doc]) -> TagScores:
+    emissions: Any = model.ops.alloc2f(sum(map(len, docs)), len(head.arrays["bias"]), zeros=False)
     end = 0
     for states in _states(model.layers[0], docs):
         start, end = end, end + len(states)
-        if shim.uses_kernels:
-            from .frozen import freeze_head
-
-            shim.frozen(freeze_head)(to_numpy(states), cast(numpy.ndarray, emissions[start:end]))
+        if head.uses_kernels:
+            head.frozen.emit(to_numpy(states), emissions[start:end])
         else:
-            inputs = ArgsKwargs((xp2torch(states, device=shim.device),), {})
-            emissions[start:end] = cast(Floats2d, torch2xp(shim.predict(inputs)))
-    return TagScores(emissions, torch2xp(shim.module.transitions))
+            emissions[start:end] = head.trainable.run(states)[0]
+    return TagScores(emissions, model.ops.xp.asarray(head.arrays["transitions"]))
+
+
+def scores_to_decode(model: Model, docs: list[Doc]) -> list[DecodingScores]:
+    """The scores of each CRF of an initialized tagger, in no more memory than its states take."""
+    head = cast(HeadWeights, head_of(model))
+    frozen = head.frozen
+    if not head.uses_kernels or frozen.emit.width <= frozen.emit.depth:
+        getters = [own.emissions.__getitem__ for own in model.predict(docs).by_crf()]
+    else:
+        none = numpy.zeros((0, frozen.emit.depth), "float32")
+        states = numpy.concatenate([none, *map(to_numpy, _states(model.layers[0], docs))])
+        getters = [partial(_emit, layer, states) for layer in frozen.emit_by_crf]
+    return list(map(DecodingScores, getters, frozen.transitions))
+
+
+def _emit(layer: Callable, states: numpy.ndarray, tokens: slice) -> numpy.ndarray:
+    return layer(states[tokens])

@@ -30,6 +30,13 @@ def vector_width(vocab: Vocab) -> int:
     return width if n_rows else 0
 
 
+def vectors_state(vocab: Vocab) -> tuple:
+    """Compares unequal once the vectors have been replaced, resized or added to."""
+    vectors = vocab.vectors
+    # The id spares a comparison of whole tables, and holding the object keeps the id its own.
+    return id(vectors), vectors.shape, len(getattr(vectors, "key2row", ())), vectors
+
+
 def _rescale(vectors: ndarray) -> tuple[ndarray, ndarray]:
     """Scale in place. Also says which rows are vectors, as opposed to zeros."""
     squares = numpy.einsum("ij,ij->i", vectors, vectors)

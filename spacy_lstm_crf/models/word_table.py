@@ -1,10 +1,13 @@
 """A bounded table of what has been worked out for each word."""
 
 import threading
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 
 import numpy
 from numpy import ndarray
+
+from ..kernels.matmul import aligned_empty
+from ..kernels.unique import add_keys, empty_slots, find_keys
 
 MAX_BYTES = 128 * 2**20
 
@@ -17,30 +20,32 @@ class WordTable:
     def __init__(self, width: int) -> None:
         self._width = width
         self._lock = threading.Lock()
-        self._source: Hashable = None
-        self._rows: dict[int, int] = {}
-        self._values = numpy.empty((0, width), "float32")
+        self._empty(None, 0)
+
+    def _empty(self, source: object, capacity: int) -> None:
+        self._source, self._n_rows = source, 0
+        self._slots = empty_slots(capacity)
+        self._values = aligned_empty((capacity, self._width), numpy.float32)
+        self._lowers = numpy.empty(capacity, "int64")
 
     def lookup(
-        self, keys: ndarray, source: Hashable, fill: Callable[[ndarray, ndarray], None]
-    ) -> tuple[ndarray, ndarray]:
-        """An array, and the row in it of each of the distinct `keys`.
+        self, orths: ndarray, source: object, fill: Callable[[ndarray, ndarray], ndarray]
+    ) -> tuple[ndarray, ndarray, ndarray]:
+        """An array of values, each token's row in it, and the hash of each token's lower case.
 
-        `fill(which, out)` works out the rows for `keys[which]`. What was worked out from
-        another `source` is dropped.
+        `fill(orths, out)` writes the values of new words and returns those hashes. What was
+        worked out from another `source` is dropped.
         """
+        orths = numpy.ascontiguousarray(orths)
         with self._lock:
-            find = self._rows.get
-            rows = numpy.array([find(key, -1) for key in keys.tolist()])
-            missing = (rows < 0).nonzero()[0]
-            if source != self._source or len(self._rows) + len(missing) > len(self._values):
-                capacity = max(MAX_BYTES // (4 * self._width), len(keys))
-                self._values = numpy.empty((capacity, self._width), "float32")
-                self._source, self._rows = source, {}
-                missing = numpy.arange(len(keys))
-            if len(missing):
-                added = range(len(self._rows), len(self._rows) + len(missing))
-                fill(missing, self._values[added.start : added.stop])
-                self._rows.update(zip(keys[missing].tolist(), added, strict=True))
-                rows[missing] = numpy.arange(added.start, added.stop)
-            return self._values, rows
+            rows, new = find_keys(self._slots, orths, self._n_rows)
+            if source != self._source or self._n_rows + len(new) > len(self._values):
+                rows, new = find_keys(empty_slots(0), orths, 0)
+                self._empty(source, max(MAX_BYTES // (4 * self._width), len(new)))
+            if len(new):
+                added = slice(self._n_rows, self._n_rows + len(new))
+                self._lowers[added] = fill(new, self._values[added])
+                # In this order, an interruption leaves no key with a row that is not its own.
+                self._n_rows = added.stop
+                add_keys(self._slots, new, added.start)
+            return self._values, rows, self._lowers[rows]

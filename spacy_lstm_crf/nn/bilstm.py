@@ -1,15 +1,12 @@
 """A bidirectional LSTM layer, with one of three cells."""
 
-from typing import Literal
-
 import torch
 from numpy import ndarray
 from torch import Tensor, nn
 
 from .product import affine
 from .recurrence import recur
-
-Cell = Literal["paper", "coupled", "standard"]
+from .settings import Cell, count_gates
 
 
 def uniform(*shape: int, fan_in: int) -> nn.Parameter:
@@ -22,7 +19,7 @@ class BiLSTM(nn.Module):
 
     def __init__(self, *, input_width: int, hidden_width: int, cell: Cell) -> None:
         super().__init__()
-        n_gates = (4 if cell == "standard" else 3) * hidden_width
+        n_gates = count_gates(cell) * hidden_width
         n_peepholes = 2 * hidden_width if cell == "paper" else 0
         self.weight = uniform(input_width, 2 * n_gates, fan_in=2 * input_width)
         self.recurrent = uniform(2, hidden_width, n_gates, fan_in=2 * hidden_width)

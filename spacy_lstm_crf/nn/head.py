@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from ..crf.tags import tag_set
+from ..crf.tags import tag_set, tags_among
 from .bilstm import uniform
 
 
@@ -16,7 +16,20 @@ class Head(nn.Module):
         self.bias = nn.Parameter(torch.zeros(0))
         self.transitions = nn.Parameter(torch.zeros(0, 0), requires_grad=learn_transitions)
 
-    def reset(self, *, input_width: int, n_labels: int) -> None:
+    def _replace(self, **values: Tensor) -> None:
+        for name, value in values.items():
+            old = getattr(self, name)
+            setattr(self, name, nn.Parameter(value.detach().to(old), old.requires_grad))
+
+    def forward(self, states: Tensor) -> tuple[Tensor, Tensor]:
+        """From (tokens, width) to the emissions, (tokens, tags), and the transitions."""
+        return torch.addmm(self.bias, states, self.weight), self.transitions
+
+
+class FlatHead(Head):
+    """One CRF for all the labels."""
+
+    def initialize(self, *, input_width: int, n_labels: int) -> None:
         tags = tag_set(n_labels)
         bias = torch.zeros(tags.n_tags)
         bias[tags.outside] = 2
@@ -33,7 +46,7 @@ class Head(nn.Module):
         A path that uses it then scores less than the mean of the paths that use old labels in
         its place, so it is never the best, and the old predictions stay.
         """
-        old = tag_set(len(self.bias) // 4)
+        old = tags_among(len(self.bias))
         new = tag_set(old.n_labels + 1)
         blocks = ["begin", "unit", "last", "inner"]
         mix = torch.zeros(old.n_tags + 1, new.n_tags + 1)
@@ -50,12 +63,3 @@ class Head(nn.Module):
         bias = self.bias @ mix[:-1, :-1]
         bias[[new.begin[-1], new.unit[-1]]] -= margin
         self._replace(weight=self.weight @ mix[:-1, :-1], bias=bias, transitions=transitions)
-
-    def _replace(self, **values: Tensor) -> None:
-        for name, value in values.items():
-            old = getattr(self, name)
-            setattr(self, name, nn.Parameter(value.detach().to(old), old.requires_grad))
-
-    def forward(self, states: Tensor) -> Tensor:
-        """(tokens, width) to (tokens, tags)."""
-        return torch.addmm(self.bias, states, self.weight)

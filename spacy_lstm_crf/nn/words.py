@@ -1,19 +1,16 @@
 """A word's input to the BiLSTM: characters, a learned embedding, its shape and its vector."""
 
-from typing import Literal
-
 import numpy
 import torch
 from numpy import ndarray
 from torch import Tensor, nn
 
-from .bilstm import BiLSTM, Cell, uniform
+from .bilstm import BiLSTM, uniform
 from .dropout import keep_rows
 from .embedding import GrowingEmbedding
-from .inputs import Words
+from .inputs import Words, final_states
 from .product import multiply
-
-WordDropout = Literal["frequency", "singletons", "none"]
+from .settings import Cell, EncoderSettings
 
 _MAX_CHARS = 20_000
 _MAX_SHAPES = 5_000
@@ -42,51 +39,51 @@ class CharEncoder(nn.Module):
         return states.view(2 * len(states), -1).index_select(0, finals).view(len(words.keys), -1)
 
 
-def final_states(lengths: ndarray) -> ndarray:
-    """Each sequence's last forward and backward state, among (positions * 2) states."""
-    ends = lengths.cumsum()
-    return numpy.stack([2 * (ends - 1), 2 * (ends - lengths) + 1], axis=1).ravel()
-
-
 class WordEncoder(nn.Module):
     """Gives each word the learned part of its input, and its whitened static vector.
 
-    With `tune_vectors` the vector is not whitened, but projected and added to the embedding,
-    which makes the embedding a learned offset to it.
+    With `tune_vectors` the vector is not whitened, but projected, if at all, and added to the
+    embedding, which makes the embedding a learned offset to it.
     """
 
     vector_mean: Tensor
     whitening: Tensor
 
-    def __init__(
-        self,
-        *,
-        word_width: int,
-        max_words: int,
-        shape_width: int,
-        chars: CharEncoder | None,
-        tune_vectors: bool,
-        word_dropout: WordDropout,
-    ) -> None:
+    def __init__(self, settings: EncoderSettings) -> None:
         super().__init__()
-        self.embed = GrowingEmbedding(width=word_width, max_rows=max_words, init_scale=0.05)
-        self.shapes = GrowingEmbedding(width=shape_width, max_rows=_MAX_SHAPES, init_scale=0.3)
-        self.chars = chars
-        self.tune_vectors = tune_vectors
-        self.word_dropout = word_dropout
-        self.counts: dict[int, int] = {}
+        self.embed = GrowingEmbedding(
+            width=settings.word_width, max_rows=settings.max_words, init_scale=0.05
+        )
+        self.shapes = GrowingEmbedding(
+            width=settings.shape_width, max_rows=_MAX_SHAPES, init_scale=0.3
+        )
+        self.chars: CharEncoder | None = None
+        if settings.include_chars:
+            self.chars = CharEncoder(
+                embed_width=settings.char_embed_width,
+                hidden_width=settings.char_width // 2,
+                cell=settings.cell,
+            )
+        self.tune_vectors = settings.tune_vectors
+        self.word_dropout = settings.word_dropout
         self.register_buffer("vector_mean", torch.zeros(0))
         self.register_buffer("whitening", torch.zeros(0, 0))
-        self.vector_projection = nn.Parameter(torch.zeros(0, word_width))
-        char_width = 2 * chars.lstm.recurrent.shape[1] if chars else 0
-        self.width = word_width + shape_width + char_width
+        self.vector_projection = nn.Parameter(
+            torch.zeros(0, settings.word_width), requires_grad=settings.project_vectors
+        )
 
-    def set_vectors(self, mean: ndarray, whitening: ndarray) -> None:
+    def initialize(self, mean: ndarray, whitening: ndarray) -> None:
+        for table in self.modules():
+            if isinstance(table, GrowingEmbedding):
+                table.learn_keys(numpy.zeros(0, "int64"))  # makes the row for unknown keys
         self.vector_mean = torch.as_tensor(mean).to(self.vector_mean)
         self.whitening = torch.as_tensor(whitening).to(self.whitening)
         if self.tune_vectors:
-            shape = len(mean), self.vector_projection.shape[1]
-            self.vector_projection.data = uniform(*shape, fan_in=len(mean)).to(self.vector_mean)
+            projection = self.vector_projection
+            shape = len(mean), projection.shape[1]
+            is_learned = projection.requires_grad
+            start = uniform(*shape, fan_in=len(mean)) if is_learned else torch.eye(*shape)
+            projection.data = start.to(projection)
 
     def learn_keys(self, words: Words) -> None:
         self.embed.learn_keys(words.keys)
@@ -94,25 +91,25 @@ class WordEncoder(nn.Module):
         if self.chars:
             self.chars.embed.learn_keys(words.chars)
 
-    def _unknown_probs(self, keys: ndarray) -> Tensor:
+    def _unknown_probs(self, words: Words) -> Tensor:
         """How often each word's embedding is replaced by that of an unknown word."""
         if self.word_dropout == "none":
-            return torch.zeros(len(keys))
-        if not self.counts:
-            return torch.full((len(keys),), 0.35 if self.word_dropout == "frequency" else 0.05)
-        counts = torch.tensor([self.counts.get(key, 1) for key in keys.tolist()])
+            return torch.zeros(len(words.keys))
+        if words.counts is None:
+            return torch.full(words.keys.shape, 0.35 if self.word_dropout == "frequency" else 0.05)
+        counts = torch.from_numpy(words.counts)
         if self.word_dropout == "singletons":
             return 0.5 * (counts == 1)
         return 0.25 + 0.75 / (1 + 0.5 * counts)
 
     def forward(self, words: Words, *, train: bool) -> tuple[Tensor, Tensor]:
-        """(words, self.width) and (words, the vectors' width or 0)."""
+        """(words, the settings' input_width) and (words, the vectors' width or 0)."""
         rows, shapes = self.embed.find(words.keys), self.shapes.find(words.shapes)
         vectors = torch.as_tensor(words.vectors).to(self.whitening)
         if vectors.numel():
             vectors = multiply(vectors, self.whitening)
         if train:
-            rows = rows * keep_rows(rows, self._unknown_probs(words.keys).to(rows.device))
+            rows = rows * keep_rows(rows, self._unknown_probs(words).to(rows.device))
             shapes = shapes * keep_rows(shapes, _HIDE_SHAPE)
             if self.word_dropout != "none":
                 vectors = vectors * keep_rows(vectors, _HIDE_VECTOR)[:, None]

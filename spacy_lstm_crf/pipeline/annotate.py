@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy
 from spacy.attrs import ENT_ID, ENT_IOB, ENT_KB_ID, ENT_TYPE
-from spacy.tokens import Doc, Span
+from spacy.tokens import Doc, Span, SpanGroup
 
 from ..annotation import BEGIN, INSIDE, OUTSIDE
 from .constraints import Constraints
@@ -60,6 +60,13 @@ def write_entities(
         if doc.user_data:
             drop_marks(doc, keep=presets or [])
         doc.user_data.update(marks[first:last])
+
+
+def write_span_group(doc: Doc, key: str, found: Sequence[tuple[Span, float]]) -> None:
+    """Replace `doc.spans[key]`, with the probabilities where `spancat` puts its scores."""
+    scores = numpy.array([prob for _, prob in found], "float32")
+    spans = [span for span, _ in found]
+    doc.spans[key] = SpanGroup(doc, name=key, spans=spans, attrs={"scores": scores})
 
 
 def _merge(doc: Doc, new: Any, presets: list[Span]) -> None:

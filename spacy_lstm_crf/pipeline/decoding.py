@@ -1,16 +1,18 @@
 """From a batch's scores and constraints to entities, candidates and analyses."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy
 from numpy import ndarray
 from spacy.tokens import Span
-from thinc.api import to_numpy
 
+from ..crf.transitions import Transitions
 from ..errors import InputError
 from ..models import TagScores
 from ..models.cuts import chunks
+from ..models.tagger import DecodingScores
 from .constraints import Constraints
 
 if TYPE_CHECKING:
@@ -33,17 +35,27 @@ class Decoder:
     """Answers questions about one batch of docs, a few chains at a time."""
 
     def __init__(
-        self, scores: TagScores, constraints: Constraints, labels: Sequence[str], temperature: float
+        self,
+        scores: TagScores | DecodingScores,
+        constraints: Constraints,
+        labels: Sequence[str],
+        temperature: float,
     ) -> None:
-        self.emissions, self.transitions = map(to_numpy, scores)
-        if not numpy.isfinite(self.emissions.sum() + self.transitions.sum()):
-            raise InputError(
-                "The model's scores are not finite. Its weights have diverged in training, or "
-                "the word vectors hold a NaN or an infinity."
-            )
+        if isinstance(scores, TagScores):
+            ((emissions, transitions),) = scores.by_crf()
+            scores = DecodingScores(emissions.__getitem__, Transitions(transitions))
+        self._emissions_of, self._transitions = scores
         self.constraints = constraints
         self.labels = labels
         self.temperature = temperature
+
+    @property
+    def emissions(self) -> ndarray:
+        return self._emissions_of(slice(None))
+
+    @property
+    def transitions(self) -> ndarray:
+        return self._transitions.scores
 
     def _lattices(self) -> Iterator[tuple[int, "Lattice"]]:
         from ..crf.lattice import Lattice
@@ -51,18 +63,33 @@ class Decoder:
         tags, rules = self.constraints.tags, self.constraints.rules
         for bounds in chunks(self.constraints.chains, _CELLS // tags.n_tags):
             start, end = int(bounds[0]), int(bounds[-1])
-            emissions, allowed = self.emissions[start:end], tags.allowed(rules[start:end])
-            yield (
-                start,
-                Lattice(emissions, self.transitions, allowed, bounds - start, self.temperature),
+            emissions, allowed = (
+                self._emissions_of(slice(start, end)),
+                tags.allowed(rules[start:end]),
             )
+            lattice = Lattice(
+                emissions, self._transitions, allowed, bounds - start, self.temperature
+            )
+            if not math.isfinite(lattice.spread):
+                raise InputError(
+                    "The model's scores are not finite. Its weights have diverged in training, or "
+                    "the word vectors hold a NaN or an infinity."
+                )
+            yield start, lattice
 
-    def entities(self, *, probs: bool, min_prob: float = 0.0, recall_bias: float = 0.0) -> Entities:
-        """The entities on the best path, without the preset ones."""
+    def entities(
+        self,
+        *,
+        probs: bool,
+        min_prob: float = 0.0,
+        recall_bias: float = 0.0,
+        each_token: bool = False,
+    ) -> Entities:
+        """The entities on the best path, or of each token's best tag, without the preset ones."""
         none = numpy.zeros(0, "int64")
         parts = [Entities(none, none, none, numpy.zeros(0))]
         for offset, lattice in self._lattices():
-            tags = lattice.best_tags(recall_bias)
+            tags = lattice.tags_one_by_one() if each_token else lattice.best_tags(recall_bias)
             starts, ends, labels = lattice.tags.read(tags)
             if probs or min_prob:
                 values = lattice.entity_probs(tags, starts, ends)

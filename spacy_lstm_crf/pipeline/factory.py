@@ -26,6 +26,7 @@ from .recognizer import LSTMCRFRecognizer
         "spans_min_prob": 0.05,
         "incorrect_spans_key": None,
         "scorer": {"@scorers": "spacy.ner_scorer.v1"},
+        "decode_each_token": False,
     },
     default_score_weights={"ents_f": 1.0, "ents_p": 0.0, "ents_r": 0.0, "ents_per_type": None},
 )
@@ -41,6 +42,7 @@ def make_lstm_crf_ner(
     spans_min_prob: float,
     incorrect_spans_key: str | None,
     scorer: Callable | None,
+    decode_each_token: bool = False,
 ) -> LSTMCRFRecognizer:
     """A BiLSTM-CRF entity recogniser. docs/reference.md describes the settings."""
     return LSTMCRFRecognizer(
@@ -55,4 +57,5 @@ def make_lstm_crf_ner(
         spans_min_prob=spans_min_prob,
         incorrect_spans_key=incorrect_spans_key,
         scorer=scorer,
+        decode_each_token=decode_each_token,
     )

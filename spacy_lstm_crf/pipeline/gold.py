@@ -1,6 +1,7 @@
 """From annotated Examples to the CRF's targets."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
 
 import numpy
 from numpy import ndarray
@@ -62,35 +63,85 @@ def _visible_sizes(doc: Doc) -> ndarray:
     return numpy.array([len("".join(token.text.split())) for token in doc], "int64")
 
 
+class Gold(NamedTuple):
+    """What one reference doc says."""
+
+    spans: Sequence[Span]
+    is_known: ndarray  # for each token, whether being in none of the spans means O
+
+
+class _Found(NamedTuple):
+    """A gold span among the predicted tokens of a batch."""
+
+    start: int
+    end: int
+    label: str
+    is_exact: (
+        bool  # Otherwise it misses token boundaries or has no tags, and its tokens are unknown.
+    )
+
+
+class _Annotation:
+    """A batch's annotation, moved to its predicted tokens, which lie end to end."""
+
+    def __init__(
+        self,
+        examples: Sequence[Example],
+        read: Callable[[Doc], Gold],
+        labels: Sequence[str],
+        incorrect_spans_key: str | None,
+    ) -> None:
+        constraints = Constraints([example.predicted for example in examples], tag_set(1))
+        self.rules = constraints.rules
+        self.is_known = numpy.zeros(len(self.rules), bool)
+        self.spans: list[_Found] = []
+        rejected = set()
+        for example, offset in zip(examples, constraints.doc_bounds.tolist(), strict=False):
+            tokens, gold = TokenMap(example), read(example.reference)
+            self.is_known[offset : offset + len(example.predicted)] = tokens.all_of(gold.is_known)
+            for span in gold.spans:
+                start, end, aligned = tokens.find(span)
+                is_exact = aligned and span.label_ in labels
+                self.spans.append(_Found(offset + start, offset + end, span.label_, is_exact))
+                if is_exact:
+                    constraints.join(offset + start, offset + end)
+            groups = example.reference.spans
+            for span in groups.get(incorrect_spans_key, ()) if incorrect_spans_key else ():
+                start, end, aligned = tokens.find(span)
+                if aligned:
+                    rejected.add(_Found(offset + start, offset + end, span.label_, True))
+        self.chains = constraints.chains
+        self.rejected = [
+            span for span in rejected - set(self.spans) if constraints.is_unbroken(*span[:2])
+        ]
+
+    def targets(self, spans: Iterable[_Found], labels: Sequence[str]) -> Targets:
+        """For a CRF over `labels`, in which `spans` are the entities. They must not overlap."""
+        tags, ids = tag_set(len(labels)), {label: index for index, label in enumerate(labels)}
+        gold = numpy.where(self.is_known, tags.outside, self.rules)
+        for start, end, label, is_exact in spans:
+            if is_exact:
+                tags.write(gold, start, end, ids[label])
+            else:
+                gold[start:end] = self.rules[start:end]
+        rejected = [
+            (start, end, ids[label]) for start, end, label, _ in self.rejected if label in ids
+        ]
+        return Targets(self.rules, gold, self.chains, sorted(rejected))
+
+
 def make_targets(
     examples: Sequence[Example], labels: Sequence[str], incorrect_spans_key: str | None
 ) -> Targets:
-    """Tokens with no tag, or under a span that misses their boundaries, are left unknown.
+    """The targets of one CRF over `labels`, from the references' `doc.ents` and rejected spans.
 
-    Entities already on the predicted docs are no constraint here: the model learns to find
-    everything itself, and works the same if the rules change.
+    Tokens with no tag, or under a span that misses their boundaries, are left unknown. Entities
+    already on the predicted docs are no constraint here: the model learns to find everything
+    itself, and works the same if the rules change.
     """
-    tags = tag_set(len(labels))
-    label_ids = {label: index for index, label in enumerate(labels)}
-    constraints = Constraints([example.predicted for example in examples], tags)
-    gold = constraints.rules.copy()
-    rejected = set()
-    for example, offset in zip(examples, constraints.doc_bounds.tolist(), strict=False):
-        reference, tokens = example.reference, TokenMap(example)
-        own = gold[offset : offset + len(example.predicted)]
-        own[tokens.all_of(reference.to_array(ENT_IOB) != UNKNOWN)] = tags.outside
-        accepted = set()
-        for ent in reference.ents:
-            start, end, aligned = tokens.find(ent)
-            if aligned and ent.label_ in label_ids:
-                tags.write(own, start, end, label_ids[ent.label_])
-                constraints.join(offset + start, offset + end)
-                accepted.add((start, end, ent.label_))
-            else:
-                own[start:end] = constraints.rules[offset + start : offset + end]
-        for span in reference.spans.get(incorrect_spans_key, ()) if incorrect_spans_key else ():
-            start, end, aligned = tokens.find(span)
-            if aligned and span.label_ in label_ids and (start, end, span.label_) not in accepted:
-                rejected.add((offset + start, offset + end, label_ids[span.label_]))
-    possible = sorted(span for span in rejected if constraints.is_unbroken(*span[:2]))
-    return Targets(constraints.rules, gold, constraints.chains, possible)
+    annotation = _Annotation(examples, _read_entities, labels, incorrect_spans_key)
+    return annotation.targets(annotation.spans, labels)
+
+
+def _read_entities(doc: Doc) -> Gold:
+    return Gold(doc.ents, doc.to_array(ENT_IOB) != UNKNOWN)

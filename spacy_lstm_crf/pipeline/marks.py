@@ -43,5 +43,17 @@ def drop_marks(doc: Doc, *, keep: list[Span]) -> None:
             del doc.user_data[key]
 
 
+def get_ner_probs(doc: Doc) -> list[float | None]:
+    return [get_ner_prob(ent) for ent in doc.ents]
+
+
+def set_ner_probs(doc: Doc, probs: list[float | None]) -> None:
+    for ent, prob in zip(doc.ents, probs, strict=True):
+        doc.user_data[_key(ent)] = prob, owner_of(ent)
+
+
+# `Doc.to_json` calls a doc's getters but not a span's, so this is what it can export.
+if not Doc.has_extension("ner_prob"):
+    Doc.set_extension("ner_prob", getter=get_ner_probs, setter=set_ner_probs)
 if not Span.has_extension("ner_prob"):
     Span.set_extension("ner_prob", getter=get_ner_prob)

@@ -6,7 +6,7 @@ import warnings
 import zlib
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import srsly
 from spacy import util
@@ -16,6 +16,7 @@ from spacy.vocab import Vocab
 from ..errors import InputError
 from ..models.encoder import find_encoders
 from ..models.storage import FORMAT_VERSION, check_version, damaged, seal, unseal
+from ..models.tagger import HeadWeights, head_of
 from ..models.vectors import vector_width
 
 PipeT = TypeVar("PipeT", bound="SavedPipe")
@@ -60,8 +61,8 @@ class SavedPipe(TrainablePipe):
     cfg: dict[str, Any]
 
     @property
-    def _n_trained_labels(self) -> int:
-        return self.model.attrs["count_labels"](self.model)
+    def _head(self) -> HeadWeights:
+        return cast(HeadWeights, head_of(self.model))
 
     def check_vectors(self, vocab: Vocab) -> None:
         """Raise InputError, with the cause, unless `vocab` has the vectors of our training.
@@ -112,8 +113,8 @@ class SavedPipe(TrainablePipe):
         cfg = _read_cfg(parts["cfg"][1], parts["cfg"][0]) if "cfg" in parts else self.cfg
         if "model" in parts:
             what, data = parts["model"]
-            self.model.from_bytes(unseal(data, what)[0])
-            if "cfg" in parts and self._n_trained_labels not in (0, len(cfg["labels"])):
+            self.model.from_bytes(unseal(data, what))
+            if "cfg" in parts and self._head.n_labels not in (0, len(cfg["labels"])):
                 raise damaged(what, "its weights are for another number of labels than its cfg has")
         self.cfg = cfg
         for label in cfg["labels"]:

@@ -11,11 +11,17 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spacy_lstm_crf.crf import loss, plain
+from spacy_lstm_crf.crf import lattice, loss
 from spacy_lstm_crf.crf.lattice import Lattice, join_best_paths
 from spacy_lstm_crf.crf.tags import ANY, tag_set
 
-PARTITIONS = pytest.mark.parametrize("log_partition", [plain.log_partition, loss.log_partition])
+
+@pytest.fixture(params=["kernels", "plain"], scope="module", autouse=True)
+def sums(request):
+    with pytest.MonkeyPatch.context() as patch:
+        if request.param == "plain":
+            patch.setattr(lattice, "MAX_SPREAD", -1)
+        yield
 
 
 def legal_paths(tags, length):
@@ -42,12 +48,13 @@ class Case:
     bounds: numpy.ndarray
 
     @property
-    def arguments(self):
-        return self.emissions, self.transitions, self.allowed, self.bounds
+    def arrays(self):
+        return [
+            scores.detach().numpy().astype("f") for scores in (self.emissions, self.transitions)
+        ]
 
     def lattice(self, temperature=1.0):
-        arrays = [tensor.detach().numpy().astype("f") for tensor in self.arguments[:2]]
-        return Lattice(*arrays, self.allowed, self.bounds, temperature)
+        return Lattice(*self.arrays, self.allowed, self.bounds, temperature)
 
     def chains(self):
         """For each chain, its allowed (tags, entities) and their scores."""
@@ -92,36 +99,24 @@ def cases(draw, masked=True, spreads=(0.1, 1, 10)):
 
 
 def assert_same_with_gradients(case, actual, expected):
-    torch.testing.assert_close(actual, expected, atol=1e-6, rtol=1e-6)
-    weights = torch.arange(1.0, actual.numel() + 1).view(actual.shape)
-    gradients = [
-        torch.autograd.grad((value * weights).sum(), case.arguments[:2], materialize_grads=True)
-        for value in (actual, expected)
-    ]
-    torch.testing.assert_close(*gradients, atol=1e-5, rtol=1e-5)
+    """`actual` is a value and its two gradients. Autograd gives those of `expected`."""
+    scores = case.emissions, case.transitions
+    gradients = torch.autograd.grad(expected, scores, materialize_grads=True)
+    for ours, theirs in zip(actual, [expected, *gradients], strict=True):
+        numpy.testing.assert_allclose(ours, theirs.detach(), atol=1e-6, rtol=1e-6)
 
 
-@PARTITIONS
-@given(cases())
-def test_partition_function_and_its_gradient(log_partition, case):
+@given(cases(spreads=[0.1, 1, 10, 1000]))
+def test_partition_function_and_its_gradient(case):
     expected = torch.stack([scores.logsumexp(0) for _, scores in case.chains()])
-    assert_same_with_gradients(case, log_partition(*case.arguments), expected)
-
-
-@PARTITIONS
-def test_gradcheck(log_partition):
-    torch.manual_seed(0)
-    allowed = numpy.ones((5, 5), bool)
-    allowed[1, [0, 2]] = False
-    tensors = [torch.randn(*shape).double().requires_grad_() for shape in [(5, 5), (6, 6)]]
-    bounds = numpy.array([0, 1, 5])
-    assert torch.autograd.gradcheck(lambda *x: log_partition(*x, allowed, bounds), tensors)
+    ours, weights = case.lattice(), numpy.arange(1.0, len(expected) + 1)
+    actual = ours.log_partition @ weights, *ours.expected_counts(weights)
+    assert_same_with_gradients(case, actual, expected @ torch.tensor(weights))
 
 
 @given(cases())
 def test_viterbi(case):
     expected = [tag for paths, scores in case.chains() for tag in paths[scores.argmax()][0]]
-    assert plain.viterbi(*case.arguments).tolist() == expected
     assert case.lattice().best_tags().tolist() == expected
     assert case.lattice(temperature=3).best_tags().tolist() == expected
 
@@ -137,16 +132,19 @@ def test_viterbi_with_a_bonus_for_each_entity(case, bonus):
     assert case.lattice(temperature=2).best_tags(bonus).tolist() == expected
 
 
-@given(cases(), st.sampled_from([1.0, 1.7]), st.sampled_from([0.0, 0.03]))
+@given(cases(), st.sampled_from([1.0, 1.7, 0.2, 0.02, 0.001]), st.sampled_from([0.0, 0.03]))
 def test_span_probabilities(case, temperature, min_prob):
     probs = {span: prob.item() for span, prob in case.span_probs(temperature).items()}
-    lattice = case.lattice(temperature)
-    found = {tuple(span): prob for *span, prob in lattice.spans_above(min_prob)}
-    assert found == pytest.approx({s: p for s, p in probs.items() if p >= min_prob}, rel=1e-5)
-    tags = lattice.best_tags()
-    spans = lattice.tags.read(tags)
+    ours = case.lattice(temperature)
+    tags = ours.best_tags()
+    spans = ours.tags.read(tags)
     expected = [probs[span] for span in zip(*spans, strict=True)]
-    assert lattice.entity_probs(tags, *spans[:2]) == pytest.approx(expected, rel=1e-5)
+    assert ours.entity_probs(tags, *spans[:2]) == pytest.approx(expected, rel=1e-5)
+    found = {tuple(span): prob for *span, prob in ours.spans_above(min_prob)}
+    likely = {span: prob for span, prob in probs.items() if prob >= min_prob}
+    if temperature < 1 and not min_prob:  # Some are then too small to be told from 0.
+        found = dict.fromkeys(probs, 0) | found
+    assert found == pytest.approx(likely, rel=1e-5)
 
 
 @given(cases(spreads=[1, 3]), st.sampled_from([1, 4, 25]))
@@ -171,14 +169,63 @@ def test_loss_with_an_unknown_stretch_and_a_rejected_span(case):
     probs = case.span_probs()
     expected = -probs[0, case.bounds[1], 0].log() - (1 - probs[rejected]).log()
     targets = loss.Targets(structure, gold, case.bounds, [rejected])
-    assert_same_with_gradients(case, loss.crf_loss(*case.arguments[:2], targets), expected)
+    assert_same_with_gradients(case, loss.crf_loss(*case.arrays, targets), expected)
 
 
-def test_a_long_chain_with_large_scores_does_not_overflow():
-    torch.manual_seed(0)
-    emissions, transitions = 40 * torch.randn(3000, 9), 10 * torch.randn(10, 10)
-    arguments = numpy.ones((3000, 9), bool), numpy.array([0, 3000])
-    expected = plain.log_partition(emissions.double(), transitions.double(), *arguments).item()
-    lattice = Lattice(emissions.numpy(), transitions.numpy(), *arguments)
-    assert math.isclose(lattice.log_partition[0], expected, rel_tol=1e-7)
-    assert lattice.expected_counts(numpy.ones(1))[0].sum(axis=1) == pytest.approx(1)
+@given(cases(masked=False, spreads=[1]))
+def test_softmax_loss_is_cross_entropy_on_the_known_tokens(case):
+    structure = numpy.full(len(case.allowed), ANY)
+    gold = numpy.where(numpy.arange(len(structure)) % 3 == 1, ANY, case.lattice().best_tags())
+    expected = torch.nn.functional.cross_entropy(
+        case.emissions, torch.tensor(gold), ignore_index=ANY, reduction="sum"
+    )
+    targets = loss.Targets(structure, gold, case.bounds, [])
+    assert_same_with_gradients(case, loss.softmax_loss(*case.arrays, targets), expected)
+
+
+@pytest.mark.parametrize("spread", [3, 20, 400])
+def test_the_loss_of_a_long_chain_against_autograd_in_float64(spread):
+    tags, length = tag_set(2), 950
+    emissions, transitions = (
+        (spread * torch.randn(shape)).double().requires_grad_() for shape in [(length, 9), (10, 10)]
+    )
+    case = Case(emissions, transitions, numpy.ones((length, 9), bool), numpy.array([0, length]))
+    gold = case.lattice().best_tags()
+    moves = transitions.masked_fill(torch.tensor(~tags.legal), -1e30)
+    alpha = moves[-1, :-1] + emissions[0]
+    for scores in emissions[1:]:
+        alpha = (alpha[:, None] + moves[:-1, :-1]).logsumexp(0) + scores
+    path = torch.tensor([-1, *gold, -1])
+    score = emissions[torch.arange(length), path[1:-1]].sum() + moves[path[:-1], path[1:]].sum()
+    targets = loss.Targets(numpy.full(length, ANY), gold, case.bounds, [])
+    expected = (alpha + moves[:-1, -1]).logsumexp(0) - score
+    assert_same_with_gradients(case, loss.crf_loss(*case.arrays, targets), expected)
+
+
+@given(cases())
+def test_tags_one_by_one_are_a_legal_reading_and_keep_a_legal_choice(case):
+    case.allowed[:, case.lattice().tags.outside] = True
+    found = case.lattice().tags_one_by_one()
+    choices = numpy.where(case.allowed, case.arrays[0], -math.inf).argmax(axis=1)
+    for (paths, _), (start, end) in zip(
+        case.chains(), itertools.pairwise(case.bounds), strict=True
+    ):
+        legal, choice = [path for path, _ in paths], tuple(choices[start:end])
+        assert tuple(found[start:end]) in ([choice] if choice in legal else legal)
+
+
+@pytest.mark.parametrize(
+    "given_tags, expected",
+    [
+        ("IIO", "BLO"),
+        ("BOL", "UOU"),
+        ("BiL", "UuU"),
+        ("BLL", "BLU"),
+        ("BBI", "UBL"),
+        ("UIL", "UBL"),
+    ],
+)
+def test_illegal_tags_are_mended(given_tags, expected):
+    names = "BbOUuLlIi"  # The second label is in lower case.
+    tags = numpy.array([names.index(name) for name in given_tags])
+    assert "".join(names[tag] for tag in tag_set(2).mend(tags, numpy.array([0, 3]))) == expected

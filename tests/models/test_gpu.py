@@ -22,7 +22,7 @@ def assert_alike(first, second):
 def test_trained_on_a_gpu_and_loaded_on_a_cpu(tmp_path):
     spacy.require_gpu()
     nlp = toy.train(toy.blank(), drop=0.1)
-    assert nlp.get_pipe("lstm_crf_ner").model.shims[0].device.type == "cuda"
+    assert nlp.get_pipe("lstm_crf_ner").model.shims[0].trainable.device.type == "cuda"
     assert toy.knows(nlp)
     expected = toy.results(nlp.pipe(toy.TEXTS))
     nlp.to_disk(tmp_path)

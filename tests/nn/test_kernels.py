@@ -11,9 +11,10 @@ from hypothesis import strategies as st
 from spacy_lstm_crf.kernels import matmul, tile
 from spacy_lstm_crf.kernels.activations import apply_tanh
 from spacy_lstm_crf.kernels.context import add_mean_of_others
-from spacy_lstm_crf.kernels.unique import number_keys
+from spacy_lstm_crf.kernels.unique import add_keys, empty_slots, find_keys, number_keys
 from spacy_lstm_crf.nn import context
 from spacy_lstm_crf.nn.dropout import dropout
+from spacy_lstm_crf.nn.product import affine
 
 
 @pytest.mark.parametrize("operand", list(dict.fromkeys([matmul.OPERAND_TYPE, numpy.float32])))
@@ -68,11 +69,25 @@ def test_mean_of_others():
 
 
 @given(st.lists(st.sampled_from([0, 1, 64, -64, 2**62, -(2**63)])))
-def test_numbering_keys_agrees_with_unique(keys):
-    keys = numpy.array(keys, "int64")
-    firsts, numbers = number_keys(keys)
-    assert firsts.tolist() == sorted(numpy.unique(keys, return_index=True)[1])
-    assert (keys[firsts][numbers] == keys).all()
+def test_numbering_keys_agrees_with_a_dict(keys):
+    numbers = {key: number for number, key in enumerate(dict.fromkeys(keys))}
+    expected, array = [numbers[key] for key in keys], numpy.array(keys, "int64")
+    assert number_keys(array).tolist() == expected
+    slots, known = empty_slots(2), numpy.array(list(numbers)[:2], "int64")
+    add_keys(slots, known, 0)
+    found, new = find_keys(slots, array, len(known))
+    assert (found.tolist(), new.tolist()) == (expected, list(numbers)[2:])
+
+
+@pytest.mark.parametrize("with_bias", [False, True])
+def test_the_training_product_has_the_gradients_of_torchs(with_bias):
+    shapes = [(50, 7), (7, 33), (33,)][: 2 + with_bias]
+    tensors = [torch.randn(shape, requires_grad=True) for shape in shapes]
+    ours, theirs = affine(*tensors), tensors[0] @ tensors[1] + sum(tensors[2:])
+    assert "_Affine" in ours.grad_fn.name()
+    weights = torch.randn(50, 33)
+    gradients = [torch.autograd.grad(result, tensors, weights) for result in (ours, theirs)]
+    torch.testing.assert_close([ours, *gradients[0]], [theirs, *gradients[1]], atol=5e-3, rtol=0)
 
 
 def test_dropout_drops_its_share_and_keeps_the_mean():

@@ -1,14 +1,17 @@
+from itertools import cycle
+
 import numpy
 import pytest
 import spacy
+import torch
 from spacy.tokens import Doc
 from spacy.training import Example
 from thinc.api import Adam, fix_random_seed
 
-from spacy_lstm_crf.crf import loss, plain
 from spacy_lstm_crf.errors import InputError
-from spacy_lstm_crf.models.shim import ModuleShim
+from spacy_lstm_crf.models.weights import Weights
 from spacy_lstm_crf.nn import bilstm, recurrence
+from spacy_lstm_crf.pipeline import base
 
 from .. import toy
 
@@ -31,9 +34,16 @@ def test_a_bare_component_overfits_saves_and_reloads_in_the_place_of_ner(tmp_pat
 
 def test_the_plain_pytorch_path_trains_and_tags_on_its_own(monkeypatch):
     monkeypatch.setattr(bilstm, "recur", recurrence.plain_recurrence)
-    monkeypatch.setattr(loss, "log_partition", plain.log_partition)
-    monkeypatch.setattr(ModuleShim, "uses_kernels", False)
+    monkeypatch.setattr(Weights, "uses_kernels", False)
     assert toy.knows(toy.train(toy.blank(), updates=40, drop=0.1))
+
+
+def test_training_on_several_threads():
+    torch.set_num_threads(2)
+    try:
+        assert toy.knows(toy.train(toy.add_vectors(toy.blank()), updates=40, drop=0.1))
+    finally:
+        torch.set_num_threads(1)
 
 
 def test_one_seed_gives_the_same_weights():
@@ -133,6 +143,42 @@ def test_labels_can_be_given_without_data():
     ner = toy.blank().get_pipe("lstm_crf_ner")
     ner.initialize(lambda: toy.examples(nlp), labels=["B", "A"])
     assert ner.labels == ("B", "A")
+
+
+def test_an_endless_corpus_starts(monkeypatch):
+    monkeypatch.setattr(base, "MAX_SURVEYED_WORDS", 100)
+    nlp = toy.blank()
+    nlp.initialize(lambda: cycle(toy.examples(nlp)))
+    assert nlp.get_pipe("lstm_crf_ner").labels == ("GEO-POL", "PERSON")
+
+
+@pytest.mark.parametrize("examples", [None, lambda: [], lambda: ["text"]])
+def test_initialize_wants_a_function_that_gives_examples(examples):
+    with pytest.raises(TypeError, match="E930|E978"):
+        toy.blank().get_pipe("lstm_crf_ner").initialize(examples)
+
+
+def test_decoding_each_token_alone_ignores_the_transitions(unsure):
+    nlp = toy.copy(unsure)
+    ner, text = nlp.get_pipe("lstm_crf_ner"), " ".join(toy.TEXTS)
+    ner.decode_each_token = True
+    before = toy.ents(nlp(text))
+    head = ner.model.shims[0]
+    head.module.transitions.data[:, 2] += 50  # to O
+    head.weights_changed()
+    assert toy.ents(nlp(text)) == before != []
+    ner.decode_each_token = False
+    assert not nlp(text).ents
+
+
+def test_more_tags_than_states_give_the_same_scores(unsure):
+    nlp = toy.copy(unsure)
+    ner, docs = nlp.get_pipe("lstm_crf_ner"), [*map(nlp.make_doc, ["", *toy.TEXTS])]
+    for number in range(10):
+        ner.add_label(f"L{number}")
+    assert (ner.predict(docs).decoder.emissions == ner.model.predict(docs).emissions).all()
+    assert [*map(toy.ents, nlp.pipe(toy.TEXTS))] == [*map(toy.ents, unsure.pipe(toy.TEXTS))]
+    assert not nlp("").ents
 
 
 def test_use_before_initialize_is_named():

@@ -1,7 +1,14 @@
 """With spaCy's own components and architectures."""
 
+from itertools import product
+
+import numpy
+import pytest
 import spacy
+import srsly
+from spacy.language import DEFAULT_CONFIG_PRETRAIN_PATH
 from spacy.training import Example
+from spacy.training.pretrain import pretrain
 from thinc.api import Adam
 
 from .. import toy
@@ -90,6 +97,40 @@ def test_a_batch_that_we_skip_still_trains_the_shared_encoder():
     nlp.update([Example.from_dict(nlp.make_doc("We met"), {"tags": ["MARK", "MARK"]})], sgd=Adam())
     assert encoder.lstm.bias.grad.any()
     assert toy.weights(nlp) == before
+
+
+def test_fine_tuning_a_saved_pipeline_through_a_listener():
+    nlp = toy.copy(with_listener())
+    data = [*toy.DATA, ("Ivo took aspirin today.", [(0, 3, "PERSON"), (9, 16, "DRUG")])]
+    before, optimizer = toy.weights(nlp, "tok2vec"), Adam(0.02)
+    for _ in range(50):
+        nlp.update(toy.examples(nlp, data), sgd=optimizer)
+    assert toy.weights(nlp, "tok2vec") != before and toy.knows(toy.copy(nlp), data)
+
+
+@pytest.mark.parametrize("with_vectors", [False, True])
+def test_pretraining_keeps_the_vectors_and_leaves_room_for_new_words(with_vectors, tmp_path):
+    settings = toy.ENCODER | {"max_words": 30}
+    source = toy.add_vectors(toy.blank(settings))
+    toy.add_vectors(spacy.blank("en")).to_disk(tmp_path / "vectors")
+    words = ["".join(letters) for letters in product("abcdefg", repeat=2)]
+    srsly.write_jsonl(tmp_path / "text.jsonl", [{"text": " ".join(words)}])
+    config = spacy.util.load_config(DEFAULT_CONFIG_PRETRAIN_PATH).merge(source.config)
+    config["paths"] |= {
+        "raw_text": str(tmp_path / "text.jsonl"),
+        "vectors": str(tmp_path / "vectors") if with_vectors else None,
+    }
+    config["pretraining"] |= {"component": "lstm_crf_ner", "layer": "tok2vec", "max_epochs": 2}
+    pretrain(config.interpolate(), tmp_path)
+
+    encoder = toy.train(source, updates=0).get_pipe("lstm_crf_ner").model.get_ref("tok2vec")
+    weights = encoder.from_disk(tmp_path / "model-last.bin").shims[0]
+    table = weights.module.words.embed
+    keys = numpy.array([source.vocab.strings["okafor"]], "uint64").view("int64")
+    assert len(table.index.keys) == 29 and not table.index.find(keys)
+    source.update(toy.examples(source))
+    assert table.index.find(keys) and len(weights.arrays["vector_weight"]) == 6
+    assert toy.results(toy.copy(source).pipe(toy.TEXTS)) == toy.results(source.pipe(toy.TEXTS))
 
 
 def test_a_frozen_annotating_encoder():

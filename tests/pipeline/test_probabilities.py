@@ -56,6 +56,25 @@ def test_probabilities_are_floats_that_travel_with_the_doc(trained):
     assert doc[2:].as_doc(copy_user_data=True).ents[0]._.ner_prob == probs[1]
 
 
+def test_probabilities_travel_as_json(trained):
+    for doc in trained.pipe(toy.TEXTS):
+        data = doc.to_json(underscore=["ner_prob"])
+        assert data["_"]["ner_prob"] == [ent._.ner_prob for ent in doc.ents]
+        assert toy.results([Doc(Vocab()).from_json(data)]) == toy.results([doc])
+
+
+@pytest.mark.parametrize("temperature", [0.001, 1e-300])
+def test_near_a_temperature_of_zero_the_best_reading_is_certain(unsure, temperature):
+    nlp = toy.copy(unsure)
+    ner = nlp.get_pipe("lstm_crf_ner")
+    ner.temperature = temperature
+    doc = nlp(" ".join(toy.TEXTS))
+    certain = pytest.approx(1, abs=1e-5)
+    assert ner.span_probs(doc) == [(ent, certain) for ent in doc.ents] != []
+    assert all(ent._.ner_prob == certain for ent in doc.ents)
+    assert ner.nbest(doc, 1) == [(list(doc.ents), certain)]
+
+
 def test_an_entity_that_we_did_not_set_has_none(trained):
     doc = trained(toy.TEXTS[0])
     doc.ents = [Span(doc, 0, 2, "GEO-POL"), Span(doc, 2, 3, "PERSON")]

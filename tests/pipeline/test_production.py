@@ -4,8 +4,10 @@ import pickle
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
+import spacy
 import srsly
 
 from spacy_lstm_crf.models import word_table
@@ -85,3 +87,36 @@ def test_other_pipelines_do_not_import_numba():
         "assert 'spacy_lstm_crf.pipeline' in sys.modules and 'numba' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+WITHOUT_TORCH = """
+import sys
+sys.modules["torch"] = None  # as if it were not installed
+import pickle, spacy, spacy.cli, srsly
+from spacy.training import Example
+for name in ("cli", "architectures", "readers", "batchers", "callbacks", "schedules"):
+    getattr(spacy.util.registry, name).get_all()
+texts, found = srsly.json_loads(sys.argv[1]), []
+for path in sys.argv[2:]:
+    nlp = pickle.loads(pickle.dumps(spacy.load(path)))
+    ner = nlp.get_pipe("lstm_crf_ner").from_bytes(nlp.get_pipe("lstm_crf_ner").to_bytes())
+    docs = list(nlp.pipe(texts))
+    assert ner.span_probs(docs[0], 0) and ner.nbest(docs[0])
+    found.append([[(e.start, e.end, e.label_, e._.ner_prob) for e in d.ents] for d in docs])
+print(found)
+for train in (nlp.initialize, lambda: nlp.update([Example(docs[0], docs[0])])):
+    try:
+        train()
+    except ValueError as error:
+        print(error)
+"""
+
+
+def test_without_pytorch_pipelines_serve_and_training_says_what_to_install(unsure, tmp_path):
+    unsure.to_disk(tmp_path)
+    released = (Path(__file__).parents[1] / "release" / "pipelines").glob("format-1*")
+    paths = [*released, tmp_path]
+    command = [sys.executable, "-c", WITHOUT_TORCH, srsly.json_dumps(TEXTS), *paths]
+    found, *errors = subprocess.check_output(command, text=True).splitlines()
+    assert found == repr([toy.results(spacy.load(path).pipe(TEXTS)) for path in paths])
+    assert ["pip install torch" in error for error in errors] == [True, True]

@@ -1,0 +1,278 @@
+"""What the two components share: labels, temperature, initialization and training."""
+
+import math
+import zlib
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, islice
+from typing import Any
+
+import numpy
+from spacy.language import Language
+from spacy.tokens import Doc, Span
+from spacy.training import Example, validate_examples, validate_get_examples
+from spacy.vocab import Vocab
+from thinc.api import Model, Optimizer, set_dropout_rate
+
+from ..crf.loss import Targets, crf_loss, softmax_loss
+from ..errors import InputError
+from ..models import TagScores
+from ..models.encoder import find_encoders
+from ..models.tagger import head_of
+from ..nn import require_torch
+from .constraints import Constraints
+from .decoding import Decoder
+from .marks import owner_of
+from .saving import SavedPipe, new_cfg
+
+# A new label starts out at most exp(-6) times as likely as another reading, on any span.
+_NEW_LABEL_MARGIN = 6.0
+# `initialize` reads no further than this, so a corpus may be endless.
+MAX_SURVEYED_WORDS = 1_000_000
+
+
+class CRFPipe(SavedPipe):
+    """A component whose model scores one or more CRFs. Subclasses read and write the Docs."""
+
+    architecture: str
+    crf_per_label: bool
+
+    def __init__(
+        self,
+        vocab: Vocab,
+        model: Model[list[Doc], TagScores],
+        name: str,
+        *,
+        min_prob: float,
+        recall_bias: float,
+        overwrite: bool,
+        incorrect_spans_key: str | None,
+        scorer: Callable | None,
+    ) -> None:
+        head = head_of(model)
+        if head is None or head.crf_per_label != self.crf_per_label:
+            raise InputError(
+                f"The model of '{name}' must be a {self.architecture}. An encoder goes in that "
+                "model's tok2vec setting."
+            )
+        self.vocab = vocab
+        self.model: Model = model
+        self.name = name
+        self.min_prob = min_prob
+        self.recall_bias = recall_bias
+        self.overwrite = overwrite
+        self.incorrect_spans_key = incorrect_spans_key
+        self.scorer = scorer
+        self.cfg = new_cfg()
+        self._check_settings()
+
+    def targets(self, examples: Sequence[Example]) -> list[Targets]:
+        """What the examples' references say of their predicted docs, for each CRF."""
+        raise NotImplementedError
+
+    def decoders(self, docs: list[Doc]) -> list[Decoder]:
+        """For each CRF, what answers questions about these docs."""
+        raise NotImplementedError
+
+    def _gold_spans(self, reference: Doc) -> Iterable[Span]:
+        raise NotImplementedError
+
+    def _is_annotated(self, reference: Doc) -> bool:
+        raise NotImplementedError
+
+    @property
+    def _gold_place(self) -> str:
+        """Where the gold spans are, for messages."""
+        raise NotImplementedError
+
+    def _check_settings(self) -> None:
+        check_probability("min_prob", self.min_prob)
+        if not abs(self.recall_bias) <= 1e6:
+            raise InputError(f"recall_bias must be from -1e6 to 1e6, not {self.recall_bias}.")
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return tuple(self.cfg["labels"])
+
+    @property
+    def label_data(self) -> list[str]:
+        return list(self.labels)
+
+    @property
+    def is_resizable(self) -> bool:
+        return True
+
+    @property
+    def temperature(self) -> float:
+        """What the CRF's scores are divided by for probabilities. Calibration sets it."""
+        return self.cfg["temperature"]
+
+    @temperature.setter
+    def temperature(self, value: float) -> None:
+        if not 0 < value < math.inf:
+            raise InputError(f"The temperature must be a positive number, not {value}.")
+        self.cfg["temperature"] = float(value)
+
+    @property
+    def _owner(self) -> str:
+        """Tells our entities from another instance's, also one of the same name elsewhere."""
+        return f"{self.name}:{self.cfg['model_id']}"
+
+    def _respect_entities(self, constraints: Constraints, labels: Sequence[str]) -> None:
+        owner = self._owner
+        constraints.respect_entities(
+            labels, lambda ent: not self.overwrite and owner_of(ent) != owner
+        )
+
+    def add_label(self, label: str) -> int:
+        """Add a label, before or after training. Returns 0 if it was there already, else 1."""
+        if not isinstance(label, str) or not label:
+            raise InputError(f"A label must be a string that is not empty, not {label!r}.")
+        if label.startswith("!"):
+            raise InputError(
+                f"A label cannot start with '!', as {label!r} does. To train against a span, put "
+                "it in the span group that incorrect_spans_key names."
+            )
+        if label in self.cfg["labels"]:
+            return 0
+        if self._head.is_initialized:
+            self._head.add_label(_NEW_LABEL_MARGIN * self.temperature)
+        self.cfg["labels"].append(label)
+        self.vocab.strings.add(label)
+        return 1
+
+    def set_output(self, nO: int) -> None:
+        raise NotImplementedError(f"'{self.name}' is resized by add_label, one label at a time.")
+
+    def initialize(
+        self,
+        get_examples: Callable[[], Iterable[Example]],
+        *,
+        nlp: Language | None = None,
+        labels: list[str] | None = None,
+    ) -> None:
+        """Take the labels from `labels` or else from the examples, and start from fresh weights.
+
+        Only the examples' first million words are read. `update` adds labels that come later.
+        """
+        require_torch()
+        sample: list[Doc] = []
+        found: set[str] = set()
+        counts: Counter[str] = Counter()
+        lengths, previous = [], None
+        for example in _survey(get_examples, f"{type(self).__name__}.initialize"):
+            if len(sample) < 10 and len(example.predicted):
+                sample.append(example.predicted)
+            # A corpus may give one reference several times over, tokenised in different ways.
+            if example.reference is not previous:
+                previous = example.reference
+                found.update(span.label_ for span in self._gold_spans(previous))
+                counts.update(token.text for token in previous)
+                lengths.append(len(previous))
+        for label in sorted(found) if labels is None else labels:
+            self.add_label(label)
+        if not self.labels:
+            raise InputError(
+                f"The training data for '{self.name}' has no entities, so there are no labels to "
+                f"learn. They must be in the reference docs' {self._gold_place}; `spacy lstm-crf "
+                "check` shows what a file holds. To initialize without data, call add_label first."
+            )
+        self.model.initialize(X=sample or [Doc(self.vocab, words=["x"])], Y=len(self.labels))
+        for encoder in find_encoders(self.model):
+            encoder.count_words(counts)
+        origin = repr((self.labels, lengths)).encode()
+        self.cfg["model_id"] = f"{zlib.crc32(origin + self._head.to_bytes()):08x}"
+        self.temperature = 1.0
+
+    def update(
+        self,
+        examples: Iterable[Example],
+        *,
+        drop: float = 0.0,
+        sgd: Optimizer | None = None,
+        losses: dict[str, float] | None = None,
+    ) -> dict[str, float]:
+        """Learn from a batch, with a dropout rate `drop`, and take a step if `sgd` is given.
+
+        Returns `losses` with ours added. A label that has not been seen before is added.
+        """
+        losses = {} if losses is None else losses
+        losses.setdefault(self.name, 0.0)
+        examples = examples if isinstance(examples, list) else list(examples)
+        validate_examples(examples, f"{type(self).__name__}.update")
+        docs = [example.predicted for example in examples]
+        if not any(docs):
+            return losses
+        self._require_weights()
+        references = [example.reference for example in examples if len(example.reference)]
+        for label in sorted({span.label_ for doc in references for span in self._gold_spans(doc)}):
+            self.add_label(label)
+        set_dropout_rate(self.model, drop)
+        key: Any = self.incorrect_spans_key
+        if any(self._is_annotated(doc) or doc.spans.get(key) for doc in references):
+            scores, backprop = self.model.begin_update(docs)
+            loss, d_scores = self.get_loss(examples, scores)
+            backprop(d_scores)
+            losses[self.name] += loss
+        elif any("listener" in node.name for node in self.model.walk()):
+            # A shared encoder learns from its other listeners only once the last has answered.
+            states, backprop = self.model.layers[0].begin_update(docs)
+            backprop([0 * array for array in states])
+        if sgd:
+            self.finish_update(sgd)
+        return losses
+
+    def get_loss(self, examples: Iterable[Example], scores: Any) -> tuple[float, TagScores]:
+        """The loss for these examples, and its gradient. `scores` is the model's or `predict`'s."""
+        examples = list(examples)
+        validate_examples(examples, f"{type(self).__name__}.get_loss")
+        by_crf = scores.by_crf()
+        gradient = [TagScores(*map(numpy.zeros_like, own)) for own in by_crf]
+        total = 0.0
+        if len(by_crf[0].emissions):
+            self._require_finite(*chain(*by_crf))
+            objective = crf_loss if self._head.use_crf else softmax_loss
+            for own, targets, d_own in zip(by_crf, self.targets(examples), gradient, strict=True):
+                value, d_own.emissions[:], d_own.transitions[:] = objective(
+                    own.emissions, own.transitions, targets
+                )
+                total += float(value)
+        d_emissions, d_transitions = zip(*gradient, strict=True)
+        joined = numpy.hstack(d_emissions), numpy.stack(d_transitions)
+        d_scores = joined if self.crf_per_label else gradient[0]
+        return total, TagScores(*map(self.model.ops.xp.asarray, d_scores))
+
+    def _require_finite(self, *scores: numpy.ndarray) -> None:
+        # Far short of infinity, the differences between scores are already lost to rounding.
+        if not all(abs(array).max() < 1e12 for array in scores):
+            raise InputError(
+                f"The loss of '{self.name}' is no longer finite. Either the learning rate is too "
+                "high and the weights have diverged, or the word vectors hold a NaN or an infinity."
+            )
+
+    def _require_weights(self) -> None:
+        if not self._head.is_initialized:
+            raise InputError(f"'{self.name}' has no weights yet. Call nlp.initialize() first.")
+
+
+def _survey(get_examples: Callable[[], Iterable[Example]], method: str) -> Iterator[Example]:
+    """The examples of the first `MAX_SURVEYED_WORDS` words, checked as spaCy checks them."""
+    # spaCy's check would read the whole corpus, so it is given only the start.
+    examples = iter(get_examples() if callable(get_examples) else ())
+    first = list(islice(examples, 1))
+    validate_get_examples((lambda: first) if callable(get_examples) else get_examples, method)
+    n_words, previous = 0, None
+    for example in chain(first, examples):
+        validate_examples([example], method)
+        yield example
+        n_words += 1 + len(example.reference) * (example.reference is not previous)
+        previous = example.reference
+        if n_words > MAX_SURVEYED_WORDS:
+            return
+
+
+def check_probability(name: str, value: float) -> float:
+    """Return `value`, or raise InputError if the setting `name` is no probability."""
+    if not 0 <= value <= 1:
+        raise InputError(f"{name} is a probability, so it must be from 0 to 1, not {value}.")
+    return value
