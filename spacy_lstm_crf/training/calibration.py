@@ -1,8 +1,8 @@
 """`spacy_lstm_crf.calibrate.v1`: fit the probabilities to the dev data before each save."""
 
 import math
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy
@@ -19,6 +19,8 @@ from ..pipeline.gold import make_targets
 _LOG_RANGE = math.log(0.5), math.log(5.0)
 _PRIOR_WEIGHT = 5.0
 _MAX_WORDS = 100_000
+
+Cost = Callable[[float], float]
 
 
 @registry.callbacks("spacy_lstm_crf.calibrate.v1")
@@ -44,6 +46,36 @@ def calibrate(
     nlp: Language, examples: Sequence[Example], *, exclude: Sequence[str] = ()
 ) -> Language:
     """Set the temperature of each `lstm_crf_ner` in the pipeline, from held-out examples."""
+    calibrate_on_folds(nlp, [(nlp, examples)], exclude=exclude)
+    return nlp
+
+
+def calibrate_on_folds(
+    nlp: Language,
+    folds: Sequence[tuple[Language, Sequence[Example]]],
+    *,
+    exclude: Sequence[str] = (),
+) -> None:
+    """Give `nlp` and its like, each with examples that it has not seen, one temperature.
+
+    `folds` pairs those pipelines with their examples. Components in `exclude` stay as they are.
+    """
+    costs = defaultdict(list)
+    for fold, examples in folds:
+        for name, pipe, prepared in _recognizers(fold, examples, exclude):
+            if cost := _cost_of_temperature(pipe, prepared):
+                costs[name].append(cost)
+    for name, pipe in nlp.pipeline:
+        if isinstance(pipe, LSTMCRFRecognizer) and name not in exclude:
+            pipe.temperature = _best_temperature(costs[name])
+            for fold, _ in folds:
+                fold.get_pipe(name).temperature = pipe.temperature  # type: ignore[attr-defined]
+
+
+def _recognizers(
+    nlp: Language, examples: Sequence[Example], exclude: Sequence[str]
+) -> Iterator[tuple[str, LSTMCRFRecognizer, list[Example]]]:
+    """Each of our components, with the examples as the components before it leave them."""
     docs = [example.predicted.copy() for example in examples]
     waiting: list[Any] = []
     for name, pipe in nlp.pipeline:
@@ -52,15 +84,12 @@ def calibrate(
                 docs = list(earlier.pipe(docs) if hasattr(earlier, "pipe") else map(earlier, docs))
             waiting.clear()
             pairs = zip(docs, examples, strict=True)
-            pipe.temperature = _fit(
-                pipe, [Example(doc, example.reference) for doc, example in pairs]
-            )
+            yield name, pipe, [Example(doc, example.reference) for doc, example in pairs]
         waiting.append(pipe)
-    return nlp
 
 
-def _fit(ner: LSTMCRFRecognizer, examples: list[Example]) -> float:
-    """The temperature at which the best path's entities best predict which of them are right.
+def _cost_of_temperature(ner: LSTMCRFRecognizer, examples: list[Example]) -> Cost | None:
+    """How badly, at a log temperature, the best path's entities predict which of them are right.
 
     Each distinct name counts once, however often it occurs. Its mentions are not independent
     evidence, and the frequent names are the easy ones, of which new text has fewer.
@@ -84,12 +113,19 @@ def _fit(ner: LSTMCRFRecognizer, examples: list[Example]) -> float:
         decoder.temperature = math.exp(log_temperature)
         probs = decoder.entities(probs=True).probs
         surprises = -numpy.log(numpy.where(right, probs, 1 - probs) + 1e-6)
-        return (weights * surprises).sum() + _PRIOR_WEIGHT * log_temperature**2
+        return (weights * surprises).sum()
 
-    return round(math.exp(_minimise(cost, *_LOG_RANGE)), 3) if weights.any() else 1.0
+    return cost if weights.any() else None
 
 
-def _minimise(cost: Callable[[float], float], low: float, high: float) -> float:
+def _best_temperature(costs: Sequence[Cost]) -> float:
+    def total(log_temperature: float) -> float:
+        return sum(cost(log_temperature) for cost in costs) + _PRIOR_WEIGHT * log_temperature**2
+
+    return round(math.exp(_minimise(total, *_LOG_RANGE)), 3) if costs else 1.0
+
+
+def _minimise(cost: Cost, low: float, high: float) -> float:
     """Bisect on the slope, for a cost with one minimum."""
     while high - low > 0.02:
         middle = (low + high) / 2
