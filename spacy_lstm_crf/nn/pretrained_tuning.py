@@ -1,0 +1,134 @@
+"""Fine-tuning a `PretrainedTagger`, in a way that a killed run can take up again."""
+
+import math
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy
+import torch
+from numpy import ndarray
+from torch import Tensor
+
+from ..files import replacing
+from .pretrained import Passage, PretrainedTagger, workers
+from .pretrained_layers import freeze, thaw
+
+UNKNOWN_TAG = -100
+_SECONDS_BETWEEN_CHECKPOINTS = 30
+
+
+class TaggedText(NamedTuple):
+    words: list[str]
+    breaks: ndarray  # where a passage may start
+    tags: ndarray  # an index among the tagger's tags, or UNKNOWN_TAG
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How to fine-tune. `epochs` is for 6,000 words: more text gets fewer, and less text more."""
+
+    epochs: float = 10.0
+    rate: float = 6e-4
+    head_rate: float = 2e-3
+    rank: int = 16
+    fixed_share: float = 1 / 6
+    masked_share: float = 0.1
+    warmup_share: float = 0.1
+
+    def n_epochs(self, n_words: int) -> int:
+        return math.ceil(min(3 * self.epochs, self.epochs * math.sqrt(6000 / max(n_words, 1))))
+
+
+def fine_tune(
+    tagger: PretrainedTagger,
+    texts: Sequence[TaggedText],
+    checkpoint: Path,
+    *,
+    recipe: Recipe,
+    seed: int = 0,
+    threads: int = 1,
+) -> Iterator[tuple[int, int]]:
+    """Train `tagger` in place, and yield (steps done, steps in all) after each step.
+
+    The state is saved in `checkpoint` as training goes, and read from there if the file exists.
+    The result depends neither on `threads` nor on whether the run was interrupted.
+    """
+    torch.manual_seed(seed)
+    encoder = tagger.model.base_model
+    tagger.thaw()
+    encoder.requires_grad_(False)
+    head = [weight for weight in tagger.model.parameters() if weight.requires_grad]
+    for weight in head:
+        torch.nn.init.normal_(weight, std=0.02 if weight.ndim > 1 else 0.0)
+    freeze(encoder, rank=recipe.rank, fixed_share=recipe.fixed_share)
+    updates = [weight for weight in encoder.parameters() if weight.requires_grad]
+    weights = head + updates
+    rates = recipe.head_rate, recipe.rate
+    optimizer = torch.optim.AdamW(
+        [{"params": head}, {"params": updates}], betas=(0.9, 0.98), fused=True
+    )
+    steps = _plan_steps(tagger, texts, recipe, numpy.random.default_rng(seed))
+    done = 0
+    if checkpoint.exists():
+        done, saved, state = torch.load(checkpoint, map_location=tagger.device, weights_only=True)
+        optimizer.load_state_dict(state)
+        for weight, values in zip(weights, saved, strict=True):
+            weight.data.copy_(values)
+
+    def gradient(example: tuple[Passage, ndarray]) -> tuple[Tensor, ...]:
+        passage, tags = example
+        targets = torch.as_tensor(tags, device=tagger.device)
+        loss = torch.nn.functional.cross_entropy(
+            tagger.logits([passage]), targets, ignore_index=UNKNOWN_TAG, reduction="sum"
+        )
+        return torch.autograd.grad(loss / 100, weights, materialize_grads=True)
+
+    saved_at = time.monotonic()
+    n_workers = min(threads, len(steps[0]))
+    with workers(n_workers, threads_each=threads // n_workers) as pool:
+        for step in range(done, len(steps)):
+            for weight, *parts in zip(weights, *pool.map(gradient, steps[step]), strict=True):
+                weight.grad = sum(parts[1:], parts[0])
+            torch.nn.utils.clip_grad_norm_(weights, 1.0)
+            share = min((step + 1) / (recipe.warmup_share * len(steps)), 1 - step / len(steps))
+            for group, rate in zip(optimizer.param_groups, rates, strict=True):
+                group["lr"] = rate * share
+            optimizer.step()
+            if time.monotonic() - saved_at > _SECONDS_BETWEEN_CHECKPOINTS:
+                with replacing(checkpoint) as partial:
+                    values = [weight.detach() for weight in weights]
+                    torch.save((step + 1, values, optimizer.state_dict()), partial)
+                saved_at = time.monotonic()
+            yield step + 1, len(steps)
+    thaw(encoder)
+
+
+def _plan_steps(
+    tagger: PretrainedTagger,
+    texts: Sequence[TaggedText],
+    recipe: Recipe,
+    generator: numpy.random.Generator,
+) -> list[list[tuple[Passage, ndarray]]]:
+    """Each step's passages and their tags. Every epoch has other cuts, and hides other pieces."""
+    n_words = sum(len(text.words) for text in texts)
+    mask = tagger.tokenizer.mask_token_id
+    examples = []
+    for _ in range(recipe.n_epochs(n_words)):
+        epoch = []
+        for text in texts:
+            share = generator.uniform(0.5, 1.5)
+            for passage in tagger.passages(text.words, text.breaks, first_share=share):
+                tags = text.tags[passage.start : passage.start + len(passage.firsts)]
+                if mask is not None:
+                    hidden = generator.random(len(passage.firsts)) < recipe.masked_share
+                    passage.pieces[passage.firsts[hidden]] = mask
+                if (tags != UNKNOWN_TAG).any():
+                    epoch.append((passage, tags))
+        examples += [epoch[index] for index in generator.permutation(len(epoch))]
+    # About 200 pieces a step, whether the texts are paragraphs or single sentences.
+    mean_size = numpy.mean([len(passage.pieces) for passage, _ in examples])
+    size = max(2, round(200 / mean_size)) * max(1, round(math.sqrt(n_words / 30_000)))
+    return [examples[start : start + size] for start in range(0, len(examples), size)]

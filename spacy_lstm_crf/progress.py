@@ -1,0 +1,64 @@
+"""What a long job tells its user while it runs."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from tqdm import tqdm
+
+_SECONDS_BEFORE_ESTIMATE = 10
+
+
+def duration(seconds: float) -> str:
+    """A rough time in words, such as "about 3 minutes"."""
+    if seconds < 90:
+        return "about a minute" if seconds >= 45 else "under a minute"
+    if seconds < 5400:
+        return f"about {round(seconds / 60)} minutes"
+    return f"about {seconds / 3600:.1f} hours"
+
+
+@dataclass(frozen=True)
+class Console:
+    """Prints lines and progress bars, unless it is `quiet`."""
+
+    quiet: bool = False
+
+    def say(self, line: str = "") -> None:
+        if not self.quiet:
+            shown = (char if char.isprintable() else ascii(char)[1:-1] for char in line)
+            encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+            print("".join(shown).encode(encoding, "backslashreplace").decode(encoding), flush=True)
+
+    @contextmanager
+    def progress(self, title: str) -> Iterator[Callable[[float], None]]:
+        """Give a function to call with the share done, from 0 to 1.
+
+        A terminal shows a bar with the time left. A log gets that estimate as one line.
+        """
+        layout = "{desc}: {percentage:3.0f}%|{bar}| {elapsed} gone, {remaining} left"
+        disable = True if self.quiet else None
+        with tqdm(
+            desc=title, total=1000, bar_format=layout, smoothing=0.02, disable=disable
+        ) as bar:
+            first: tuple[float, float] | None = None
+            owes_estimate = bar.disable
+
+            def update(share: float) -> None:
+                nonlocal first, owes_estimate
+                bar.update(int(1000 * min(share, 1.0)) - bar.n)
+                if not owes_estimate or not share:
+                    return
+                # Timed from the first result, since loading and compiling happen only once.
+                first = first or (time.monotonic(), share)
+                seconds, done = time.monotonic() - first[0], share - first[1]
+                if seconds > _SECONDS_BEFORE_ESTIMATE and done > 0:
+                    self.say(f"{title}: {duration(seconds / done * (1 - share))} left")
+                    owes_estimate = False
+
+            if bar.disable:
+                self.say(f"{title}...")
+            yield update
+            bar.update(1000 - bar.n)

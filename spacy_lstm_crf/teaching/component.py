@@ -1,0 +1,107 @@
+"""`lstm_crf_teacher`: a Hugging Face tagger as a spaCy component that sets entities."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy
+from spacy.language import Language
+from spacy.tokens import Doc, SpanGroup
+from spacy.util import minibatch
+from thinc.api import get_current_ops
+
+from ..crf.tags import tag_set
+from ..errors import InputError
+from ..models import TagScores
+from ..pipeline.annotate import write_entities
+from ..pipeline.constraints import Constraints
+from ..pipeline.decoding import Decoder
+from .iob import biluo_scores, labels_of, visible_words
+
+if TYPE_CHECKING:
+    from ..nn.pretrained import PretrainedTagger
+
+_LEAST_CANDIDATE_PROB = 0.05
+
+
+@Language.factory(
+    "lstm_crf_teacher",
+    assigns=["doc.ents", "token.ent_iob", "token.ent_type", "span._.ner_prob"],
+    default_config={"strict": False, "spans_key": None},
+)
+def make_teacher(nlp: Language, name: str, strict: bool, spans_key: str | None) -> "HubTeacher":
+    """The component that `train` saves a Hugging Face teacher in. docs/reference.md has more."""
+    return HubTeacher(name, strict=strict, spans_key=spans_key)
+
+
+def gpu_in_use() -> int:
+    """The GPU that `spacy.require_gpu` chose, or -1."""
+    ops = get_current_ops()
+    return ops.device_id if ops.device_type == "gpu" else -1
+
+
+class HubTeacher:
+    """Decodes the tagger's probabilities under the CRF's rules, so that every entity is legal."""
+
+    def __init__(self, name: str, *, strict: bool, spans_key: str | None) -> None:
+        self.name, self.strict, self.spans_key = name, strict, spans_key
+        self.threads = 1
+        self._tagger: PretrainedTagger | None = None
+
+    @property
+    def tagger(self) -> "PretrainedTagger":
+        if self._tagger is None:
+            raise InputError(f"'{self.name}' has no model. `train --teacher` makes and saves one.")
+        return self._tagger
+
+    @tagger.setter
+    def tagger(self, tagger: "PretrainedTagger") -> None:
+        self._tagger = tagger
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return tuple(labels_of(self._tagger.tags)) if self._tagger else ()
+
+    def __call__(self, doc: Doc) -> Doc:
+        self._annotate([doc])
+        return doc
+
+    def pipe(self, docs: Iterable[Doc], *, batch_size: int = 128) -> Iterator[Doc]:
+        for batch in minibatch(docs, batch_size):
+            self._annotate(batch)
+            yield from batch
+
+    def _annotate(self, docs: Sequence[Doc]) -> None:
+        tagger, labels = self.tagger, self.labels
+        tags = tag_set(len(labels))
+        constraints = Constraints(docs, tags)
+        texts = [visible_words(doc) for doc in docs]
+        passages = [list(tagger.passages(words, breaks)) for _, words, breaks in texts]
+        every = [passage for own in passages for passage in own]
+        probs = iter(tagger.predict(every, threads=self.threads))
+        # The teacher never sees whitespace, which so takes whichever tag suits its neighbours.
+        emissions: Any = numpy.zeros((len(constraints.rules), tags.n_tags), "float32")
+        for (places, _, _), own, start in zip(
+            texts, passages, constraints.doc_bounds, strict=False
+        ):
+            if own:
+                joined = numpy.concatenate(list(islice(probs, len(own))))
+                emissions[start + places] = biluo_scores(joined, tagger.tags, strict=self.strict)
+        transitions: Any = numpy.zeros((tags.n_tags + 1, tags.n_tags + 1), "float32")
+        decoder = Decoder(TagScores(emissions, transitions), constraints, labels, 1.0)
+        write_entities(docs, decoder.entities(probs=True), constraints, labels, self.name)
+        if self.spans_key is not None:
+            for doc, found in zip(docs, decoder.candidates(_LEAST_CANDIDATE_PROB), strict=True):
+                scores = numpy.array([prob for _, prob in found], "float32")
+                spans = [span for span, _ in found]
+                doc.spans[self.spans_key] = SpanGroup(doc, spans=spans, attrs={"scores": scores})
+
+    def to_disk(self, path: Path, *, exclude: Sequence[str] = ()) -> None:
+        self.tagger.save(path)
+
+    def from_disk(self, path: Path, *, exclude: Sequence[str] = ()) -> "HubTeacher":
+        from ..nn.pretrained import PretrainedTagger
+
+        self.tagger = PretrainedTagger(str(path), gpu_id=gpu_in_use())
+        return self

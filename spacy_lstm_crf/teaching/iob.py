@@ -1,0 +1,73 @@
+"""Between spaCy's docs and the word-by-word tags of a Hugging Face tagger."""
+
+import re
+from collections.abc import Sequence
+
+import numpy
+from numpy import ndarray
+from spacy.attrs import IS_SPACE
+from spacy.tokens import Doc
+
+from ..annotation import UNKNOWN
+from ..crf.tags import tag_set
+from ..models.cuts import cut
+
+_PREFIXED = re.compile(r"([BILUESM])[-_](.+)", re.DOTALL)
+_LEAST_PROB = 1e-12
+
+
+def visible_words(doc: Doc) -> tuple[ndarray, list[str], ndarray]:
+    """The places of a doc's tokens but its whitespace, their texts, and their sentence starts."""
+    places = numpy.flatnonzero(doc.to_array(IS_SPACE) == 0)
+    breaks = numpy.unique(places.searchsorted(cut([doc]).segments))
+    return places, [doc[place].text for place in places.tolist()], breaks
+
+
+def iob_tags(labels: Sequence[str]) -> list[str]:
+    """The tags that a teacher learns for these labels."""
+    return ["O", *(f"{prefix}-{label}" for label in labels for prefix in "BI")]
+
+
+def gold_tags(doc: Doc, tags: Sequence[str], unknown: int) -> ndarray:
+    """For each token, the index in `tags` of its annotation, or `unknown`."""
+    index = {tag: place for place, tag in enumerate(tags)}
+    names = (f"{token.ent_iob_}-{token.ent_type_}" if token.ent_type else "O" for token in doc)
+    known = numpy.array([index[name] for name in names], "int64")
+    return numpy.where(doc.to_array("ENT_IOB") == UNKNOWN, unknown, known)
+
+
+def split_tag(tag: str) -> tuple[str, str]:
+    """A tag's prefix and label. A bare label continues or opens an entity, as I does."""
+    match = _PREFIXED.fullmatch(tag)
+    return (match[1], match[2]) if match else ("O", "") if tag == "O" else ("I", tag)
+
+
+def labels_of(tags: Sequence[str]) -> list[str]:
+    """The entity labels that these tags spell, sorted."""
+    return sorted({split_tag(tag)[1] for tag in tags} - {""})
+
+
+def biluo_scores(probs: ndarray, tags: Sequence[str], *, strict: bool) -> ndarray:
+    """The CRF's emissions, from one text's probabilities (words, `tags`) in any common scheme.
+
+    Unless `strict`, an I also opens an entity as far as the word before lacks its label. That is
+    how IOB1 and IO are written, and how scorers read a stray I in IOB2.
+    """
+    labels = labels_of(tags)
+    ours = tag_set(len(labels))
+    opens, continues = numpy.zeros((2, len(probs), len(labels)), "float32")
+    outside = numpy.zeros(len(probs), "float32")
+    for column, (prefix, label) in zip(probs.T, map(split_tag, tags), strict=True):
+        if not label:
+            outside += column
+        else:
+            (opens if prefix in "BUS" else continues)[:, labels.index(label)] += column
+    if not strict:
+        before = numpy.zeros_like(opens)
+        before[1:] = (opens + continues)[:-1]
+        opens += continues * (1 - before).clip(min=0)
+    weights = numpy.empty((len(probs), ours.n_tags), "float32")
+    weights[:, ours.outside] = outside
+    weights[:, ours.begin] = weights[:, ours.unit] = opens
+    weights[:, ours.inner] = weights[:, ours.last] = continues
+    return numpy.log(weights + _LEAST_PROB)

@@ -1,0 +1,133 @@
+"""A teacher's findings as `.spacy` files, in which what it doubts is unknown."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+import numpy
+from spacy.language import Language
+from spacy.tokens import Doc, Span
+
+from ..annotation import UNKNOWN, without_annotation
+from ..corpus import write_docs
+from ..corpus.language import tokenize
+from ..errors import InputError
+from ..files import digest
+from ..progress import Console
+from .labels import LabelMap
+from .passages import count_words
+from .teachers import Teacher
+
+_WORDS_IN_SHARD = 5000
+_CANDIDATES = "teacher_candidates"
+
+
+def label_passages(
+    teacher: Teacher,
+    passages: Sequence[str],
+    folder: Path,
+    *,
+    nlp: Language,
+    labels: LabelMap,
+    sure: float,
+    console: Console,
+) -> list[Path]:
+    """Make `folder` hold the passages, in `nlp`'s tokens and with the teacher's entities.
+
+    A shard is named for all that decides its content, so one that is there already is not made
+    again, and those of other texts or teachers are known and removed. Returns the shards.
+    """
+    shards = {
+        folder / f"{digest(teacher.key, labels, sure, nlp.config['nlp'], group)}.spacy": group
+        for group in _groups(passages)
+    }
+    missing = [path for path in shards if not path.exists()]
+    if len(missing) < len(shards):
+        console.say(f"{len(shards) - len(missing)} of {len(shards)} shards are already labelled.")
+    if missing:
+        with console.progress("Labelling the text") as update:
+            for done, path in enumerate(missing, start=1):
+                docs = teach(teacher, shards[path], nlp=nlp, labels=labels, sure=sure)
+                write_docs(docs, path)
+                update(done / len(missing))
+    for stale in set(folder.glob("?" * len(digest()) + ".spacy")) - set(shards):
+        stale.unlink()
+    return list(shards)
+
+
+def _groups(passages: Sequence[str]) -> Iterator[list[str]]:
+    group, n_words = [], 0
+    for passage in passages:
+        group.append(passage)
+        if (n_words := n_words + count_words(passage)) >= _WORDS_IN_SHARD:
+            yield group
+            group, n_words = [], 0
+    if group:
+        yield group
+
+
+def teach(
+    teacher: Teacher, passages: Iterable[str], *, nlp: Language, labels: LabelMap, sure: float
+) -> list[Doc]:
+    """The passages in `nlp`'s tokens, labelled as `copy_entities` says.
+
+    One that either tokenizer refuses is left out.
+    """
+    pairs = []
+    for passage in passages:
+        try:
+            pairs.append((tokenize(passage, teacher.nlp), tokenize(passage, nlp)))
+        except InputError:
+            continue
+    pipes = [pipe for _, pipe in teacher.nlp.pipeline if getattr(pipe, "spans_key", "") is None]
+    try:
+        for pipe in pipes:
+            pipe.spans_key = _CANDIDATES  # type: ignore[attr-defined]
+        found = list(teacher.nlp.pipe(theirs for theirs, _ in pairs))
+    finally:
+        for pipe in pipes:
+            pipe.spans_key = None  # type: ignore[attr-defined]
+    return [
+        copy_entities(theirs, ours, labels=labels, sure=sure)
+        for theirs, (_, ours) in zip(found, pairs, strict=True)
+    ]
+
+
+def copy_entities(found: Doc, doc: Doc, *, labels: LabelMap, sure: float = 0.0) -> Doc:
+    """Give `doc`, which has the text of `found` and perhaps other tokens, its sure entities.
+
+    The tokens are left unknown of an entity less likely than `sure`, of a rival likelier than
+    `1 - sure`, and of an entity that misses `doc`'s token boundaries. The others are `O`, unless
+    the teacher lacks some labels: an entity of those could be anywhere.
+    """
+    doubted = [span for span, prob in _candidates(found) if sure and 1 - sure < prob]
+    entities = []
+    for ent in found.ents:
+        prob = ent._.ner_prob if Span.has_extension("ner_prob") else None
+        if label := labels.rename(ent.label_):
+            span = doc.char_span(ent.start_char, ent.end_char, label)
+            if span is not None and (prob is None or prob >= sure):
+                entities.append(span)
+            else:
+                doubted.append(ent)
+    if found.has_annotation("ENT_IOB"):
+        doubted += [found[token.i : token.i + 1] for token in found if token.ent_iob == UNKNOWN]
+    is_unknown = numpy.full(len(doc), bool(labels.lacking))
+    for span in doubted:
+        touched = doc.char_span(span.start_char, span.end_char, alignment_mode="expand")
+        if touched is not None and (not span.label_ or labels.rename(span.label_)):
+            is_unknown[touched.start : touched.end] = True
+    for span in entities:
+        is_unknown[span.start : span.end] = False
+    missing = [doc[place : place + 1] for place in is_unknown.nonzero()[0].tolist()]
+    doc.set_ents(entities, missing=missing, default="outside")
+    return doc
+
+
+def _candidates(doc: Doc) -> Iterable[tuple[Span, float]]:
+    group = doc.spans.get(_CANDIDATES)
+    return zip(group, group.attrs["scores"], strict=True) if group else ()
+
+
+def relabel(doc: Doc, labels: LabelMap) -> Doc:
+    """A copy of a doc that a teacher labelled elsewhere, with the student's labels."""
+    return copy_entities(doc, without_annotation(doc), labels=labels)
