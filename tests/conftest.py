@@ -30,3 +30,9 @@ def trained(trained_once):
 def unsure():
     """A barely trained pipeline, whose probability is spread over many analyses."""
     return toy.train(toy.blank(), updates=12)
+
+
+@pytest.fixture(scope="session")
+def nested_once():
+    """A small pipeline that knows `toy.NESTED` by heart. Copy it before changing it."""
+    return toy.train_nested()

@@ -12,6 +12,11 @@ DATA = [
     ("Nothing much happened, she said.", []),
 ]
 TEXTS = [text for text, _ in DATA]
+NESTED = [
+    ("Bank of Lisbon hired Ivo.", [(0, 14, "ORG"), (8, 14, "GEO"), (21, 24, "PERSON")]),
+    ("We met the Maria Okafor Trust today.", [(11, 29, "ORG"), (11, 23, "PERSON")]),
+    ("Nothing much happened, she said.", []),
+]
 ENCODER = {
     "@architectures": "spacy_lstm_crf.BiLSTMEncoder.v1",
     "width": 24,
@@ -44,6 +49,22 @@ def train(nlp, data=DATA, updates=60, seed=0, **options):
     optimizer = nlp.initialize(lambda: batch, sgd=Adam(0.02))
     for _ in range(updates):
         nlp.update(batch, sgd=optimizer, **options)
+    return nlp
+
+
+def nested_examples(nlp, data=NESTED):
+    return [Example.from_dict(nlp.make_doc(text), {"spans": {"sc": gold}}) for text, gold in data]
+
+
+def train_nested(updates=80):
+    fix_random_seed(0)
+    nlp = spacy.blank("en")
+    head = {"@architectures": "spacy_lstm_crf.SpanCRFTagger.v1"}
+    nlp.add_pipe("lstm_crf_spans", config=config(head=head))
+    batch = nested_examples(nlp)
+    optimizer = nlp.initialize(lambda: batch, sgd=Adam(0.02))
+    for _ in range(updates):
+        nlp.update(batch, sgd=optimizer)
     return nlp
 
 

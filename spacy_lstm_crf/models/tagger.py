@@ -58,6 +58,17 @@ def build_crf_tagger(
     return _build("crf_tagger", tok2vec, HeadWeights(use_crf=use_crf, crf_per_label=False))
 
 
+@registry.architectures("spacy_lstm_crf.SpanCRFTagger.v1")
+def build_span_crf_tagger(
+    tok2vec: Model[list[Doc], list[Floats2d]],
+) -> Model[list[Doc], TagScores]:
+    """A model that scores the tags of one CRF for each label, from the states of `tok2vec`.
+
+    `initialize` takes the number of labels as `Y`.
+    """
+    return _build("span_crf_tagger", tok2vec, HeadWeights(use_crf=True, crf_per_label=True))
+
+
 def _build(name: str, tok2vec: Model, head: "HeadWeights") -> Model[list[Doc], TagScores]:
     return Model(
         name, _forward, init=_init, layers=[tok2vec], refs={"tok2vec": tok2vec}, shims=[head]
@@ -75,9 +86,9 @@ class HeadWeights(Weights["FrozenHead"]):
         self.use_crf, self.crf_per_label = use_crf, crf_per_label
 
     def _build_module(self) -> Any:
-        from ..nn.head import FlatHead
+        from ..nn.head import FlatHead, SpanHead
 
-        return FlatHead(learn_transitions=self.use_crf)
+        return (SpanHead if self.crf_per_label else FlatHead)(learn_transitions=self.use_crf)
 
     def _freeze(self) -> "FrozenHead":
         from .frozen import FrozenHead

@@ -31,11 +31,9 @@ class FlatHead(Head):
 
     def initialize(self, *, input_width: int, n_labels: int) -> None:
         tags = tag_set(n_labels)
-        bias = torch.zeros(tags.n_tags)
-        bias[tags.outside] = 2
         self._replace(
             weight=uniform(input_width, tags.n_tags, fan_in=4 * input_width),
-            bias=bias,
+            bias=_favouring_outside(2, n_labels),
             transitions=torch.zeros(tags.n_tags + 1, tags.n_tags + 1),
         )
 
@@ -63,3 +61,32 @@ class FlatHead(Head):
         bias = self.bias @ mix[:-1, :-1]
         bias[[new.begin[-1], new.unit[-1]]] -= margin
         self._replace(weight=self.weight @ mix[:-1, :-1], bias=bias, transitions=transitions)
+
+
+class SpanHead(Head):
+    """One CRF for each label. Emissions lie side by side, and transitions are stacked."""
+
+    def initialize(self, *, input_width: int, n_labels: int) -> None:
+        tags = tag_set(1)
+        self._replace(
+            weight=uniform(input_width, n_labels * tags.n_tags, fan_in=4 * input_width),
+            bias=_favouring_outside(4).repeat(n_labels),
+            transitions=torch.zeros(n_labels, tags.n_tags + 1, tags.n_tags + 1),
+        )
+
+    @torch.no_grad()
+    def add_label(self, margin: float) -> None:
+        """Add a CRF in which O leads every other tag by `margin`. The others do not change."""
+        bias = _favouring_outside(margin).to(self.bias)
+        self._replace(
+            weight=nn.functional.pad(self.weight, (0, len(bias))),
+            bias=torch.cat([self.bias, bias]),
+            transitions=torch.cat([self.transitions, torch.zeros_like(self.transitions[:1])]),
+        )
+
+
+def _favouring_outside(lead: float, n_labels: int = 1) -> Tensor:
+    tags = tag_set(n_labels)
+    bias = torch.zeros(tags.n_tags)
+    bias[tags.outside] = lead
+    return bias

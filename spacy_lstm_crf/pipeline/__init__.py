@@ -1,6 +1,14 @@
-"""The `lstm_crf_ner` component: Docs to constraints, and tags to entities."""
+"""The components `lstm_crf_ner` and `lstm_crf_spans`: Docs to constraints, and tags to spans."""
 
-from .factory import make_lstm_crf_ner
+from .base import CRFPipe
+from .factory import make_lstm_crf_ner, make_lstm_crf_spans
 from .recognizer import LSTMCRFRecognizer
+from .span_recognizer import LSTMCRFSpanRecognizer
 
-__all__ = ["LSTMCRFRecognizer", "make_lstm_crf_ner"]
+__all__ = [
+    "CRFPipe",
+    "LSTMCRFRecognizer",
+    "LSTMCRFSpanRecognizer",
+    "make_lstm_crf_ner",
+    "make_lstm_crf_spans",
+]

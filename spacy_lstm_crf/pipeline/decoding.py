@@ -30,6 +30,19 @@ class Entities(NamedTuple):
     labels: ndarray
     probs: ndarray  # NaN if not asked for
 
+    @classmethod
+    def join(cls, parts: Sequence["Entities"]) -> "Entities":
+        if len(parts) == 1:
+            return parts[0]
+        none = numpy.zeros(0, "int64")
+        return cls(
+            *map(numpy.concatenate, zip((none, none, none, numpy.zeros(0)), *parts, strict=True))
+        )
+
+    def take(self, which: ndarray) -> "Entities":
+        """Those that a mask or a list of places picks."""
+        return Entities(*(column[which] for column in self))
+
 
 class Decoder:
     """Answers questions about one batch of docs, a few chains at a time."""
@@ -86,8 +99,7 @@ class Decoder:
         each_token: bool = False,
     ) -> Entities:
         """The entities on the best path, or of each token's best tag, without the preset ones."""
-        none = numpy.zeros(0, "int64")
-        parts = [Entities(none, none, none, numpy.zeros(0))]
+        parts = []
         for offset, lattice in self._lattices():
             tags = lattice.tags_one_by_one() if each_token else lattice.best_tags(recall_bias)
             starts, ends, labels = lattice.tags.read(tags)
@@ -96,9 +108,9 @@ class Decoder:
             else:
                 values = numpy.full(len(starts), numpy.nan)
             parts.append(Entities(starts + offset, ends + offset, labels, values))
-        found = Entities(*map(numpy.concatenate, zip(*parts, strict=True)))
+        found = Entities.join(parts)
         dropped = self.constraints.is_preset[found.starts] | (found.probs < min_prob)
-        return Entities(*(column[~dropped] for column in found))
+        return found.take(~dropped)
 
     def candidates(self, min_prob: float) -> list[list[tuple[Span, float]]]:
         """For each doc, every span with at least `min_prob`, in order. A preset one has 1."""

@@ -1,4 +1,4 @@
-"""The factory and its defaults."""
+"""The factories and their defaults."""
 
 from collections.abc import Callable
 
@@ -8,6 +8,7 @@ from thinc.api import Model
 
 from ..models import TagScores
 from .recognizer import LSTMCRFRecognizer
+from .span_recognizer import LSTMCRFSpanRecognizer
 
 
 @Language.factory(
@@ -58,4 +59,49 @@ def make_lstm_crf_ner(
         incorrect_spans_key=incorrect_spans_key,
         scorer=scorer,
         decode_each_token=decode_each_token,
+    )
+
+
+@Language.factory(
+    "lstm_crf_spans",
+    assigns=["doc.spans"],
+    default_config={
+        "model": {
+            "@architectures": "spacy_lstm_crf.SpanCRFTagger.v1",
+            "tok2vec": {"@architectures": "spacy_lstm_crf.BiLSTMEncoder.v1"},
+        },
+        "spans_key": "sc",
+        "min_prob": 0.0,
+        "recall_bias": 0.0,
+        "annotate_ents": False,
+        "overwrite": False,
+        "incorrect_spans_key": None,
+        "scorer": {"@scorers": "spacy.spancat_scorer.v1"},
+    },
+    default_score_weights={"spans_sc_f": 1.0, "spans_sc_p": 0.0, "spans_sc_r": 0.0},
+)
+def make_lstm_crf_spans(
+    nlp: Language,
+    name: str,
+    model: Model[list[Doc], TagScores],
+    spans_key: str,
+    min_prob: float,
+    recall_bias: float,
+    annotate_ents: bool,
+    overwrite: bool,
+    incorrect_spans_key: str | None,
+    scorer: Callable | None,
+) -> LSTMCRFSpanRecognizer:
+    """A BiLSTM-CRF recogniser of nested entities. docs/reference.md describes the settings."""
+    return LSTMCRFSpanRecognizer(
+        nlp.vocab,
+        model,
+        name,
+        spans_key=spans_key,
+        min_prob=min_prob,
+        recall_bias=recall_bias,
+        annotate_ents=annotate_ents,
+        overwrite=overwrite,
+        incorrect_spans_key=incorrect_spans_key,
+        scorer=scorer,
     )

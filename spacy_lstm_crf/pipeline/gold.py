@@ -1,6 +1,8 @@
 """From annotated Examples to the CRF's targets."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy
@@ -8,6 +10,7 @@ from numpy import ndarray
 from spacy.attrs import ENT_IOB, IS_SPACE, LENGTH
 from spacy.tokens import Doc, Span
 from spacy.training import Example
+from spacy.util import filter_spans
 
 from ..annotation import UNKNOWN
 from ..crf.loss import Targets
@@ -145,3 +148,31 @@ def make_targets(
 
 def _read_entities(doc: Doc) -> Gold:
     return Gold(doc.ents, doc.to_array(ENT_IOB) != UNKNOWN)
+
+
+def make_targets_by_label(
+    examples: Sequence[Example],
+    labels: Sequence[str],
+    spans_key: str,
+    incorrect_spans_key: str | None,
+) -> list[Targets]:
+    """The targets of one CRF for each of `labels`, from the references' span group `spans_key`."""
+    read = partial(_read_span_group, spans_key)
+    annotation = _Annotation(examples, read, labels, incorrect_spans_key)
+    by_label = defaultdict(list)
+    for span in annotation.spans:
+        by_label[span.label].append(span)
+    return [annotation.targets(by_label[label], [label]) for label in labels]
+
+
+def _read_span_group(key: str, doc: Doc) -> Gold:
+    """Of overlapping spans with one label, which one CRF cannot hold, the longest is kept."""
+    if key not in doc.spans:
+        return Gold([], numpy.zeros(len(doc), bool))
+    by_label = defaultdict(list)
+    for span in doc.spans[key]:
+        by_label[span.label].append(span)
+    spans = [span for same in by_label.values() for span in filter_spans(same)]
+    # A group cannot say that a token is unknown, so the entity tags do, if the doc has any.
+    is_known = doc.to_array(ENT_IOB) != UNKNOWN
+    return Gold(spans, is_known if is_known.any() else ~is_known)

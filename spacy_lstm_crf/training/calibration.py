@@ -12,8 +12,8 @@ from spacy.training import Example
 from spacy.util import registry, resolve_dot_names
 
 from ..models.cuts import read_columns
-from ..pipeline import LSTMCRFRecognizer
-from ..pipeline.gold import make_targets
+from ..pipeline import CRFPipe
+from ..pipeline.decoding import Decoder
 
 # The search's range, and the weight of a prior that keeps a small dev set near 1.
 _LOG_RANGE = math.log(0.5), math.log(5.0)
@@ -45,7 +45,7 @@ def create_calibrator() -> Callable[[Language], Language]:
 def calibrate(
     nlp: Language, examples: Sequence[Example], *, exclude: Sequence[str] = ()
 ) -> Language:
-    """Set the temperature of each `lstm_crf_ner` in the pipeline, from held-out examples."""
+    """Set the temperature of each of our components in the pipeline, from held-out examples."""
     calibrate_on_folds(nlp, [(nlp, examples)], exclude=exclude)
     return nlp
 
@@ -63,10 +63,12 @@ def calibrate_on_folds(
     costs = defaultdict(list)
     for fold, examples in folds:
         for name, pipe, prepared in _recognizers(fold, examples, exclude):
-            if cost := _cost_of_temperature(pipe, prepared):
-                costs[name].append(cost)
+            decoders = pipe.decoders([example.predicted for example in prepared])
+            for decoder, targets in zip(decoders, pipe.targets(prepared), strict=True):
+                if cost := _cost_of_temperature(decoder, targets.gold):
+                    costs[name].append(cost)
     for name, pipe in nlp.pipeline:
-        if isinstance(pipe, LSTMCRFRecognizer) and name not in exclude:
+        if isinstance(pipe, CRFPipe) and name not in exclude:
             pipe.temperature = _best_temperature(costs[name])
             for fold, _ in folds:
                 fold.get_pipe(name).temperature = pipe.temperature  # type: ignore[attr-defined]
@@ -74,12 +76,12 @@ def calibrate_on_folds(
 
 def _recognizers(
     nlp: Language, examples: Sequence[Example], exclude: Sequence[str]
-) -> Iterator[tuple[str, LSTMCRFRecognizer, list[Example]]]:
+) -> Iterator[tuple[str, CRFPipe, list[Example]]]:
     """Each of our components, with the examples as the components before it leave them."""
     docs = [example.predicted.copy() for example in examples]
     waiting: list[Any] = []
     for name, pipe in nlp.pipeline:
-        if isinstance(pipe, LSTMCRFRecognizer) and name not in exclude:
+        if isinstance(pipe, CRFPipe) and name not in exclude:
             for earlier in waiting:
                 docs = list(earlier.pipe(docs) if hasattr(earlier, "pipe") else map(earlier, docs))
             waiting.clear()
@@ -88,18 +90,15 @@ def _recognizers(
         waiting.append(pipe)
 
 
-def _cost_of_temperature(ner: LSTMCRFRecognizer, examples: list[Example]) -> Cost | None:
+def _cost_of_temperature(decoder: Decoder, gold: numpy.ndarray) -> Cost | None:
     """How badly, at a log temperature, the best path's entities predict which of them are right.
 
     Each distinct name counts once, however often it occurs. Its mentions are not independent
     evidence, and the frequent names are the easy ones, of which new text has fewer.
     """
-    docs = [example.predicted for example in examples]
-    decoder = ner.predict(docs).decoder
     found = decoder.entities(probs=False)
-    gold = make_targets(examples, ner.labels, None).gold
     unknown = (gold < 0) & (decoder.constraints.is_space == 0)
-    (words,), _ = read_columns(docs, [LOWER])
+    (words,), _ = read_columns(decoder.constraints.docs, [LOWER])
     tags = gold.copy()
     names, right = [], []
     for start, end, label in zip(found.starts, found.ends, found.labels, strict=True):

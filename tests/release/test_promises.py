@@ -17,7 +17,7 @@ from .. import toy
 
 HERE = Path(__file__).parent
 PUBLIC = {
-    "pipeline": ["LSTMCRFRecognizer"],
+    "pipeline": ["LSTMCRFRecognizer", "LSTMCRFSpanRecognizer"],
     "training": ["calibrate"],
     "corpus": ["read_corpus", "ReadOptions", "split_docs", "write_docs", "blank_pipeline"],
     "bulk": ["BatchTagger"],
@@ -62,6 +62,12 @@ def surface():
     ner = nlp.add_pipe("lstm_crf_ner")
     found |= {f"ner.{name}": arguments(getattr(ner, name)) for name in METHODS}
     found["default config"] = spacy.util.dict_to_dot(nlp.get_pipe_config("lstm_crf_ner"))
+    spans = nlp.add_pipe("lstm_crf_spans")
+    found |= {
+        f"spans.{name}": arguments(getattr(spans, name)) for name in METHODS if name != "nbest"
+    }
+    settings = spacy.util.dict_to_dot(nlp.get_pipe_config("lstm_crf_spans"))
+    found["default spans config"] = {k: v for k, v in settings.items() if "tok2vec." not in k}
     for name, command in typer.main.get_command(app).commands.items():
         found[f"spacy lstm-crf {name}"] = {
             flag: option.required for option in command.params for flag in option.opts

@@ -1,0 +1,139 @@
+"""`lstm_crf_spans`: entities that may nest and overlap, in a span group."""
+
+from collections.abc import Callable, Iterable, Sequence
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy
+from spacy.pipeline.spancat import spancat_score
+from spacy.tokens import Doc, Span
+from spacy.training import Example
+from spacy.vocab import Vocab
+from thinc.api import Model
+
+from ..crf.loss import Targets
+from ..crf.tags import tag_set
+from ..errors import InputError
+from ..models import TagScores
+from ..models.tagger import scores_to_decode
+from .annotate import write_entities, write_span_group
+from .base import CRFPipe, check_probability
+from .constraints import Constraints
+from .decoding import Decoder, Entities
+from .flattening import best_flat_set
+from .gold import make_targets_by_label
+
+
+class SpanPredictions(NamedTuple):
+    spans: Entities  # by their starts, and the outer before the inner
+    decoders: list[Decoder]
+
+    def by_crf(self) -> list[TagScores]:
+        return [TagScores(decoder.emissions, decoder.transitions) for decoder in self.decoders]
+
+
+class LSTMCRFSpanRecognizer(CRFPipe):
+    """Finds spans with one CRF for each label, so that those of different labels may overlap.
+
+    The keyword arguments are attributes that may be changed at any time, without training
+    again. docs/reference.md describes them.
+    """
+
+    architecture = "spacy_lstm_crf.SpanCRFTagger"
+    crf_per_label = True
+
+    def __init__(
+        self,
+        vocab: Vocab,
+        model: Model[list[Doc], TagScores],
+        name: str = "lstm_crf_spans",
+        *,
+        spans_key: str = "sc",
+        min_prob: float = 0.0,
+        recall_bias: float = 0.0,
+        annotate_ents: bool = False,
+        overwrite: bool = False,
+        incorrect_spans_key: str | None = None,
+        scorer: Callable | None = spancat_score,
+    ) -> None:
+        self.spans_key = spans_key
+        self.annotate_ents = annotate_ents
+        super().__init__(
+            vocab,
+            model,
+            name,
+            min_prob=min_prob,
+            recall_bias=recall_bias,
+            overwrite=overwrite,
+            incorrect_spans_key=incorrect_spans_key,
+            scorer=scorer,
+        )
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        if self.spans_key == self.incorrect_spans_key:
+            raise InputError(f"spans_key and incorrect_spans_key are both {self.spans_key!r}.")
+
+    def _gold_spans(self, reference: Doc) -> Iterable[Span]:
+        return reference.spans.get(self.spans_key, ())
+
+    def _is_annotated(self, reference: Doc) -> bool:
+        return self.spans_key in reference.spans
+
+    @property
+    def _gold_place(self) -> str:
+        return f"doc.spans[{self.spans_key!r}]"
+
+    def targets(self, examples: Sequence[Example]) -> list[Targets]:
+        return make_targets_by_label(
+            examples, self.labels, self.spans_key, self.incorrect_spans_key
+        )
+
+    def decoders(self, docs: list[Doc]) -> list[Decoder]:
+        self._require_weights()
+        constraints = Constraints(docs, tag_set(1))
+        return [
+            Decoder(scores, constraints, [label], self.temperature)
+            for label, scores in zip(self.labels, scores_to_decode(self.model, docs), strict=True)
+        ]
+
+    def predict(self, docs: Iterable[Doc]) -> SpanPredictions:
+        """Find the docs' spans, for `set_annotations`, without changing the docs."""
+        self._check_settings()
+        decoders, parts = self.decoders(list(docs)), []
+        for label, decoder in enumerate(decoders):
+            own = decoder.entities(probs=True, min_prob=self.min_prob, recall_bias=self.recall_bias)
+            parts.append(own._replace(labels=own.labels + label))
+        found = Entities.join(parts)
+        return SpanPredictions(found.take(numpy.lexsort((-found.ends, found.starts))), decoders)
+
+    def set_annotations(self, docs: Iterable[Doc], predictions: SpanPredictions) -> None:
+        """Write what `predict` found for these docs."""
+        docs, (found, decoders) = list(docs), predictions
+        labels, bounds = self.labels, decoders[0].constraints.doc_bounds
+        rows = list(zip(*(column.tolist() for column in found), strict=True))
+        ranges = pairwise(found.starts.searchsorted(bounds).tolist())
+        for doc, offset, (first, last) in zip(docs, bounds[:-1].tolist(), ranges, strict=True):
+            spans = [
+                (Span(doc, start - offset, end - offset, labels[label]), prob)
+                for start, end, label, prob in rows[first:last]
+            ]
+            write_span_group(doc, self.spans_key, spans)
+        if self.annotate_ents:
+            constraints = Constraints(docs, tag_set(1))
+            self._respect_entities(constraints, labels=())
+            flat = best_flat_set(found, is_taken=constraints.rules == constraints.tags.outside)
+            write_entities(docs, flat, constraints, labels, self._owner)
+
+    def span_probs(self, doc: Doc, min_prob: float = 0.05) -> list[tuple[Span, float]]:
+        """(span, probability) of every possible span in `doc` with at least `min_prob`.
+
+        They are in the order of the text, rivals of the same label included.
+        """
+        check_probability("min_prob", min_prob)
+        found = [pair for own in self.decoders([doc]) for pair in own.candidates(min_prob)[0]]
+        return sorted(found, key=lambda pair: (pair[0].start, pair[0].end, -pair[1]))
+
+    def score(self, examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]:
+        """The scorer's figures for our span group: by default `spans_sc_f` and its like."""
+        return super().score(examples, **{"spans_key": self.spans_key} | kwargs)
