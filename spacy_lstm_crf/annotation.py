@@ -1,15 +1,19 @@
 """How annotation is kept on a `Doc`, and a copy without it."""
 
+from collections.abc import Sequence
 from typing import Any
 
-from spacy.attrs import SENT_START
-from spacy.tokens import Doc
+import numpy
+from spacy.attrs import ENT_IOB, SENT_START
+from spacy.tokens import Doc, Span
 from spacy.vocab import Vocab
 
 # spaCy's values of ENT_IOB. A blocked token has BEGIN and no label.
 UNKNOWN, INSIDE, OUTSIDE, BEGIN = range(4)
 # The span group in which the readers put rejected spans, and the presets look for them.
 INCORRECT_SPANS = "incorrect_spans"
+# The span group whose spans each say that no entity of their label has any of their tokens.
+ABSENT_LABELS = "absent_labels"
 
 
 def without_annotation(
@@ -21,3 +25,16 @@ def without_annotation(
     bare = Doc(doc.vocab if vocab is None else vocab, words=words, spaces=spaces)
     sent_starts: Any = doc.to_array([SENT_START])
     return bare.from_array([SENT_START], sent_starts)
+
+
+def leave_open(doc: Doc, labels: Sequence[str]) -> Doc:
+    """Make `doc` say that it was annotated for `labels` only, and return it.
+
+    Its `O` tokens become unknown, as they may be entities of other labels. What is still known of
+    them goes in the span group `ABSENT_LABELS`.
+    """
+    is_outside = numpy.concatenate([[False], doc.to_array(ENT_IOB) == OUTSIDE, [False]])
+    runs = numpy.flatnonzero(is_outside[1:] != is_outside[:-1]).reshape(-1, 2).tolist()
+    doc.spans[ABSENT_LABELS] = [Span(doc, *run, label) for run in runs for label in labels]
+    doc.set_ents([], missing=[doc[start:end] for start, end in runs], default="unmodified")
+    return doc

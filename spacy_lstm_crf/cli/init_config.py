@@ -28,26 +28,12 @@ def init_config(
     force: bool = typer.Option(False, "--force", "-F", help="Replace the file if it exists"),
 ) -> None:
     """Write a full config for `spacy train`."""
-    from ..training.presets import fine_tuning_config, preset_config
+    from ..training.presets import choose_config
 
     with exit_on_bad_input():
         if output.exists() and not force:
             raise InputError(f"{output} exists. Pass --force to replace it.")
-        for path in (vectors, base):
-            if path and "$" in path:
-                raise InputError(f"{path} has a $, which spaCy's configs cannot hold. Rename it.")
-        if base is None:
-            config = preset_config(
-                preset or "default", lang=lang or "en", vectors=vectors or None, vary_case=vary_case
-            )
-        elif preset or vectors:
-            raise InputError(
-                "--base brings its own model and vectors: drop --preset and --vectors."
-            )
-        else:
-            config = fine_tuning_config(base, vary_case=vary_case)
-            if lang not in (None, config["nlp"]["lang"]):
-                raise InputError(f"{base} is for '{config['nlp']['lang']}', not '{lang}'.")
+        config = choose_config(preset, lang=lang, vectors=vectors, base=base, vary_case=vary_case)
         if str(output) == "-":
             sys.stdout.write(config.to_str(interpolate=False) + "\n")
             return

@@ -1,7 +1,6 @@
 """A Hugging Face model that gives each of spaCy's tokens a probability for each tag."""
 
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
@@ -14,6 +13,7 @@ from torch import Tensor
 
 from ..errors import InputError
 from .pretrained_layers import freeze, thaw
+from .threads import workers
 
 # A word's later pieces say little, and one long token must not fill a passage.
 _MOST_PIECES_IN_WORD = 16
@@ -166,16 +166,3 @@ class PretrainedTagger:
         self.thaw()
         self.model.save_pretrained(folder)
         self.tokenizer.save_pretrained(folder)
-
-
-@contextmanager
-def workers(number: int, *, threads_each: int = 1) -> Iterator[ThreadPoolExecutor]:
-    """Threads that each run whole batches, which is faster than all sharing each product."""
-    before = torch.get_num_threads()
-    torch.set_num_threads(threads_each)
-    pool = ThreadPoolExecutor(number, initializer=torch.set_num_threads, initargs=(threads_each,))
-    try:
-        yield pool
-    finally:
-        pool.shutdown(cancel_futures=True)
-        torch.set_num_threads(before)

@@ -13,8 +13,9 @@ from numpy import ndarray
 from torch import Tensor
 
 from ..files import replacing
-from .pretrained import Passage, PretrainedTagger, workers
+from .pretrained import Passage, PretrainedTagger
 from .pretrained_layers import freeze, thaw
+from .threads import workers
 
 UNKNOWN_TAG = -100
 _SECONDS_BETWEEN_CHECKPOINTS = 30

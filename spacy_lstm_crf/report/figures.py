@@ -1,5 +1,6 @@
 """Every figure of the report, as the plain data that `report.json` holds."""
 
+import math
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -19,10 +20,17 @@ Json = dict[str, Any]
 LEVEL = 0.95
 # With fewer documents than this, an interval that resamples them is too coarse to be of use.
 LEAST_DOCUMENTS = 20
+# Past either of these, the page says that the score means little.
+WIDE_INTERVAL, FEW_ENTITIES = 0.15, 50
 
 
-def gather_figures(comparisons: Sequence[Comparison], train: Iterable[Doc] | None = None) -> Json:
-    """Measure the comparisons. With `train`, also split the scores by seen and unseen entities."""
+def gather_figures(
+    comparisons: Sequence[Comparison], train: Iterable[Doc] | None = None, *, n_folds: int = 1
+) -> Json:
+    """Measure the comparisons. With `train`, also split the scores by seen and unseen entities.
+
+    `n_folds` is the number of models that made them, in a cross-validation.
+    """
     labels = total_by(count_by(one.gold, one.predicted, attrgetter("label")) for one in comparisons)
     overall = total(labels.values())
     located = [
@@ -40,7 +48,7 @@ def gather_figures(comparisons: Sequence[Comparison], train: Iterable[Doc] | Non
             "unscored_predictions": sum(len(one.unscored) for one in comparisons),
         },
         "total": _scores(overall),
-        "interval": _interval(comparisons),
+        "interval": _interval(comparisons, n_folds),
         "labels": {label: _scores(labels[label]) for label in sorted(labels)},
         "familiarity": None if train is None else _familiarity(comparisons, train),
         "error_kinds": {kind: kinds[kind] for kind in KINDS},
@@ -56,15 +64,24 @@ def _scores(counts: Counts) -> Json:
     )
 
 
-def _interval(comparisons: Sequence[Comparison]) -> Json | None:
+def _interval(comparisons: Sequence[Comparison], n_folds: int) -> Json | None:
     # One name recurs within a document, so whole documents are the honest unit.
     unit, units = "document", [one.counts for one in comparisons]
     if len(units) < LEAST_DOCUMENTS:
         unit, units = "sentence", [counts for one in comparisons for counts in _by_sentence(one)]
     if len(units) < 2:
         return None
-    bounds = {name: list(pair) for name, pair in bootstrap_intervals(units, level=LEVEL).items()}
-    return {"level": LEVEL, "unit": unit, "units": len(units), **bounds}
+    # Folds share their training data, so their scores vary more than a bootstrap sees. This is
+    # the correction of Nadeau and Bengio (2003), "Inference for the generalization error".
+    widening = math.sqrt(1 + n_folds / (n_folds - 1)) if n_folds > 1 else 1.0
+    overall = total(units)
+    bounds = {}
+    for name, ends in bootstrap_intervals(units, level=LEVEL).items():
+        score = getattr(overall, name)
+        bounds[name] = [min(max(end + (widening - 1) * (end - score), 0.0), 1.0) for end in ends]
+    # With few entities, all may be right or all wrong, and the bootstrap then sees no doubt.
+    is_wide = bounds["f1"][1] - bounds["f1"][0] > WIDE_INTERVAL or overall.gold < FEW_ENTITIES
+    return {"level": LEVEL, "unit": unit, "units": len(units), "is_wide": is_wide, **bounds}
 
 
 def _by_sentence(one: Comparison) -> list[Counts]:

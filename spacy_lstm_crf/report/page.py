@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from .comparison import LEAST_GOLD_PROB
 from .figures import Json
-from .plots import axes, lay_out_curve
+from .plots import axes, lay_out_curve, lay_out_learning
 
 LONGEST_PIECE = 200
 
@@ -33,13 +33,14 @@ def render_page(report: Json) -> str:
     templates = files("spacy_lstm_crf.report") / "templates"
     script = (templates / "errors.js").read_text(encoding="utf-8")
     return environment.get_template("report.html.jinja").render(
-        report,
+        {"training": None} | report,
         style=(templates / "report.css").read_text(encoding="utf-8"),
         script=script,
         script_hash=b64encode(sha256(script.encode()).digest()).decode(),
         rows=[_row(error) for error in report["errors"]],
         axes=axes,
         lay_out_curve=lay_out_curve,
+        lay_out_learning=lay_out_learning,
     )
 
 

@@ -40,6 +40,11 @@ def axes(xs: Iterable[float], ys: Iterable[float]) -> tuple[Axis, Axis]:
     return Axis(round_ticks(xs), LEFT, RIGHT), Axis(round_ticks(ys), BOTTOM, TOP)
 
 
+def lay_out_learning(points: list[Json]) -> tuple[Axis, Axis]:
+    """Axes for F1 against the words trained on, as a share of those of the last point."""
+    return axes([0, 1], (point["f1"] for point in points))
+
+
 def lay_out_curve(thresholds: list[Json]) -> Json:
     """Fit axes to the curve of precision against recall, and choose the points to label."""
     points = [point for point in thresholds if point["predicted"]]

@@ -16,6 +16,11 @@ class LabelMap:
     # The labels of the user's data that the teacher cannot find.
     lacking: tuple[str, ...] = ()
 
+    @property
+    def kept(self) -> list[str]:
+        """The student's names for the labels that were chosen."""
+        return sorted(set((self.names or {}).values()))
+
     def rename(self, label: str) -> str | None:
         """The student's name for a label, or None if it is dropped."""
         return label if self.names is None else self.names.get(label)

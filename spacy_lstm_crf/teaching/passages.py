@@ -31,8 +31,22 @@ def count_words(text: str) -> int:
     return len(WORD.findall(text))
 
 
-def sample_passages(texts: Iterable[str], max_words: int, left_out: Container[str] = ()) -> Sample:
-    """Cut `texts` into passages, and keep about `max_words` words of those not in `left_out`.
+def cut_passages(texts: Iterable[str]) -> Iterator[str]:
+    """The texts in pieces of at most a page, cut between paragraphs or sentences if possible."""
+    for text in texts:
+        start = 0
+        while len(text) - start > _MOST_CHARACTERS:
+            limits = start + _MOST_CHARACTERS // 2, start + _MOST_CHARACTERS
+            end = next(found.end() for cut in _CUTS if (found := cut.match(text, *limits)))
+            yield text[start:end].strip()
+            start = end
+        yield text[start:].strip()
+
+
+def sample_passages(
+    passages: Iterable[str], max_words: int, left_out: Container[str] = ()
+) -> Sample:
+    """Keep about `max_words` words of the passages that are not in `left_out`.
 
     The passages with the lowest hashes are kept. That samples the whole text in one pass, whatever
     its order, and a duplicate is known by its hash.
@@ -40,7 +54,7 @@ def sample_passages(texts: Iterable[str], max_words: int, left_out: Container[st
     heap: list[tuple[int, int, str]] = []  # the highest hash first
     keys: set[int] = set()
     n_words = n_words_read = n_left_out = 0
-    for passage in (passage for text in texts for passage in _cut(text)):
+    for passage in passages:
         size = count_words(passage)
         n_words_read += size
         spelling = " ".join(passage.split()).encode(errors="backslashreplace")
@@ -57,15 +71,5 @@ def sample_passages(texts: Iterable[str], max_words: int, left_out: Container[st
             highest, size, _ = heapq.heappop(heap)
             keys.remove(-highest)
             n_words -= size
-    passages = [passage for _, _, passage in sorted(heap, reverse=True)]
-    return Sample(passages, n_words, n_words_read, n_left_out)
-
-
-def _cut(text: str) -> Iterator[str]:
-    start = 0
-    while len(text) - start > _MOST_CHARACTERS:
-        limits = start + _MOST_CHARACTERS // 2, start + _MOST_CHARACTERS
-        end = next(found.end() for cut in _CUTS if (found := cut.match(text, *limits)))
-        yield text[start:end].strip()
-        start = end
-    yield text[start:].strip()
+    kept = [passage for _, _, passage in sorted(heap, reverse=True)]
+    return Sample(kept, n_words, n_words_read, n_left_out)

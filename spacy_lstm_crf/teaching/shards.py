@@ -1,13 +1,14 @@
 """A teacher's findings as `.spacy` files, in which what it doubts is unknown."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy
 from spacy.language import Language
-from spacy.tokens import Doc, Span
+from spacy.tokens import Doc, DocBin, Span
 
-from ..annotation import UNKNOWN, without_annotation
+from ..annotation import UNKNOWN, leave_open
 from ..corpus import write_docs
 from ..corpus.language import tokenize
 from ..errors import InputError
@@ -15,10 +16,9 @@ from ..files import digest
 from ..progress import Console
 from .labels import LabelMap
 from .passages import count_words
-from .teachers import Teacher
+from .teachers import CANDIDATES, Teacher
 
 _WORDS_IN_SHARD = 5000
-_CANDIDATES = "teacher_candidates"
 
 
 def label_passages(
@@ -65,34 +65,24 @@ def _groups(passages: Sequence[str]) -> Iterator[list[str]]:
         yield group
 
 
+def read_shards(shards: Iterable[Path], nlp: Language) -> Iterator[Doc]:
+    """The docs of these shards, with one shard in memory at a time."""
+    for shard in shards:
+        yield from DocBin().from_disk(shard).get_docs(nlp.vocab)
+
+
 def teach(
-    teacher: Teacher, passages: Iterable[str], *, nlp: Language, labels: LabelMap, sure: float
+    teacher: Teacher, passages: Sequence[str], *, nlp: Language, labels: LabelMap, sure: float
 ) -> list[Doc]:
-    """The passages in `nlp`'s tokens, labelled as `copy_entities` says.
-
-    One that either tokenizer refuses is left out.
-    """
-    pairs = []
-    for passage in passages:
-        try:
-            pairs.append((tokenize(passage, teacher.nlp), tokenize(passage, nlp)))
-        except InputError:
-            continue
-    pipes = [pipe for _, pipe in teacher.nlp.pipeline if getattr(pipe, "spans_key", "") is None]
-    try:
-        for pipe in pipes:
-            pipe.spans_key = _CANDIDATES  # type: ignore[attr-defined]
-        found = list(teacher.nlp.pipe(theirs for theirs, _ in pairs))
-    finally:
-        for pipe in pipes:
-            pipe.spans_key = None  # type: ignore[attr-defined]
-    return [
-        copy_entities(theirs, ours, labels=labels, sure=sure)
-        for theirs, (_, ours) in zip(found, pairs, strict=True)
-    ]
+    """The passages that `nlp` can tokenize, labelled as `copy_entities` says."""
+    docs = []
+    for found in teacher.find(passages):
+        with suppress(InputError):
+            docs.append(copy_entities(found, tokenize(found.text, nlp), labels=labels, sure=sure))
+    return docs
 
 
-def copy_entities(found: Doc, doc: Doc, *, labels: LabelMap, sure: float = 0.0) -> Doc:
+def copy_entities(found: Doc, doc: Doc, *, labels: LabelMap, sure: float) -> Doc:
     """Give `doc`, which has the text of `found` and perhaps other tokens, its sure entities.
 
     The tokens are left unknown of an entity less likely than `sure`, of a rival likelier than
@@ -111,7 +101,7 @@ def copy_entities(found: Doc, doc: Doc, *, labels: LabelMap, sure: float = 0.0) 
                 doubted.append(ent)
     if found.has_annotation("ENT_IOB"):
         doubted += [found[token.i : token.i + 1] for token in found if token.ent_iob == UNKNOWN]
-    is_unknown = numpy.full(len(doc), bool(labels.lacking))
+    is_unknown = numpy.zeros(len(doc), bool)
     for span in doubted:
         touched = doc.char_span(span.start_char, span.end_char, alignment_mode="expand")
         if touched is not None and (not span.label_ or labels.rename(span.label_)):
@@ -120,14 +110,9 @@ def copy_entities(found: Doc, doc: Doc, *, labels: LabelMap, sure: float = 0.0) 
         is_unknown[span.start : span.end] = False
     missing = [doc[place : place + 1] for place in is_unknown.nonzero()[0].tolist()]
     doc.set_ents(entities, missing=missing, default="outside")
-    return doc
+    return leave_open(doc, labels.kept) if labels.lacking else doc
 
 
 def _candidates(doc: Doc) -> Iterable[tuple[Span, float]]:
-    group = doc.spans.get(_CANDIDATES)
+    group = doc.spans.get(CANDIDATES)
     return zip(group, group.attrs["scores"], strict=True) if group else ()
-
-
-def relabel(doc: Doc, labels: LabelMap) -> Doc:
-    """A copy of a doc that a teacher labelled elsewhere, with the student's labels."""
-    return copy_entities(doc, without_annotation(doc), labels=labels)

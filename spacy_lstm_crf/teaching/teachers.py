@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
@@ -10,8 +10,11 @@ import spacy
 from spacy.language import Language
 from spacy.tokens import Doc
 
+from ..corpus.audit import count_labels
+from ..corpus.language import tokenize
 from ..errors import InputError
 from ..files import digest, replacing_folder
+from ..pipeline import LSTMCRFRecognizer
 from ..progress import Console, duration
 from .component import HubTeacher, gpu_in_use
 from .iob import gold_tags, iob_tags, labels_of, visible_words
@@ -21,27 +24,70 @@ if TYPE_CHECKING:
     from ..nn.pretrained_tuning import TaggedText
 
 SELF = "self"
+CANDIDATES = "teacher_candidates"
+_PASSAGES_FOR_LABELS = 200
 # Fine-tuning on a word takes about this many times as long as labelling it.
 _COST_OF_TUNING = 2.5
 
 
-@dataclass(frozen=True)
 class Teacher:
-    """A pipeline, and a key that changes whenever what it would find may have changed."""
+    """A pipeline that sets entities, and a key that changes if what it finds may have changed."""
 
-    nlp: Language
-    key: str
+    def __init__(self, nlp: Language | None, key: str, *, threads: int = 1) -> None:
+        self.nlp, self.key = nlp, key
+        self._pipes = nlp.pipeline if nlp else []
+        self.set_threads(threads)
 
-    @property
-    def labels(self) -> set[str] | None:
-        """The labels that it can find, or None if one of its components does not say."""
-        setters = [
-            pipe
-            for name, pipe in self.nlp.pipeline
-            if "doc.ents" in self.nlp.get_pipe_meta(name).assigns
+    def set_threads(self, number: int) -> None:
+        for _, pipe in self._pipes:
+            if isinstance(pipe, HubTeacher):
+                pipe.threads = number
+
+    def find(self, passages: Sequence[str]) -> list[Doc]:
+        """The passages with entities, and with their rivals in `CANDIDATES` where we have those.
+
+        A passage that the tokenizer refuses is left out.
+        """
+        nlp = cast(Language, self.nlp)
+        docs = []
+        for passage in passages:
+            with suppress(InputError):
+                docs.append(tokenize(passage, nlp))
+        ours = [pipe for _, pipe in self._pipes if isinstance(pipe, HubTeacher | LSTMCRFRecognizer)]
+        keys = [pipe.spans_key for pipe in ours]
+        try:
+            for pipe in ours:
+                pipe.spans_key = CANDIDATES
+            return list(nlp.pipe(docs))
+        finally:
+            for pipe, key in zip(ours, keys, strict=True):
+                pipe.spans_key = key
+
+    def find_labels(self, passages: Sequence[str]) -> set[str]:
+        """The labels that its components declare or, if one does not, that it also finds here."""
+        nlp = cast(Language, self.nlp)
+        declared = [
+            getattr(pipe, "labels", ())
+            for name, pipe in self._pipes
+            if "doc.ents" in nlp.get_pipe_meta(name).assigns
         ]
-        declared = [getattr(pipe, "labels", None) for pipe in setters]
-        return {label for own in declared for label in own or ()} if all(declared or [0]) else None
+        tried = [] if declared and all(declared) else self.find(passages[:_PASSAGES_FOR_LABELS])
+        return {label for own in declared for label in own} | set(count_labels(tried))
+
+
+class Recorded(Teacher):
+    """A teacher that ran elsewhere, of which only the docs that it labelled are here."""
+
+    def __init__(self, docs: Sequence[Doc]) -> None:
+        super().__init__(None, "recorded")
+        self._docs = {doc.text: doc for doc in docs}
+        self.passages = list(self._docs)
+
+    def find(self, passages: Sequence[str]) -> list[Doc]:
+        return [self._docs[passage] for passage in passages]
+
+    def find_labels(self, passages: Sequence[str]) -> set[str]:
+        return set(count_labels(self._docs.values()))
 
 
 def is_pipeline(name: str) -> bool:
@@ -75,7 +121,7 @@ def load_teacher(name: str, folder: Path, *, lang: str, threads: int) -> Teacher
         nlp = spacy.load(name)
     except (OSError, ValueError, ImportError) as error:
         raise InputError(f"The teacher {name!r} does not load. {error}") from error
-    return _with_threads(Teacher(nlp, digest(Path(nlp.path))), threads)
+    return Teacher(nlp, digest(Path(nlp.path)), threads=threads)
 
 
 def tune_teacher(
@@ -160,11 +206,4 @@ def _save(tagger: "PretrainedTagger", folder: Path, key: str, *, lang: str, stri
 
 def _load_saved(folder: Path, threads: int) -> Teacher:
     nlp = spacy.load(folder)
-    return _with_threads(Teacher(nlp, nlp.meta["teacher_key"]), threads)
-
-
-def _with_threads(teacher: Teacher, threads: int) -> Teacher:
-    for _, pipe in teacher.nlp.pipeline:
-        if isinstance(pipe, HubTeacher):
-            pipe.threads = threads
-    return teacher
+    return Teacher(nlp, nlp.meta["teacher_key"], threads=threads)

@@ -18,7 +18,7 @@ from ..pipeline.gold import make_targets
 # The search's range, and the weight of a prior that keeps a small dev set near 1.
 _LOG_RANGE = math.log(0.5), math.log(5.0)
 _PRIOR_WEIGHT = 5.0
-_MAX_WORDS = 100_000
+MAX_WORDS = 100_000
 
 Cost = Callable[[float], float]
 
@@ -35,7 +35,7 @@ def create_calibrator() -> Callable[[Language], Language]:
             n_words = 0
             for example in corpus(nlp):
                 examples.append(example)
-                if (n_words := n_words + len(example)) > _MAX_WORDS:
+                if (n_words := n_words + len(example)) > MAX_WORDS:
                     break
         return calibrate(nlp, examples, exclude=config["training"]["frozen_components"])
 

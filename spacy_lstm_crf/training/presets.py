@@ -134,6 +134,33 @@ PRESETS: dict[str, dict[str, Any]] = {
 }
 
 
+def choose_config(
+    preset: str | None,
+    *,
+    lang: str | None,
+    vectors: str | None,
+    base: str | None,
+    vary_case: bool | None,
+) -> Config:
+    """`preset_config` or, with `base`, `fine_tuning_config`. None is an option not given."""
+    for path in (vectors, base):
+        if path and "$" in path:
+            raise InputError(f"{path} has a $, which spaCy's configs cannot hold. Rename it.")
+    if base is None:
+        return preset_config(
+            preset or "default",
+            lang=lang or "en",
+            vectors=vectors or None,
+            vary_case=bool(vary_case),
+        )
+    if preset or vectors:
+        raise InputError("--base brings its own model and vectors: drop --preset and --vectors.")
+    config = fine_tuning_config(base, vary_case=bool(vary_case))
+    if lang not in (None, config["nlp"]["lang"]):
+        raise InputError(f"{base} is for '{config['nlp']['lang']}', not '{lang}'.")
+    return config
+
+
 def preset_config(
     preset: str = "default",
     *,

@@ -3,8 +3,8 @@ import pytest
 import spacy
 from spacy.vectors import Vectors
 
-from project.scripts import prune
 from spacy_lstm_crf.errors import InputError
+from spacy_lstm_crf.workflows import pruning as prune
 
 
 @pytest.fixture

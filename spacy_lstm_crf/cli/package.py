@@ -1,0 +1,42 @@
+"""`spacy lstm-crf package` and `replace`: a trained pipeline on its way to where it will run."""
+
+from pathlib import Path
+
+import typer
+
+from ..corpus.problems import printable
+from ._app import app, exit_on_bad_input
+
+
+@app.command("package")
+def package(
+    model: Path = typer.Argument(..., metavar="MODEL", help="A trained pipeline's folder."),
+    output: Path = typer.Option(..., "--output", "-o", metavar="DIR", help="Where the wheels go."),
+    name: str = typer.Option("lstm_crf", help="The package is called <lang>_<name>."),
+    version: str = typer.Option("0.1.0", help="The package's version, in three parts."),
+    prune_vectors: int = typer.Option(
+        0, metavar="ROWS", help="How many rows of vectors to keep. 0 keeps them all."
+    ),
+) -> None:
+    """Build the wheel of a trained pipeline, and the wheel of this plugin."""
+    from .. import workflows
+
+    with exit_on_bad_input():
+        workflows.package(model, output, name=name, version=version, prune_vectors=prune_vectors)
+
+
+@app.command("replace")
+def replace(
+    pipeline: str = typer.Argument(
+        ..., metavar="PIPELINE", help="A pipeline's name or folder, such as en_core_web_lg."
+    ),
+    model: str = typer.Argument(..., metavar="MODEL", help="A pipeline with an lstm_crf_ner."),
+    output: Path = typer.Option(..., "--output", "-o", metavar="DIR", help="The folder to write."),
+    force: bool = typer.Option(False, "--force", "-F", help="Replace a pipeline that is in DIR."),
+) -> None:
+    """Put a trained recogniser in the place of a pipeline's `ner`, and keep the rest."""
+    from .. import workflows
+
+    with exit_on_bad_input():
+        nlp = workflows.replace(pipeline, model, output, force=force)
+    print(printable(f"Wrote {output}, with the components {', '.join(nlp.pipe_names)}"))

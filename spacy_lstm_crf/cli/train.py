@@ -1,0 +1,130 @@
+"""`spacy lstm-crf train`."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import srsly
+import typer
+
+from ..corpus import ReadOptions
+from ..errors import InputError
+from ._app import app, exit_on_bad_input
+from ._reading import with_read_options
+
+
+class _TakesOverrides(typer.core.TyperCommand):
+    """Takes out each `--section.key value` first, or its value would be read as DATA."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        words, rest = iter(args), []
+        ctx.meta["overrides"] = overrides = {}
+        for word in words:
+            name, equals, value = word.removeprefix("--").partition("=")
+            if word.startswith("--") and "." in name:
+                overrides[name] = value if equals else next(words, None)
+            else:
+                rest.append(word)
+        return super().parse_args(ctx, rest)
+
+
+def _parse_value(name: str, text: str | None) -> Any:
+    """As `spacy train` does: JSON if it is that, and else a string."""
+    if text is None or text.startswith("--"):
+        raise InputError(f"--{name} has no value.")
+    try:
+        return srsly.json_loads(text)
+    except ValueError:
+        return text
+
+
+@app.command("train", cls=_TakesOverrides)
+@with_read_options
+def train(
+    context: typer.Context,
+    data: Path | None = typer.Argument(
+        None, metavar="[DATA]", help="Labelled data in any format: a file or a folder."
+    ),
+    output: Path = typer.Option(
+        ..., "--output", "-o", metavar="DIR", help="For model-best, report and config.cfg."
+    ),
+    dev: Path | None = typer.Option(None, metavar="PATH", help="Data to choose and calibrate on."),
+    test: Path | None = typer.Option(None, metavar="PATH", help="Data to score on."),
+    lang: str | None = typer.Option(
+        None, "--lang", "-l", metavar="CODE", help="The language, as spaCy's code.  [default: en]"
+    ),
+    preset: str | None = typer.Option(
+        None,
+        "--preset",
+        "-p",
+        metavar="NAME",
+        help="default, fast, accurate, paper or transformer.",
+    ),
+    vectors: str | None = typer.Option(
+        None,
+        metavar="NAME_OR_PATH",
+        help="Word vectors: a spaCy pipeline, or a GloVe, word2vec or fastText text file.",
+    ),
+    base: str | None = typer.Option(None, metavar="PIPELINE", help="A pipeline to fine-tune."),
+    seed: int = typer.Option(0, help="The seed for training. It does not affect the folds."),
+    vary_case: bool | None = typer.Option(
+        None, "--vary-case/--no-vary-case", help="Also train for lower case and capitals."
+    ),
+    text: Path | None = typer.Option(
+        None, metavar="PATH", help="Raw text for a teacher to label, in any form that `tag` reads."
+    ),
+    text_field: str | None = typer.Option(None, metavar="NAME", help="The text's field or column."),
+    teacher: str | None = typer.Option(
+        None,
+        metavar="NAME_OR_PATH",
+        help="self, a spaCy pipeline, or a Hugging Face encoder or tagger.  [default: self]",
+    ),
+    teacher_labels: str | None = typer.Option(
+        None, metavar="LIST", help="The teacher's labels to keep or rename: PER=PERSON,ORG."
+    ),
+    taught: Path | None = typer.Option(
+        None, metavar="PATH", help="Text that a teacher has labelled, such as the output of `tag`."
+    ),
+    max_words: int | None = typer.Option(
+        None, metavar="N", help="How many words of the text to use.  [default: 300000]"
+    ),
+    curve: bool = typer.Option(True, help="Also train on parts of the data, for a learning curve."),
+    cores: int | None = typer.Option(None, metavar="N", help="The cores to use.  [default: all]"),
+    gpu_id: int = typer.Option(-1, "--gpu-id", "-g", help="A GPU to use, or -1 for the CPU."),
+    force: bool = typer.Option(False, "--force", "-F", help="Replace a pipeline that is in DIR."),
+    *,
+    options: ReadOptions,
+) -> None:
+    """Train, calibrate and score a pipeline, from labelled data, raw text or both.
+
+    Any setting of the config can be given too, as in --training.max_steps 500.
+    """
+    from .. import workflows
+    from ..workflows.lesson import MAX_WORDS
+
+    with exit_on_bad_input():
+        overrides = context.meta["overrides"]
+        workflows.train(
+            data,
+            output,
+            dev=dev,
+            test=test,
+            lang=lang,
+            preset=preset,
+            vectors=vectors,
+            base=base,
+            seed=seed,
+            vary_case=vary_case,
+            text=text,
+            text_field=text_field,
+            teacher=teacher,
+            teacher_labels=teacher_labels,
+            taught=taught,
+            max_words=MAX_WORDS if max_words is None else max_words,
+            curve=curve,
+            cores=cores,
+            gpu_id=gpu_id,
+            force=force,
+            overrides={name: _parse_value(name, value) for name, value in overrides.items()},
+            **asdict(options),
+        )

@@ -1,0 +1,7 @@
+"""Whole jobs, as the commands of the same names do them."""
+
+from .packaging import package
+from .replacing import replace
+from .training import Result, train
+
+__all__ = ["Result", "package", "replace", "train"]

@@ -1,0 +1,122 @@
+"""The user's labelled data as `Doc`s, and what `check` finds in it."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from os import PathLike
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import srsly
+from spacy.language import Language
+from spacy.tokens import Doc, DocBin
+
+from ..corpus import Corpus, ReadOptions, read_corpus
+from ..corpus.audit import audit, count_labels, vector_coverage
+from ..corpus.problems import count
+from ..errors import InputError
+from ..progress import Console
+
+Data = str | PathLike | Iterable[Doc] | Iterable[tuple[str, Any]]
+
+_ITEMS_SHOWN = 2
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """The parts that the user gave. One that was not given is empty."""
+
+    train: list[Doc] = field(default_factory=list)
+    dev: list[Doc] = field(default_factory=list)
+    test: list[Doc] = field(default_factory=list)
+    n_problems: int = 0
+
+    @property
+    def labels(self) -> list[str]:
+        return sorted(count_labels(self.train))
+
+
+def is_path(data: object) -> bool:
+    return isinstance(data, str | PathLike)
+
+
+def read_labelled(
+    parts: Mapping[str, Data | None], nlp: Language, options: ReadOptions, console: Console
+) -> Labelled:
+    """Read `parts`, which are named train, dev and test, and say what will hurt the result."""
+    docs, n_problems = {}, 0
+    for name, data in parts.items():
+        if data is None:
+            continue
+        corpus = read_data(data, nlp, options)
+        docs[name] = [doc for doc in corpus.docs if len(doc)]
+        if not any(doc.ents for doc in docs[name]):
+            raise InputError(
+                f"The {name} data has no entities. `spacy lstm-crf check` shows how a file is read."
+            )
+        console.say(
+            corpus.detected if is_path(data) else f"{name}: {count(len(docs[name]), 'doc')}"
+        )
+        for kind, number in Counter(problem.kind for problem in corpus.problems).items():
+            first = next(problem for problem in corpus.problems if problem.kind == kind)
+            console.say(f"Warning: {kind} ({number:,}), such as {first}")
+        n_problems += len(corpus.problems)
+    if "train" in docs:
+        labels = count_labels(docs["train"]).most_common()
+        console.say("Labels: " + ", ".join(f"{label} ({number:,})" for label, number in labels))
+        _say_findings(docs, nlp, console)
+    return Labelled(**docs, n_problems=n_problems)
+
+
+def read_data(data: Data, nlp: Language, options: ReadOptions) -> Corpus:
+    """Read a path, `Doc`s or `(text, spans)` pairs. The caller's own `Doc`s are never changed."""
+    if isinstance(data, str | PathLike):
+        return read_corpus(Path(data).expanduser(), nlp, options)
+    items: list[Any] = list(data)
+    if not items:
+        raise InputError("The data is empty.")
+    with TemporaryDirectory() as scratch:
+        if all(isinstance(item, Doc) for item in items):
+            path = Path(scratch, "docs.spacy")
+            DocBin(docs=items).to_disk(path)
+        else:
+            path = Path(scratch, "pairs.jsonl")
+            srsly.write_jsonl(path, _records(items))
+        return read_corpus(path, nlp, ReadOptions(offsets="code-points", strict=options.strict))
+
+
+def _records(pairs: Iterable[Any]) -> Iterator[dict[str, Any]]:
+    for place, pair in enumerate(pairs):
+        try:
+            text, spans = pair
+            spans = spans["entities"] if isinstance(spans, Mapping) else spans
+            spans = [
+                (span["start"], span["end"], span["label"]) if isinstance(span, Mapping) else span
+                for span in spans
+            ]
+            yield {
+                "text": text + "",
+                "spans": [{"start": int(s), "end": int(e), "label": name} for s, e, name in spans],
+            }
+        except (TypeError, ValueError, KeyError):
+            raise InputError(
+                f"Item {place} of the data is {pair!r:.100}. Give a path, Docs, or pairs such as "
+                '("Ann left", [(0, 3, "PERSON")]).'
+            ) from None
+
+
+def _say_findings(docs: Mapping[str, list[Doc]], nlp: Language, console: Console) -> None:
+    findings = audit(docs, nlp)
+    for finding in findings:
+        shown = "; ".join(finding.items[:_ITEMS_SHOWN])
+        more = "; ..." if len(finding.items) > _ITEMS_SHOWN else ""
+        console.say(f"Note: {finding.title} ({len(finding.items):,}): {shown}{more}")
+    if findings:
+        console.say("`spacy lstm-crf check` lists these in full.")
+    if nlp.vocab.vectors.size:
+        tokens, in_entities, _ = vector_coverage(docs["train"], nlp.vocab)
+        console.say(
+            f"The vectors cover {tokens:.1%} of the tokens, and {in_entities:.1%} of those in "
+            "entities."
+        )

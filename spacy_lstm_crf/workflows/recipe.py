@@ -1,0 +1,79 @@
+"""The user's choices for the model, and the training config that they make."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from spacy import util
+from spacy.schemas import ConfigSchemaTraining
+from thinc.api import Config
+
+from ..errors import InputError
+from ..training.presets import choose_config
+from ..training.sizing import steps_for_size
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The fields are `train`'s arguments of the same names."""
+
+    lang: str | None = None
+    preset: str | None = None
+    vectors: str | None = None
+    base: str | None = None
+    vary_case: bool | None = None
+    seed: int = 0
+    overrides: Mapping[str, Any] = field(default_factory=dict)
+
+    @cached_property
+    def _preset(self) -> Config:
+        return choose_config(
+            self.preset,
+            lang=self.lang,
+            vectors=self.vectors,
+            base=self.base,
+            vary_case=self.vary_case,
+        )
+
+    @property
+    def language(self) -> str:
+        return self._preset["nlp"]["lang"]
+
+    @property
+    def is_cheap(self) -> bool:
+        """Whether training several times over, for folds or a curve, is worth the wait."""
+        return "transformer" not in self._preset["nlp"]["pipeline"]
+
+    @property
+    def uncalibrated(self) -> list[str]:
+        """The components whose temperature training must leave alone."""
+        training = self.config(0)["training"]
+        every = self._preset["nlp"]["pipeline"]
+        return training["frozen_components"] if training["before_to_disk"] else every
+
+    def config(self, n_words: int, changes: Mapping[str, Any] | None = None) -> Config:
+        """The config for a corpus of this size, with `changes`, and last the user's overrides."""
+        sized = steps_for_size(self._preset, n_words)
+        overrides = {"system.seed": self.seed, **sized, **(changes or {}), **self.overrides}
+        text = self._preset.to_str(interpolate=False)
+        return util.load_config_from_str(text, overrides=overrides, interpolate=False)
+
+    def check(self) -> None:
+        """Refuse overrides that spaCy would, before any work is done."""
+        self._preset  # noqa: B018  Its own errors need no more explanation.
+        if taken := {"paths.train", "paths.dev", "paths.vectors"} & set(self.overrides):
+            raise InputError(f"{min(taken)} cannot be set here. Use DATA, --dev and --vectors.")
+        if not self.overrides:
+            return
+        try:
+            config = self.config(0)
+            util.load_model_from_config(config, auto_fill=True)
+            training = config.interpolate()["training"]
+            util.registry.resolve(training, schema=ConfigSchemaTraining)  # type: ignore[arg-type]
+        except Exception as error:  # The config system, and each registered function, has its own.
+            raise InputError(
+                f"The overrides do not fit the config. {str(error).strip()}"
+            ) from error
+        if training["max_steps"] < 1 and training["max_epochs"] < 1:
+            raise InputError("Training would never end. Set training.max_steps or max_epochs.")

@@ -1,0 +1,88 @@
+"""What `train` says when it has finished, and what it records in the pipeline."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from ..report.figures import Json
+
+_WORTHWHILE_GAIN = 0.01
+
+
+def describe_score(figures: Json) -> str:
+    """One sentence: the score, its interval, and on how much of what it was measured."""
+    training, interval, total = figures["training"], figures["interval"], figures["total"]
+    name = "Agreement with the teacher: F1" if training["is_agreement"] else "F1"
+    line = f"{name} {100 * total['f1']:.1f}"
+    if interval:
+        low, high = interval["f1"]
+        line += f" ({interval['level']:.0%} interval {100 * low:.1f} to {100 * high:.1f})"
+    size = f"{total['gold']:,} entities in {figures['size']['tokens']:,} words"
+    return f"{line}, over {size}, measured {training['method']}."
+
+
+def record_score(meta: Json, figures: Json) -> None:
+    """Put the held-out score in a pipeline's meta, where spaCy's model card finds it."""
+    meta["notes"] = describe_score(figures)
+    meta["held_out"] = True
+    meta["performance"] = {} if figures["training"]["is_agreement"] else spacy_scores(figures)
+
+
+def spacy_scores(figures: Json) -> Json:
+    """The report's scores, under the names that spaCy's scorer gives them."""
+
+    def short(scores: Json) -> dict[str, float]:
+        return {"p": scores["precision"], "r": scores["recall"], "f": scores["f1"]}
+
+    return {f"ents_{key}": value for key, value in short(figures["total"]).items()} | {
+        "ents_per_type": {label: short(scores) for label, scores in figures["labels"].items()}
+    }
+
+
+def closing_lines(figures: Json, output: Path | None, *, has_vectors: bool) -> Iterator[str]:
+    """The score, where the pipeline is, how to load it, and what would most likely help."""
+    training = figures["training"]
+    for row in training["models"]:
+        yield (
+            f"{row['name'].capitalize():<11} F1 {100 * row['f1']:4.1f}"
+            f"{row['words_per_second']:>10,} words a second{'  (kept)' * row['kept']}"
+        )
+    yield describe_score(figures)
+    yield from training["notices"]
+    if output is not None:
+        model, page = output / "model-best", output / "report" / "report.html"
+        yield f"The pipeline is in {model}, and a report of its errors in {page}"
+        yield f"Load it with: spacy.load({model.as_posix()!r})"
+    yield f"To do better: {_advice(figures, has_vectors)}"
+
+
+def vectors_advice(lang: str) -> str:
+    """What word vectors give, and where to get them."""
+    name = f"{lang}_core_{'web' if lang in ('en', 'zh') else 'news'}_lg"
+    return (
+        "add word vectors, which are worth several points of F1, and most with few labels. If "
+        f"spaCy has them for your language: spacy download {name}, then --vectors {name}. A "
+        "fastText or GloVe text file works too."
+    )
+
+
+def _advice(figures: Json, has_vectors: bool) -> str:
+    training = figures["training"]
+    if training["is_agreement"]:
+        return "label a hundred texts and give them as DATA. That also measures the accuracy."
+    if not has_vectors:
+        return vectors_advice(figures["lang"])
+    scores = {row["name"]: row["f1"] for row in training["models"]}
+    if not scores or training["teacher"] == "self":
+        english = figures["lang"] == "en"
+        teacher = "FacebookAI/roberta-base" if english else "FacebookAI/xlm-roberta-base"
+        more = f"let a transformer label raw text like yours: --text FILE --teacher {teacher}"
+        curve = training["curve"]
+        if len(curve) > 1 and (gain := curve[-1]["f1"] - curve[-2]["f1"]) > _WORTHWHILE_GAIN:
+            return (
+                f"{more}. More labels would pay too: F1 rose by {100 * gain:.1f} from "
+                f"{curve[-2]['words']:,} labelled words to {curve[-1]['words']:,}."
+            )
+        return more
+    if scores.get("teacher", 0.0) - scores["student"] > 2 * _WORTHWHILE_GAIN:
+        return "the student is behind its teacher, so give more --text, or raise --max-words."
+    return "the teacher is the limit, so label more texts, or try a stronger teacher."
