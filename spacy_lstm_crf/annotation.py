@@ -35,6 +35,8 @@ def leave_open(doc: Doc, labels: Sequence[str]) -> Doc:
     """
     is_outside = numpy.concatenate([[False], doc.to_array(ENT_IOB) == OUTSIDE, [False]])
     runs = numpy.flatnonzero(is_outside[1:] != is_outside[:-1]).reshape(-1, 2).tolist()
-    doc.spans[ABSENT_LABELS] = [Span(doc, *run, label) for run in runs for label in labels]
+    doc.spans[ABSENT_LABELS] = [
+        Span(doc, start, end, label) for start, end in runs for label in labels
+    ]
     doc.set_ents([], missing=[doc[start:end] for start, end in runs], default="unmodified")
     return doc

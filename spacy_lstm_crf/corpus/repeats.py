@@ -62,5 +62,5 @@ class Repeats:
     def __init__(self, known: Iterable[str]) -> None:
         self._runs = {run for text in known for run in _runs(text, _LONG_RUN)}
 
-    def __contains__(self, text: str) -> bool:
-        return bool(self._runs) and not self._runs.isdisjoint(_runs(text, _LONG_RUN))
+    def __contains__(self, text: object) -> bool:
+        return bool(self._runs) and not self._runs.isdisjoint(_runs(str(text), _LONG_RUN))

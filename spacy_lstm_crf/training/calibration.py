@@ -65,11 +65,11 @@ def calibrate_on_folds(
         for name, pipe, prepared in _recognizers(fold, examples, exclude):
             if cost := _cost_of_temperature(pipe, prepared):
                 costs[name].append(cost)
-    for name, pipe in nlp.pipeline:
-        if isinstance(pipe, LSTMCRFRecognizer) and name not in exclude:
-            pipe.temperature = _best_temperature(costs[name])
+    for name, ner in nlp.pipeline:
+        if isinstance(ner, LSTMCRFRecognizer) and name not in exclude:
+            ner.temperature = _best_temperature(costs[name])
             for fold, _ in folds:
-                fold.get_pipe(name).temperature = pipe.temperature  # type: ignore[attr-defined]
+                fold.get_pipe(name).temperature = ner.temperature  # type: ignore[attr-defined]
 
 
 def _recognizers(

@@ -21,7 +21,7 @@ def fit(nlp: Language, folder: Path, *, choose_on_dev: bool) -> Iterator[int]:
     and does not write the vectors again at each checkpoint.
     """
     config = nlp.config.interpolate()
-    settings = registry.resolve(config["training"], schema=ConfigSchemaTraining)  # type: ignore[arg-type]
+    settings = registry.resolve(config["training"], schema=ConfigSchemaTraining)
     train, dev = resolve_dot_names(config, [settings["train_corpus"], settings["dev_corpus"]])
     optimizer = settings["optimizer"]
     evaluate: Callable[[], tuple[float, dict[str, float]]] = (

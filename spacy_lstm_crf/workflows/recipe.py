@@ -70,7 +70,7 @@ class Recipe:
             config = self.config(0)
             util.load_model_from_config(config, auto_fill=True)
             training = config.interpolate()["training"]
-            util.registry.resolve(training, schema=ConfigSchemaTraining)  # type: ignore[arg-type]
+            util.registry.resolve(training, schema=ConfigSchemaTraining)
         except Exception as error:  # The config system, and each registered function, has its own.
             raise InputError(
                 f"The overrides do not fit the config. {str(error).strip()}"

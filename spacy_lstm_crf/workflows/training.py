@@ -106,7 +106,9 @@ def train(
         folder = Path(scratch, "output") if output is None else Path(output).expanduser()
         _check_output(folder, [data, dev, test, text], force=force)
         if vectors := _name(vectors):
-            vectors = as_pipeline(vectors, blank_pipeline(lang or "en").lang, folder / "vectors")
+            vectors = as_pipeline(
+                vectors, str(blank_pipeline(lang or "en").lang), folder / "vectors"
+            )
         recipe = Recipe(lang, preset, vectors, _name(base), vary_case, seed, overrides or {})
         recipe.check()
         nlp = load_base(recipe.base)[0] if recipe.base else blank_pipeline(recipe.language)
@@ -115,7 +117,7 @@ def train(
         has_vectors = bool(recipe.base or vectors) or not recipe.is_cheap
         labelled = read_labelled({"train": data, "dev": dev, "test": test}, nlp, options, console)
         if not has_vectors:
-            console.say(f"Note: you could {vectors_advice(nlp.lang)}")
+            console.say(f"Note: you could {vectors_advice(recipe.language)}")
 
         cores = cores or joblib.cpu_count(only_physical_cores=True)
         trainer = Trainer(recipe, nlp.vocab, Path(scratch), cores, gpu_id, console)
