@@ -18,7 +18,7 @@ from ..pipeline.decoding import Decoder
 # The search's range, and the weight of a prior that keeps a small dev set near 1.
 _LOG_RANGE = math.log(0.5), math.log(5.0)
 _PRIOR_WEIGHT = 5.0
-_MAX_WORDS = 100_000
+MAX_WORDS = 100_000
 
 Cost = Callable[[float], float]
 
@@ -35,7 +35,7 @@ def create_calibrator() -> Callable[[Language], Language]:
             n_words = 0
             for example in corpus(nlp):
                 examples.append(example)
-                if (n_words := n_words + len(example)) > _MAX_WORDS:
+                if (n_words := n_words + len(example)) > MAX_WORDS:
                     break
         return calibrate(nlp, examples, exclude=config["training"]["frozen_components"])
 
@@ -67,11 +67,11 @@ def calibrate_on_folds(
             for decoder, targets in zip(decoders, pipe.targets(prepared), strict=True):
                 if cost := _cost_of_temperature(decoder, targets.gold):
                     costs[name].append(cost)
-    for name, pipe in nlp.pipeline:
-        if isinstance(pipe, CRFPipe) and name not in exclude:
-            pipe.temperature = _best_temperature(costs[name])
+    for name, ner in nlp.pipeline:
+        if isinstance(ner, CRFPipe) and name not in exclude:
+            ner.temperature = _best_temperature(costs[name])
             for fold, _ in folds:
-                fold.get_pipe(name).temperature = pipe.temperature  # type: ignore[attr-defined]
+                fold.get_pipe(name).temperature = ner.temperature  # type: ignore[attr-defined]
 
 
 def _recognizers(
