@@ -114,7 +114,7 @@ for train in (nlp.initialize, lambda: nlp.update([Example(docs[0], docs[0])])):
 
 def test_without_pytorch_pipelines_serve_and_training_says_what_to_install(unsure, tmp_path):
     unsure.to_disk(tmp_path)
-    released = (Path(__file__).parents[1] / "release" / "pipelines").glob("format-1*")
+    released = (Path(__file__).parents[1] / "release" / "pipelines").iterdir()
     paths = [*released, tmp_path]
     command = [sys.executable, "-c", WITHOUT_TORCH, srsly.json_dumps(TEXTS), *paths]
     found, *errors = subprocess.check_output(command, text=True).splitlines()

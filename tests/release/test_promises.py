@@ -92,6 +92,16 @@ def test_a_released_pipeline_gives_the_same_results(folder):
         assert [ent._.ner_prob for ent in ents] == pytest.approx([e[2] for e in expected], abs=5e-3)
 
 
+def test_a_released_pipeline_gives_the_same_nested_spans():
+    folder = HERE / "pipelines" / "format-2"
+    nlp = spacy.load(folder)
+    for text, expected in srsly.read_json(folder / "expected-spans.json").items():
+        doc = nlp(text)
+        assert [[span.text, span.label_] for span in doc.spans["sc"]] == [e[:2] for e in expected]
+        scores = list(doc.spans["sc"].attrs["scores"])
+        assert scores == pytest.approx([e[2] for e in expected], abs=5e-3)
+
+
 def test_format_1_is_migrated_as_it_is_read(tmp_path):
     old = spacy.load(HERE / "pipelines" / "format-1-default")
     old.to_disk(tmp_path)
