@@ -12,7 +12,7 @@ vars:
   test: ""
   lang: "en"
   preset: "default"
-  # An installed pipeline or a folder with word vectors, such as en_core_web_lg.
+  # Word vectors: a pipeline such as en_core_web_lg, or a GloVe, word2vec or fastText text file.
   vectors: ""
   seed: 0
   # More arguments for `spacy train`, without their dashes: "training.dropout=0.3 gpu-id=0".
@@ -39,7 +39,6 @@ commands:
       - >-
         python -m project.scripts.configure training
         --lang "${vars.lang}" --preset "${vars.preset}" --vectors "${vars.vectors}"
-        --train "${vars.train}"
     outputs:
       - "training/config.cfg"
       - "training/vectors.md5"

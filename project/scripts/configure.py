@@ -1,37 +1,30 @@
 """Write the training config, and a checksum of its vectors so that new vectors train again."""
 
-import io
 import os
-from contextlib import redirect_stdout
 from pathlib import Path
 
 from spacy import util
 from weasel.util import get_checksum
 
 from spacy_lstm_crf.errors import InputError
+from spacy_lstm_crf.files import replacing
+from spacy_lstm_crf.training.presets import choose_config
+from spacy_lstm_crf.training.vectors import as_pipeline
 
-from ._cli import is_sample, run_script, run_spacy
-
-# The sample is there to show quickly that everything runs.
-SAMPLE_TRAINING = {"max_steps": 1500, "eval_frequency": 250}
+from ._cli import run_script
 
 
 def main(
     output: Path, lang: str = "en", preset: str = "default", vectors: str = "", train: str = ""
 ) -> None:
-    """Write config.cfg and vectors.md5 to the folder OUTPUT."""
-    config = output / "config.cfg"
-    vectors = os.path.expanduser(vectors)
-    options = ["--lang", lang, "--preset", preset, "--vectors", vectors]
-    with redirect_stdout(io.StringIO()):  # Its advice on how to train is not for the project.
-        run_spacy("lstm-crf", "init-config", config, *options, "--force")
-    if is_sample(train):
-        settings = util.load_config(config)
-        settings["training"].update(SAMPLE_TRAINING)
-        settings.to_disk(config, interpolate=False)
+    """Write config.cfg and vectors.md5 to the folder OUTPUT. --train is accepted, and not used."""
+    vectors = as_pipeline(os.path.expanduser(vectors), lang, output / "vectors")
+    config = choose_config(preset, lang=lang, vectors=vectors, base=None, vary_case=None)
     checksum = get_checksum(find_vocab(vectors, lang)) if vectors else ""
+    with replacing(output / "config.cfg") as partial:
+        config.to_disk(partial, interpolate=False)
     (output / "vectors.md5").write_text(checksum, encoding="utf-8")
-    print(f"Wrote {config}")
+    print(f"Wrote {output / 'config.cfg'}")
 
 
 def find_vocab(vectors: str, lang: str) -> Path:
@@ -42,8 +35,8 @@ def find_vocab(vectors: str, lang: str) -> Path:
         found = sorted(Path(vectors).glob("vocab"))
     if not found:
         raise InputError(
-            f"--vars.vectors: {vectors} is neither an installed spaCy pipeline nor the folder "
-            "of one. Install one with `spacy download`, or make one with `spacy init vectors`."
+            f"--vars.vectors: {vectors} is no installed spaCy pipeline, no folder of one, and no "
+            "text file of vectors. Install a pipeline with `spacy download`."
         )
     meta = util.get_model_meta(found[0].parent)
     if not meta["vectors"]["width"]:

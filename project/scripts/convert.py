@@ -10,7 +10,7 @@ from spacy_lstm_crf.corpus import ReadOptions, blank_pipeline, split_docs, write
 from spacy_lstm_crf.corpus.problems import printable
 from spacy_lstm_crf.errors import InputError
 
-from ._cli import PARTS, SAMPLE, is_sample, run_script
+from ._cli import PARTS, SAMPLE, SIZE_FILE, is_sample, run_script
 
 
 def main(output: Path, lang: str = "en", train: str = "", dev: str = "", test: str = "") -> None:
@@ -30,6 +30,8 @@ def main(output: Path, lang: str = "en", train: str = "", dev: str = "", test: s
         n_ents = sum(len(doc.ents) for doc in part_docs)
         n_tokens = sum(map(len, part_docs))
         print(f"{targets[part]}: {len(part_docs):,} docs, {n_tokens:,} tokens, {n_ents:,} entities")
+        if part == "train":
+            (output / SIZE_FILE).write_text(str(n_tokens), encoding="utf-8")
         if not n_ents and part != "train":
             msg.warn(f"There are no entities in {part}, so its scores will mean nothing.")
 

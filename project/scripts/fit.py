@@ -3,16 +3,22 @@
 import shlex
 from pathlib import Path
 
-from spacy_lstm_crf.errors import InputError
+from spacy.util import load_config
 
-from ._cli import run_script, run_spacy
+from spacy_lstm_crf.errors import InputError
+from spacy_lstm_crf.training.sizing import steps_for_size
+
+from ._cli import SIZE_FILE, run_script, run_spacy
 
 
 def main(config: Path, corpus: Path, output: Path, seed: int = 0, overrides: str = "") -> None:
     """Train on the folder CORPUS, and save model-best and model-last in the folder OUTPUT."""
+    size = corpus / SIZE_FILE
+    sized = steps_for_size(load_config(config), int(size.read_text())) if size.exists() else {}
     run_spacy(
         *("train", config, "--output", output, "--system.seed", str(seed)),
         *("--paths.train", corpus / "train.spacy", "--paths.dev", corpus / "dev.spacy"),
+        *(word for name, value in sized.items() for word in (f"--{name}", str(value))),
         *parse_overrides(overrides),
     )
 

@@ -1,10 +1,10 @@
 """`spacy lstm-crf train`."""
 
+import json
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-import srsly
 import typer
 
 from ..corpus import ReadOptions
@@ -33,7 +33,7 @@ def _parse_value(name: str, text: str | None) -> Any:
     if text is None or text.startswith("--"):
         raise InputError(f"--{name} has no value.")
     try:
-        return srsly.json_loads(text)
+        return json.loads(text)
     except ValueError:
         return text
 

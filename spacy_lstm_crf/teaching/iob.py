@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import groupby
 
 import numpy
 from numpy import ndarray
@@ -14,13 +15,32 @@ from ..models.cuts import cut
 
 _PREFIXED = re.compile(r"([BILUESM])[-_](.+)", re.DOTALL)
 _LEAST_PROB = 1e-12
+_WORDS_IN_HEADLINE = 2
 
 
 def visible_words(doc: Doc) -> tuple[ndarray, list[str], ndarray]:
     """The places of a doc's tokens but its whitespace, their texts, and their sentence starts."""
     places = numpy.flatnonzero(doc.to_array(IS_SPACE) == 0)
     breaks = numpy.unique(places.searchsorted(cut([doc]).segments))
-    return places, [doc[place].text for place in places.tolist()], breaks
+    return places, _lower_headlines([doc[place].text for place in places.tolist()]), breaks
+
+
+def _lower_headlines(words: list[str]) -> list[str]:
+    """Respell runs of words in capitals, which a cased model would read letter by letter.
+
+    A word is spelled as elsewhere in the text, or else with one capital. An abbreviation in
+    running text stays as it is.
+    """
+    elsewhere = {word.upper(): word for word in words if not word.isupper()}
+    cased = [place for place, word in enumerate(words) if word.upper() != word.lower()]
+    respelled = list(words)
+    for in_capitals, group in groupby(cased, lambda place: words[place].isupper()):
+        run = list(group)
+        if in_capitals and sum(len(words[place]) > 3 for place in run) >= _WORDS_IN_HEADLINE:
+            for place in run:
+                word = words[place]
+                respelled[place] = elsewhere.get(word, word.title() if len(word) > 3 else word)
+    return respelled
 
 
 def iob_tags(labels: Sequence[str]) -> list[str]:

@@ -28,7 +28,10 @@ def as_pipeline(vectors: str, lang: str, folder: Path) -> str:
             names = archive.namelist()
         if len(names) > 1:  # spaCy would take the first, which in GloVe's is the narrowest.
             raise InputError(f"{file} holds {', '.join(names[:6])}. Unpack it, and name one.")
-    nlp = spacy.blank(lang, meta={"name": "vectors", "vectors_key": key})
+    try:
+        nlp = spacy.blank(lang, meta={"name": "vectors", "vectors_key": key})
+    except ImportError as error:
+        raise InputError(str(error)) from error
     try:
         convert_vectors(nlp, file, truncate=0, prune=0)
     except (ValueError, RuntimeError, AssertionError, IndexError, TypeError, EOFError) as error:

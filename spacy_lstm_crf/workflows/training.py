@@ -106,9 +106,7 @@ def train(
         folder = Path(scratch, "output") if output is None else Path(output).expanduser()
         _check_output(folder, [data, dev, test, text], force=force)
         if vectors := _name(vectors):
-            vectors = as_pipeline(
-                vectors, str(blank_pipeline(lang or "en").lang), folder / "vectors"
-            )
+            vectors = as_pipeline(vectors, lang or "en", folder / "vectors")
         recipe = Recipe(lang, preset, vectors, _name(base), vary_case, seed, overrides or {})
         recipe.check()
         nlp = load_base(recipe.base)[0] if recipe.base else blank_pipeline(recipe.language)

@@ -30,7 +30,7 @@ def test_both_wheels(project, tmp_path):
     run = project.run("package", name="en_people", version="1.10.0", prune_vectors=3)
     assert run.status == 0, run.output
     assert 'spacy.load("en_people")' in run.output
-    pipeline, plugin = sorted((project.folder / "packages").iterdir())
+    pipeline, plugin = sorted((project.folder / "packages").glob("*.whl"))
     assert pipeline.name == "en_people-1.10.0-py3-none-any.whl"
     assert plugin.name == f"spacy_lstm_crf-{version('spacy-lstm-crf')}-py3-none-any.whl"
     with zipfile.ZipFile(plugin) as wheel:

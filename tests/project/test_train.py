@@ -1,3 +1,5 @@
+import zipfile
+
 import numpy as np
 import pytest
 import spacy
@@ -108,3 +110,33 @@ def test_overrides_reach_spacy_train(project, monkeypatch, arguments):
 def test_broken_overrides(overrides):
     with pytest.raises(InputError, match="--vars.overrides: .* Write pairs"):
         fit.parse_overrides(overrides)
+
+
+def test_windows_splitting(project, tmp_path, monkeypatch):
+    monkeypatch.setattr("weasel.util.commands.is_windows", True)
+    train = write_conll(tmp_path / "Ann's data" / "all.conll", names("A", 20))
+    run = project.run("train", train=train, overrides=f"{SHORT} training.dropout=0.25")
+    assert (run.status, run.steps) == (0, ["configure", "convert", "fit", "report"]), run.output
+    assert spacy.load(project.folder / "training/model-best").config["training"]["dropout"] == 0.25
+    run = project.run("package", name="people")
+    assert run.status == 0, run.output
+    with zipfile.ZipFile(project.folder / "packages/en_people-0.1.0-py3-none-any.whl") as wheel:
+        card = wheel.read("en_people-0.1.0.dist-info/METADATA").decode()
+    assert "over 2 entities in 8 words, measured on test.spacy" in card and "LOSS" not in card
+
+
+def test_a_path_that_weasel_cannot_take_comes_from_the_environment(project, tmp_path, monkeypatch):
+    train = write_conll(tmp_path / r'C:\data $1 "new"' / "all.conll", names("A", 20))
+    monkeypatch.setenv("LSTM_CRF_TRAIN", str(train))
+    assert project.run("convert").status == 0
+    assert len(project.texts("train")) == 16
+
+
+def test_text_vectors_and_steps_that_follow_the_size(project, tmp_path, monkeypatch):
+    calls = []
+    monkeypatch.setattr(fit, "run_spacy", lambda *args: calls.append(args))
+    (tmp_path / "glove.txt").write_text("we 0.1 0.2\nmet 0.3 -0.1\n")
+    for step in ("configure", "convert", "fit"):
+        assert project.run(step, vectors=tmp_path / "glove.txt").status == 0
+    assert spacy.load(project.folder / "training" / "vectors").vocab.vectors.shape == (2, 2)
+    assert 500 < int(calls[0][calls[0].index("--training.max_steps") + 1]) < 2000
