@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy
 from numpy import ndarray
 
+from .tags import TagSet
 from .transitions import Transitions
 
 # Keeps the loss of a rejected span finite, however sure of it the model is.
@@ -22,6 +23,14 @@ class Targets(NamedTuple):
     gold: ndarray  # the annotation: some of the paths of `structure`, at least one
     bounds: ndarray
     rejected: list[tuple[int, int, int]]  # start, end, label: possible, and known to be wrong
+    absent: ndarray | None = None  # (tokens, labels): true where a token is known to lack a label
+
+    def masks(self, tags: TagSet) -> tuple[ndarray, ndarray]:
+        """The tags (tokens, tags) that the annotation allows, and those that decoding will."""
+        gold = tags.allowed(self.gold)
+        if self.absent is not None:
+            gold &= ~self.absent[:, tags.label_of] | (tags.label_of < 0)
+        return gold, tags.allowed(self.structure)
 
 
 class Loss(NamedTuple):
@@ -35,7 +44,7 @@ class Loss(NamedTuple):
 def crf_loss(emissions: ndarray, transitions: ndarray, targets: Targets) -> Loss:
     """-log P(a path that fits the annotation), plus the rejected spans' loss."""
     prepared = Transitions(transitions)
-    ratio = _LogRatio(emissions, prepared, targets.gold, targets.structure, targets.bounds)
+    ratio = _LogRatio(emissions, prepared, *targets.masks(prepared.tags), targets.bounds)
     loss = Loss(-ratio.values.sum(), *ratio.gradient(-numpy.ones_like(ratio.values)))
     return _with_rejections(loss, emissions, prepared, targets)
 
@@ -44,8 +53,8 @@ def softmax_loss(emissions: ndarray, transitions: ndarray, targets: Targets) -> 
     """The loss without a CRF, in which each token's tag is a choice of its own."""
     prepared = Transitions(transitions)
     value, d_emissions = 0.0, numpy.zeros(emissions.shape)
-    for sign, rules in ((1, targets.structure), (-1, targets.gold)):
-        scores = numpy.where(prepared.tags.allowed(rules), emissions.astype("float64"), -numpy.inf)
+    for sign, allowed in zip((-1, 1), targets.masks(prepared.tags), strict=True):
+        scores = numpy.where(allowed, emissions.astype("float64"), -numpy.inf)
         log_mass = numpy.logaddexp.reduce(scores, axis=1, keepdims=True)
         value += sign * log_mass.sum()
         d_emissions += sign * numpy.exp(scores - log_mass)
@@ -54,7 +63,7 @@ def softmax_loss(emissions: ndarray, transitions: ndarray, targets: Targets) -> 
 
 
 class _LogRatio:
-    """For each chain, log P(a path that fits the rules `part`, among those that fit `whole`)."""
+    """For each chain, log P(a path that fits the mask `part`, among those that fit `whole`)."""
 
     def __init__(
         self,
@@ -67,8 +76,7 @@ class _LogRatio:
         from .lattice import Lattice
 
         self._part, self._whole = (
-            Lattice(emissions, transitions, transitions.tags.allowed(rules), bounds)
-            for rules in (part, whole)
+            Lattice(emissions, transitions, allowed, bounds) for allowed in (part, whole)
         )
         self.values = self._part.log_partition - self._whole.log_partition
 
@@ -92,7 +100,8 @@ def _with_rejections(
         transitions.tags.write(required[-1], start - tokens[0], end - tokens[0], label)
     tokens, part = numpy.concatenate(copies), numpy.concatenate(required)
     bounds = numpy.cumsum([0, *map(len, copies)])
-    ratio = _LogRatio(emissions[tokens], transitions, part, targets.structure[tokens], bounds)
+    part, whole = map(transitions.tags.allowed, (part, targets.structure[tokens]))
+    ratio = _LogRatio(emissions[tokens], transitions, part, whole, bounds)
     doubts = _LEAST_DOUBT + abs(numpy.expm1(ratio.values))
     d_emissions, d_transitions = ratio.gradient(numpy.exp(ratio.values) / doubts)
     numpy.add.at(loss.d_emissions, tokens, d_emissions)

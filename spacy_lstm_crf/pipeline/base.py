@@ -14,6 +14,7 @@ from spacy.training import Example, validate_examples, validate_get_examples
 from spacy.vocab import Vocab
 from thinc.api import Model, Optimizer, set_dropout_rate
 
+from ..annotation import ABSENT_LABELS
 from ..crf.loss import Targets, crf_loss, softmax_loss
 from ..errors import InputError
 from ..models import TagScores
@@ -208,8 +209,8 @@ class CRFPipe(SavedPipe):
         for label in sorted({span.label_ for doc in references for span in self._gold_spans(doc)}):
             self.add_label(label)
         set_dropout_rate(self.model, drop)
-        key: Any = self.incorrect_spans_key
-        if any(self._is_annotated(doc) or doc.spans.get(key) for doc in references):
+        keys: Any = self.incorrect_spans_key, ABSENT_LABELS
+        if any(self._is_annotated(doc) or any(map(doc.spans.get, keys)) for doc in references):
             scores, backprop = self.model.begin_update(docs)
             loss, d_scores = self.get_loss(examples, scores)
             backprop(d_scores)

@@ -1,5 +1,6 @@
 """From annotated Examples to the CRF's targets."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ from spacy.attrs import ENT_IOB, IS_SPACE, LENGTH
 from spacy.tokens import Doc, Span
 from spacy.training import Example
 
-from ..annotation import UNKNOWN
+from ..annotation import ABSENT_LABELS, UNKNOWN
 from ..crf.loss import Targets
 from ..crf.tags import tag_set
 from ..errors import InputError
@@ -95,6 +96,7 @@ class _Annotation:
         self.rules = constraints.rules
         self.is_known = numpy.zeros(len(self.rules), bool)
         self.spans: list[_Found] = []
+        self.absent: dict[str, ndarray] = {}
         rejected = set()
         for example, offset in zip(examples, constraints.doc_bounds.tolist(), strict=False):
             tokens, gold = TokenMap(example), read(example.reference)
@@ -106,6 +108,9 @@ class _Annotation:
                 if is_exact:
                     constraints.join(offset + start, offset + end)
             groups = example.reference.spans
+            for label, flags in _absent_labels(example.reference).items():
+                column = self.absent.setdefault(label, numpy.zeros_like(self.is_known))
+                column[offset : offset + len(example.predicted)] = tokens.all_of(flags)
             for span in groups.get(incorrect_spans_key, ()) if incorrect_spans_key else ():
                 start, end, aligned = tokens.find(span)
                 if aligned:
@@ -127,7 +132,20 @@ class _Annotation:
         rejected = [
             (start, end, ids[label]) for start, end, label, _ in self.rejected if label in ids
         ]
-        return Targets(self.rules, gold, self.chains, sorted(rejected))
+        absent = None
+        if self.absent:
+            nowhere = numpy.zeros_like(self.is_known)
+            absent = numpy.stack([self.absent.get(label, nowhere) for label in labels], axis=1)
+            absent[gold >= 0] = False  # An annotated entity wins, so that some path always fits.
+        return Targets(self.rules, gold, self.chains, sorted(rejected), absent)
+
+
+def _absent_labels(doc: Doc) -> dict[str, ndarray]:
+    """For each label, the tokens that are known not to have it."""
+    flags: dict[str, ndarray] = defaultdict(lambda: numpy.zeros(len(doc), bool))
+    for span in doc.spans.get(ABSENT_LABELS, ()):
+        flags[span.label_][span.start : span.end] = True
+    return flags
 
 
 def make_targets(
