@@ -2,13 +2,16 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import numpy
+from spacy.attrs import ENT_IOB, ENT_TYPE
 from spacy.language import Language
 from spacy.tokens import Doc, DocBin, Span
 
-from ..annotation import UNKNOWN, leave_open
+from ..annotation import INSIDE, UNKNOWN, leave_open
 from ..corpus import write_docs
 from ..corpus.language import tokenize
 from ..errors import InputError
@@ -78,23 +81,51 @@ def teach(
     docs = []
     for found in teacher.find(passages):
         with suppress(InputError):
-            docs.append(copy_entities(found, tokenize(found.text, nlp), labels=labels, sure=sure))
+            doc = copy_entities(found, tokenize(found.text, nlp), labels=labels, sure=sure)
+            doc = _lines_as_sentences(doc)
+            # An entity of a label that the teacher lacks could be anywhere outside its own.
+            docs.append(leave_open(doc, labels.kept) if labels.lacking else doc)
     return docs
+
+
+def _lines_as_sentences(doc: Doc) -> Doc:
+    """The doc in the form of an annotated corpus, with no tokens of whitespace.
+
+    A line starts a sentence, unless it goes on in lower case or inside an entity. Training puts
+    line breaks back in its raw copies, so the student learns both forms.
+    """
+    tokens = [token for token in doc if not token.is_space]
+    if len(tokens) == len(doc):
+        return doc
+    spaces = [after.idx > token.idx + len(token) for token, after in pairwise(tokens)]
+    starts = [
+        "\n" in doc[token.i + 1 : after.i].text_with_ws
+        and not after.is_lower
+        and after.ent_iob != INSIDE
+        for token, after in pairwise(tokens)
+    ]
+    plain = Doc(
+        doc.vocab,
+        words=[token.text for token in tokens],
+        spaces=[*spaces, False],
+        sent_starts=[True, *(start or None for start in starts)],
+    )
+    columns: Any = doc.to_array([ENT_IOB, ENT_TYPE])
+    return plain.from_array([ENT_IOB, ENT_TYPE], columns[[token.i for token in tokens]])
 
 
 def copy_entities(found: Doc, doc: Doc, *, labels: LabelMap, sure: float) -> Doc:
     """Give `doc`, which has the text of `found` and perhaps other tokens, its sure entities.
 
     The tokens are left unknown of an entity less likely than `sure`, of a rival likelier than
-    `1 - sure`, and of an entity that misses `doc`'s token boundaries. The others are `O`, unless
-    the teacher lacks some labels: an entity of those could be anywhere.
+    `1 - sure`, and of an entity that misses `doc`'s token boundaries. The others are `O`.
     """
     doubted = [span for span, prob in _candidates(found) if sure and 1 - sure < prob]
     entities = []
     for ent in found.ents:
         prob = ent._.ner_prob if Span.has_extension("ner_prob") else None
         if label := labels.rename(ent.label_):
-            span = doc.char_span(ent.start_char, ent.end_char, label)
+            span = doc.char_span(*_without_spaces(ent), label)
             if span is not None and (prob is None or prob >= sure):
                 entities.append(span)
             else:
@@ -110,7 +141,12 @@ def copy_entities(found: Doc, doc: Doc, *, labels: LabelMap, sure: float) -> Doc
         is_unknown[span.start : span.end] = False
     missing = [doc[place : place + 1] for place in is_unknown.nonzero()[0].tolist()]
     doc.set_ents(entities, missing=missing, default="outside")
-    return leave_open(doc, labels.kept) if labels.lacking else doc
+    return doc
+
+
+def _without_spaces(ent: Span) -> tuple[int, int]:
+    start = ent.end_char - len(ent.text.lstrip())
+    return start, start + len(ent.text.strip())
 
 
 def _candidates(doc: Doc) -> Iterable[tuple[Span, float]]:

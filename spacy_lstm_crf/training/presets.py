@@ -35,6 +35,7 @@ incorrect_spans_key = "{INCORRECT_SPANS}"
 
 [{_ENCODER}]
 @architectures = "spacy_lstm_crf.BiLSTMEncoder.v1"
+normalize_unicode = true
 
 [corpora]
 

@@ -1,0 +1,196 @@
+import gzip
+import zipfile
+
+import pytest
+import spacy
+import srsly
+
+import spacy_lstm_crf
+from spacy_lstm_crf.errors import InputError
+from spacy_lstm_crf.files import digest
+from spacy_lstm_crf.training.presets import preset_config
+from spacy_lstm_crf.training.sizing import steps_for_size
+from spacy_lstm_crf.workflows import alone, scoring, trainer
+
+from .. import toy
+from .data import TINY, flags, pairs, write_jsonl
+
+
+def train(data, output=None, overrides=None, **options):
+    settings = {"quiet": True, "curve": False, "overrides": TINY | (overrides or {})}
+    return spacy_lstm_crf.train(data, output, **settings | options)
+
+
+def quickly(data, output=None, **options):
+    """One model, barely trained."""
+    parts = {"dev": pairs(3, 8), "test": pairs(3, 9)}
+    return train(data, output, {"training.max_steps": 2}, **parts | options)
+
+
+def texts_of(docs):
+    return {doc.text for doc in docs}
+
+
+def test_the_command_on_little_data(command, tmp_path, tasks, monkeypatch):
+    scored, compare = [], scoring.predict_and_compare
+    monkeypatch.setattr(
+        scoring,
+        "predict_and_compare",
+        lambda nlp, docs: scored.append((nlp, docs)) or compare(nlp, docs),
+    )
+    data, out = write_jsonl(tmp_path / "data.jsonl", pairs(60)), tmp_path / "out"
+    status, said = command("train", *flags(), data, "--output", out)
+    assert status == 0, said
+    report = srsly.read_json(out / "report" / "report.json")
+    assert report["total"]["gold"] == 120 and report["total"]["f1"] > 0.8
+    assert f"F1 {100 * report['total']['f1']:.1f} (95% interval" in said
+    for words in ["5-fold", "Labels: ", f"spacy.load('{out}/model-best')", "spacy download"]:
+        assert words in said
+    assert [point["words"] for point in report["training"]["curve"]] == pytest.approx(
+        [share * report["size"]["tokens"] for share in (0.2, 0.4, 0.8)], rel=0.1
+    )
+    assert 'id="learning"' in (out / "report" / "report.html").read_text()
+
+    trained_on = {id(nlp): texts_of(task.docs) for task, nlp in tasks}
+    assert len(scored) == 15
+    assert all(not trained_on[id(nlp)] & texts_of(docs) for nlp, docs in scored)
+    nlp = spacy.load(out / "model-best")
+    (task, final), *folds = tasks[:6]
+    assert len(task.docs) == 60 and toy.weights(nlp) == toy.weights(final)
+    temperatures = {each.get_pipe("lstm_crf_ner").temperature for each in [nlp, folds[0][1]]}
+    assert len(temperatures) == 1 and temperatures != {1.0}
+    assert nlp.meta["performance"]["ents_f"] == report["total"]["f1"]
+    config = spacy.util.load_config(out / "config.cfg")
+    assert config["training"]["max_steps"] == 40 and config["paths"]["train"] is None
+    assert sorted(path.name for path in out.iterdir()) == ["config.cfg", "model-best", "report"]
+
+
+def test_much_data_is_split_and_not_cross_validated(tasks, monkeypatch):
+    monkeypatch.setattr(alone, "CROSS_VALIDATE_BELOW", 100)
+    result = train(pairs(100), curve=True)
+    assert [len(task.docs) for task, _ in tasks] == pytest.approx([80, 9, 27], abs=2)
+    assert len(tasks[0][0].dev) == pytest.approx(10, abs=1)
+    assert result.report["size"]["documents"] == pytest.approx(10, abs=1)
+    assert "too little held-out data" in result.report["training"]["notices"][0]
+    assert result.report["training"]["curve"][-1]["f1"] == result.scores["ents_f"]
+
+
+def test_with_a_test_set_little_data_is_all_trained_on_and_the_test_set_never(tasks):
+    result = train(pairs(20), overrides={"training.max_steps": 2}, test=pairs(7, 9))
+    assert [len(task.docs) for task, _ in tasks] == [20, 16, 16, 16, 16, 16]
+    assert not any(task.dev for task, _ in tasks)
+    assert result.report["size"]["documents"] == 7
+
+
+def test_processes_give_the_same_model_as_one_does(monkeypatch):
+    monkeypatch.setattr(trainer, "_FEWEST_STEPS_FOR_PROCESSES", 0)
+    one, two = (quickly(pairs(12), cores=cores, curve=True) for cores in (1, 2))
+    assert toy.weights(one.nlp) == toy.weights(two.nlp)
+    assert toy.weights(one.nlp) != toy.weights(quickly(pairs(12), seed=1).nlp)
+
+
+def test_paths_docs_and_pairs_are_the_same_data(tmp_path):
+    made, nlp = pairs(12), spacy.blank("en")
+    docs = [example.reference for example in toy.examples(nlp, made)]
+    before = [doc.to_bytes() for doc in docs]
+    as_dicts = [(text, {"entities": spans}) for text, spans in made]
+    forms = [made, iter(as_dicts), docs, str(write_jsonl(tmp_path / "a.jsonl", made))]
+    assert len({toy.weights(quickly(form).nlp) for form in forms}) == 1
+    assert [doc.to_bytes() for doc in docs] == before
+
+
+def test_odd_labels_and_folders(tmp_path):
+    label = 'US$ <b>"${x}"'
+    made = [(text, [(*spans[0][:2], label)]) for text, spans in pairs(12)]
+    out = tmp_path / "a $1 \\ é"
+    quickly(made, out)
+    assert spacy.load(out / "model-best").get_pipe("lstm_crf_ner").labels == (label,)
+
+
+def test_an_earlier_model_is_replaced_only_when_asked_and_only_whole(tmp_path, monkeypatch):
+    quickly(pairs(12), tmp_path)
+    before = digest(tmp_path)
+    with pytest.raises(InputError, match="model-best exists. Pass --force"):
+        quickly(pairs(12), tmp_path)
+
+    def interrupt(*args):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr("spacy_lstm_crf.workflows.training.write_report", interrupt)
+        quickly(pairs(13), tmp_path, force=True)
+    assert digest(tmp_path) == before
+    result = quickly(pairs(13), tmp_path, force=True)
+    assert toy.weights(spacy.load(tmp_path / "model-best")) == toy.weights(result.nlp)
+
+
+@pytest.mark.parametrize("header", ["", "2 3\n"])
+def test_vectors_from_a_text_file_are_converted_once(command, tmp_path, header, monkeypatch):
+    vectors = tmp_path / "vectors.txt.gz"
+    vectors.write_bytes(gzip.compress(f"{header}met 0.1 0.2 0.3\noslo 0.3 -0.1 0\n".encode()))
+    result = quickly(pairs(12), tmp_path / "out", vectors=vectors)
+    assert spacy.load(tmp_path / "out/model-best").vocab.vectors.shape == (2, 3)
+    assert result.nlp("We met in Oslo").has_annotation("ENT_IOB")
+    monkeypatch.setattr("spacy_lstm_crf.training.vectors.convert_vectors", None)
+    data = write_jsonl(tmp_path / "data.jsonl", pairs(12))
+    options = "--vectors", vectors, "--force", "--training.max_steps=1", "--no-curve"
+    status, said = command("train", data, "-o", tmp_path / "out", *options)
+    assert status == 0 and "The vectors cover" in said
+
+
+def test_vectors_that_will_not_do(tmp_path):
+    (tmp_path / "a.bin").write_bytes(b"2 3\n\xff\xfe\x00\x01")
+    (tmp_path / "empty.txt").touch()
+    with zipfile.ZipFile(tmp_path / "glove.zip", "w") as archive:
+        for name in ("50d.txt", "100d.txt"):
+            archive.writestr(name, "a 1 2")
+    spacy.blank("en").to_disk(tmp_path / "none")
+    toy.add_vectors(spacy.blank("de")).to_disk(tmp_path / "german")
+    for name, cause in [
+        ("a.bin", "no text file of word vectors"),
+        ("empty.txt", "no text file of word vectors"),
+        ("glove.zip", "Unpack it"),
+        ("none", "has no word vectors"),
+        ("german", "--lang de"),
+        ("nonesuch", "spacy download"),
+    ]:
+        with pytest.raises(InputError, match=cause):
+            quickly(pairs(12), vectors=tmp_path / name)
+
+
+def test_a_base_pipeline_keeps_its_labels_which_are_not_scored(trained, tmp_path):
+    trained.to_disk(tmp_path / "base")
+    settings = {"training.max_steps": 5}
+    result = spacy_lstm_crf.train(
+        pairs(12), base=tmp_path / "base", overrides=settings, quiet=True, curve=False
+    )
+    assert set(result.nlp.get_pipe("lstm_crf_ner").labels) == {"PERSON", "GEO-POL", "PER", "LOC"}
+    assert set(result.scores["ents_per_type"]) == {"PER", "LOC"}
+
+
+@pytest.mark.parametrize(
+    ("data", "options", "cause"),
+    [
+        (None, {}, "nothing to learn from"),
+        ([], {}, "empty"),
+        (["just text"], {}, "Item 0 of the data"),
+        ([("No names here", [])], {}, "no entities"),
+        (pairs(2), {}, "too little data"),
+        (pairs(9), {"overrides": {"training.max_step": 5}}, "max_step"),
+        (pairs(9), {"overrides": {"training.max_steps": 0}}, "never end"),
+        (pairs(9), {"overrides": {"paths.train": "x"}}, "Use DATA"),
+        (pairs(9), {"preset": "nonesuch"}, "no preset"),
+        (pairs(9), {"lang": "nonesuch"}, "nonesuch"),
+        (pairs(9), {"cores": 0}, "--cores"),
+    ],
+)
+def test_refusals_write_nothing(tmp_path, data, options, cause):
+    with pytest.raises(InputError, match=cause):
+        train(data, tmp_path / "out", **options)
+    assert not (tmp_path / "out").exists()
+
+
+def test_the_steps_follow_the_size_up_to_the_presets():
+    config = preset_config()
+    steps = [steps_for_size(config, n)["training.max_steps"] for n in (10, 8000, 200_000, 10**7)]
+    assert steps[0] < steps[1] < steps[2] == steps[3] == config["training"]["max_steps"]
