@@ -38,8 +38,9 @@ class Lattice:
         self.allowed = allowed
         self.bounds = bounds
         self.scale = 1.0 / max(temperature, _LEAST_TEMPERATURE)
-        # How far apart two steps' scores can be. It is not finite if any score is not.
-        self.spread = float(emissions.max()) - float(emissions.min()) + transitions.spread
+        # How far apart two steps' scores can be, or from 0. It is not finite if any score is not.
+        lowest, highest = float(emissions.min(initial=0)), float(emissions.max(initial=0))
+        self.spread = highest - lowest + transitions.spread
         self._all_sums: KernelSums | PlainSums | None = None
 
     def _sum(self, chains: ndarray | None = None) -> KernelSums | PlainSums:
@@ -66,7 +67,9 @@ class Lattice:
 
     def _viterbi(self, emissions: ndarray, allowed: ndarray) -> ndarray:
         masked, spread = self.transitions.masked, self.transitions.spread
-        return chain.viterbi(emissions, allowed, masked, spread, self.bounds)
+        best, tags = numpy.empty(emissions.shape, "float32"), numpy.zeros(len(emissions), "int64")
+        chain.viterbi(emissions, allowed, masked, spread, self.bounds, best, tags)
+        return tags
 
     def best_tags(self, entity_bonus: float = 0.0) -> ndarray:
         """Viterbi's path, then revised as if each entity made a path exp(bonus) times as likely.

@@ -6,7 +6,7 @@ from numpy import ndarray
 from ..kernels import chain, spans
 from .transitions import Transitions
 
-# How far apart the scaled scores of two steps may be. An I tag is two steps from any state, and
+# The most that `Lattice.spread` may be, once scaled. An I tag is two steps from any state, and
 # exp(-2 * 300) is still well within float64.
 MAX_SPREAD = 300.0
 
@@ -29,12 +29,13 @@ class KernelSums:
         self.bounds = bounds
         _, moves, backward = transitions.moves(scale)
         chains = numpy.arange(len(bounds) - 1) if chains is None else chains
-        tables, log_z = numpy.zeros((3, *emissions.shape)), numpy.zeros(len(bounds) - 1)
-        # `kernels.chain.forward_backward` says what these are.
-        self._tables = weights, alpha, beta, _ = *tables, moves
-        chain.forward_backward(
-            emissions, allowed, scale, moves, backward, bounds, chains, weights, alpha, beta, log_z
-        )
+        weights = numpy.multiply(emissions, scale, dtype="float64")
+        numpy.exp(weights, out=weights)
+        weights *= allowed
+        alpha, beta = numpy.zeros((2, *emissions.shape))
+        log_z = numpy.zeros(len(bounds) - 1)
+        chain.forward_backward(moves, backward, bounds, chains, weights, alpha, beta, log_z)
+        self._tables = weights, alpha, beta, moves
         self.log_partition = log_z + scale * transitions.top * (bounds[1:] - bounds[:-1] + 1)
 
     def expected_counts(self, chain_weights: ndarray) -> tuple[ndarray, ndarray]:
@@ -53,7 +54,9 @@ class KernelSums:
 
     def run_probs(self, tags: ndarray, starts: ndarray, ends: ndarray) -> ndarray:
         """The probability of each run `tags[start:end]`."""
-        return spans.run_probs(tags, starts, ends, *self._tables)
+        probs = numpy.empty(len(starts))
+        spans.run_probs(tags, starts, ends, *self._tables, probs)
+        return numpy.minimum(probs, 1)
 
     def spans_above(self, min_prob: float) -> list[tuple[int, int, int, float]]:
         """(start, end, label, probability) of each entity with at least `min_prob`, above 0."""

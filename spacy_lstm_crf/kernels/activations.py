@@ -2,7 +2,7 @@
 
 from numpy import float32, ndarray
 
-from .jit import kernel
+from .jit import inner_kernel, kernel
 
 # A minimax fit of x * P(x^2) / Q(x^2) to tanh on [0, 8]. In float32 it errs by under 5e-7.
 _P = tuple(map(float32, (0.99999997, 0.134381983, 0.00356416485, 2.17733987e-05, 1.50620473e-08)))
@@ -11,7 +11,7 @@ _LIMIT = float32(8)
 _HALF = float32(0.5)
 
 
-@kernel
+@inner_kernel
 def tanh(x: float32) -> float32:
     # Unlike min and max, these comparisons let a NaN through to where it is reported.
     x = _LIMIT if x > _LIMIT else x
@@ -22,15 +22,13 @@ def tanh(x: float32) -> float32:
     return x * above / below
 
 
-@kernel
+@inner_kernel
 def sigmoid(x: float32) -> float32:
     return _HALF + _HALF * tanh(_HALF * x)
 
 
 @kernel
-def apply_tanh(values: ndarray) -> ndarray:
-    """Replace each value of a matrix by its tanh."""
-    for row in range(values.shape[0]):
-        for column in range(values.shape[1]):
-            values[row, column] = tanh(values[row, column])
-    return values
+def apply_tanh(values: ndarray) -> None:
+    """Replace each value of a flat array by its tanh."""
+    for place in range(len(values)):
+        values[place] = tanh(values[place])

@@ -19,6 +19,7 @@ import llvmlite
 import numba
 from numba.core import serialize
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 from ..files import replacing
 
@@ -85,6 +86,11 @@ class KernelCache(FunctionCache):
         super().__init__(function)
         name = f"{function.__module__.rpartition('.')[2]}.{function.__name__}"
         self._cache_file = _KernelFiles(Path(self.cache_path), name)
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        # The base class first sets up all that the compiler knows, which loading does not need.
+        rtsys.initialize(target_context)
+        return self._load_overload(sig, target_context)
 
     def save_overload(self, sig: Any, data: Any) -> None:
         try:

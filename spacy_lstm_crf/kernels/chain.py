@@ -10,19 +10,19 @@ import math
 import numpy
 from numpy import float32, ndarray, uintp
 
-from .jit import kernel
+from .jit import inner_kernel, kernel
 
 # Less than this counts as nothing, which keeps `beta` finite.
 _LEAST_ALPHA = 1e-290
 
 
-@kernel
+@inner_kernel
 def count_labels(n_tags: int) -> int:
     """As `crf.tags.tags_among`, which a kernel cannot call."""
     return n_tags // 4
 
 
-@kernel
+@inner_kernel
 def sources_of(tag: int, n_tags: int) -> tuple[int, int, int]:
     """The range (start, stop, step) of the tags that may come before a tag or a chain's end."""
     n_labels = count_labels(n_tags)
@@ -33,14 +33,21 @@ def sources_of(tag: int, n_tags: int) -> tuple[int, int, int]:
 
 @kernel
 def viterbi(
-    emissions: ndarray, allowed: ndarray, transitions: ndarray, spread: float, bounds: ndarray
-) -> ndarray:
-    """Each token's best tag. Illegal transitions must be -inf, and the rest within `spread`."""
-    n_tokens, n_tags = emissions.shape
+    emissions: ndarray,
+    allowed: ndarray,
+    transitions: ndarray,
+    spread: float,
+    bounds: ndarray,
+    best: ndarray,
+    tags: ndarray,
+) -> None:
+    """Write each token's best tag to `tags`. `best` is room for float32 (tokens, tags).
+
+    Illegal transitions must be -inf, and the rest within `spread` of each other.
+    """
+    n_tags = emissions.shape[1]
     n_labels = uintp(count_labels(n_tags))
     n_openers = n_labels + n_labels + uintp(1)
-    best = numpy.empty((n_tokens, n_tags), float32)
-    tags = numpy.zeros(n_tokens, numpy.int64)
     never = float32(-numpy.inf)
     for chain in range(len(bounds) - 1):
         start, end = bounds[chain], bounds[chain + 1]
@@ -80,14 +87,10 @@ def viterbi(
                 if score > top:
                     top, tags[t] = score, tag
             following = tags[t]
-    return tags
 
 
 @kernel
 def forward_backward(
-    emissions: ndarray,
-    allowed: ndarray,
-    scale: float,
     moves: ndarray,
     reverse: ndarray,
     bounds: ndarray,
@@ -97,14 +100,14 @@ def forward_backward(
     beta: ndarray,
     log_z: ndarray,
 ) -> None:
-    """For `chains`, fill in `weights`, `alpha`, `beta` (tokens, tags) and `log_z`, given as zeros.
+    """For `chains`, fill in `alpha`, `beta` (tokens, tags) and `log_z`, which are given as zeros.
 
-    `moves` is exp(transitions), `reverse` its dense block transposed, and emissions are multiplied
-    by `scale`. Each row of `alpha` sums to one, and `weights` is exp(emissions) divided by what
-    made it so. A run of tags has the probability alpha[first] * product(moves * weights) *
-    beta[last].
+    `moves` is exp(transitions), and `reverse` its dense block transposed. `weights` is
+    exp(emissions), or 0 for a tag that is not allowed. Each of its rows is then divided by what
+    makes that row of `alpha` sum to one. A run of tags has the probability
+    alpha[first] * product(moves * weights) * beta[last].
     """
-    n_tokens, n_tags = emissions.shape
+    n_tags = weights.shape[1]
     n_labels = uintp(count_labels(n_tags))
     n_openers = n_labels + n_labels + uintp(1)
     for chain in chains:
@@ -125,16 +128,10 @@ def forward_backward(
                             alpha[t - 1, begin] * moves[begin, target]
                             + alpha[t - 1, inner] * moves[inner, target]
                         )
-            top = -numpy.inf
-            for tag in range(n_tags):
-                if allowed[t, tag] and alpha[t, tag] > 0:
-                    top = max(top, emissions[t, tag])
             total = 0.0
             for tag in range(n_tags):
-                if allowed[t, tag] and alpha[t, tag] > 0:
-                    weights[t, tag] = math.exp(scale * (emissions[t, tag] - top))
-                    total += alpha[t, tag] * weights[t, tag]
-            log_z[chain] += scale * top + math.log(total)
+                total += alpha[t, tag] * weights[t, tag]
+            log_z[chain] += math.log(total)
             inverse = 1 / total
             for tag in range(n_tags):
                 weights[t, tag] *= inverse

@@ -9,22 +9,43 @@ from ..errors import InputError
 from .cache import KernelCache, warn_of_no_cache
 
 
-def kernel(function: Callable[..., Any], *, reorder_sums: bool = False) -> Callable[..., Any]:
-    """Compile `function` on its first call, and keep the result on disk if there is a place."""
+def _compile(function: Callable[..., Any], *, reorder_sums: bool = False, **options: Any) -> Any:
     if getattr(config, "DISABLE_JIT", False):
         raise InputError(
             "spacy-lstm-crf cannot run with NUMBA_DISABLE_JIT set, because its matrix product "
             "exists only as compiled code. Unset that variable."
         )
     fastmath = {"contract", "reassoc"} if reorder_sums else {"contract"}
-    compiled: Any = njit(nogil=True, error_model="numpy", fastmath=fastmath)(function)
+    common: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    return njit(fastmath=fastmath, **common, **options)(function)
+
+
+def _cached(compiled: Any) -> Callable[..., Any]:
     try:
-        compiled._cache = KernelCache(function)  # as `cache=True` does with Numba's own
+        compiled._cache = KernelCache(compiled.py_func)  # as `cache=True` does with Numba's own
     except RuntimeError:
         warn_of_no_cache()
     return compiled
 
 
+def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile `function` on its first call, and keep the result on disk if there is a place.
+
+    It may make no array. Numba then counts no references, so it compiles and runs faster.
+    """
+    return _cached(_compile(function, _nrt=False))
+
+
+def allocating_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A kernel that may make arrays and lists."""
+    return _cached(_compile(function, _nrt=True))
+
+
+def inner_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A kernel that only other kernels may call. It is cached as a part of them."""
+    return _compile(function, _nrt=False, no_cpython_wrapper=True)
+
+
 def summing_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
-    """A kernel whose sums may be reordered, which lets them use vector instructions."""
-    return kernel(function, reorder_sums=True)
+    """An inner kernel whose sums may be reordered, which lets them be vectorised."""
+    return _compile(function, reorder_sums=True, _nrt=False, no_cpython_wrapper=True)

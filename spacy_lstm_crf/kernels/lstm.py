@@ -11,10 +11,9 @@ import numpy
 from numpy import float32, ndarray
 
 from .activations import sigmoid, tanh
-from .jit import kernel
-from .matmul import Packed, add_product, make_scratch
+from .jit import allocating_kernel, inner_kernel
+from .matmul import BLOCK_ROWS, Packed, add_product
 
-_BATCH = 48
 _ONE = float32(1)
 
 
@@ -31,20 +30,20 @@ def sort_sequences(lengths: ndarray) -> Sequences:
     return Sequences((lengths.cumsum() - lengths)[order], lengths[order])
 
 
-@kernel
-def _locate(sequences: Sequences, first: int, step: int, direction: int, places: ndarray) -> int:
+@inner_kernel
+def locate(sequences: Sequences, first: int, step: int, direction: int, places: ndarray) -> int:
     """Fill `places` with each live sequence's position at this step, and count them."""
     live = 0
-    for sequence in range(first, min(first + _BATCH, len(sequences.lengths))):
+    for sequence in range(first, len(sequences.lengths)):
         length = sequences.lengths[sequence]
-        if length <= step:
+        if length <= step or live == BLOCK_ROWS:
             break
         places[live] = sequences.starts[sequence] + (length - 1 - step if direction else step)
         live += 1
     return live
 
 
-@kernel
+@allocating_kernel
 def run_forward(
     table: ndarray,
     rows: ndarray,
@@ -54,28 +53,29 @@ def run_forward(
     peepholes: Packed,
     states: ndarray,
     saved: ndarray,
+    scratch: Packed,
 ) -> None:
     """Write `states[:, direction]`, (positions, 2, hidden).
 
     The pre-activations of position p are `table[rows[p], direction]`. Unless it is empty,
     `saved` (positions, 2, gates + hidden) gets the gates and the cell for the backward pass.
+    `scratch` is `make_scratch(recurrent)`.
     """
     width = numpy.uintp(states.shape[2])
     n_gates = numpy.uintp(table.shape[2])
     coupled = n_gates == width + width + width
-    gates = numpy.zeros((_BATCH, len(recurrent.scales)), float32)
-    peeps = numpy.zeros((_BATCH, max(len(peepholes.scales), 2 * states.shape[2])), float32)
-    hidden = numpy.zeros((_BATCH, states.shape[2]), float32)
+    gates = numpy.zeros((BLOCK_ROWS, len(recurrent.scales)), float32)
+    peeps = numpy.zeros((BLOCK_ROWS, max(len(peepholes.scales), 2 * states.shape[2])), float32)
+    hidden = numpy.zeros((BLOCK_ROWS, states.shape[2]), float32)
     cell = numpy.zeros_like(hidden)
-    places = numpy.zeros(_BATCH, numpy.int64)
-    scratch = make_scratch(recurrent)
+    places = numpy.zeros(BLOCK_ROWS, numpy.int64)
     # Offsets are unsigned, so that Numba does not check for negative indices in the loops.
     output, candidate, forget = width, width + width, width + width + width
-    for first in range(0, len(sequences.lengths), _BATCH):
+    for first in range(0, len(sequences.lengths), BLOCK_ROWS):
         cell.fill(0)
         peeps.fill(0)
         for step in range(sequences.lengths[first]):
-            live = _locate(sequences, first, step, direction, places)
+            live = locate(sequences, first, step, direction, places)
             for b in range(live):
                 row = rows[places[b]]
                 for j in range(n_gates):
@@ -119,7 +119,7 @@ def run_forward(
                         saved[place, direction, n_gates + j] = cell[b, j]
 
 
-@kernel
+@allocating_kernel
 def run_backward(
     d_states: ndarray,
     saved: ndarray,
@@ -128,24 +128,25 @@ def run_backward(
     recurrent: Packed,
     peepholes: Packed,
     d_inputs: ndarray,
+    scratch: Packed,
+    peephole_scratch: Packed,
 ) -> None:
     """Write `d_inputs[:, direction]`, the pre-activations' gradient. The weights are transposed."""
     width = numpy.uintp(d_states.shape[2])
     n_gates = numpy.uintp(d_inputs.shape[2])
     coupled = n_gates == width + width + width
-    d_gates = numpy.zeros((_BATCH, d_inputs.shape[2]), float32)
-    d_hidden = numpy.zeros((_BATCH, len(recurrent.scales)), float32)
+    d_gates = numpy.zeros((BLOCK_ROWS, d_inputs.shape[2]), float32)
+    d_hidden = numpy.zeros((BLOCK_ROWS, len(recurrent.scales)), float32)
     d_cell = numpy.zeros_like(d_hidden)
     no_cell = numpy.zeros(saved.shape[2], float32)
-    places = numpy.zeros(_BATCH, numpy.int64)
-    scratch, peephole_scratch = make_scratch(recurrent), make_scratch(peepholes)
+    places = numpy.zeros(BLOCK_ROWS, numpy.int64)
     output, candidate, forget = width, width + width, width + width + width
-    for first in range(0, len(sequences.lengths), _BATCH):
+    for first in range(0, len(sequences.lengths), BLOCK_ROWS):
         d_gates.fill(0)
         d_hidden.fill(0)
         d_cell.fill(0)
         for step in range(sequences.lengths[first] - 1, -1, -1):
-            live = _locate(sequences, first, step, direction, places)
+            live = locate(sequences, first, step, direction, places)
             for b in range(live):
                 place = places[b]
                 now = saved[place, direction]

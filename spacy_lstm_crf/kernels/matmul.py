@@ -5,19 +5,21 @@ row and each column is scaled to a length just under 2**15. By Cauchy-Schwarz no
 overflow an int32, and a product errs by about 1e-5 of the two lengths multiplied.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy
-from numpy import float32, ndarray
+from numpy import float32, ndarray, uintp
 
-from .jit import kernel, summing_kernel
-from .tile import HAS_INT16_PRODUCTS, TILE_COLUMNS, TILE_ROWS, add_tile
+from .jit import inner_kernel, kernel, summing_kernel
+from .tile import HAS_INT16_PRODUCTS, TILE_COLUMNS, TILE_ROWS, multiply_tile
 
 OPERAND_TYPE = numpy.int16 if HAS_INT16_PRODUCTS else float32
 
 _LENGTH = float32(32700.0)
 _TINY = float32(1e-30)
-_BLOCK_ROWS = 48
+# Left rows that are rounded and multiplied together. It is a whole number of tiles.
+BLOCK_ROWS = 48
 
 
 class Packed(NamedTuple):
@@ -30,7 +32,7 @@ class Packed(NamedTuple):
 
 def aligned_empty(shape: tuple[int, ...], dtype: type) -> ndarray:
     """An array that starts on a cache line, so that no vector load straddles two."""
-    size = int(numpy.prod(shape)) * numpy.dtype(dtype).itemsize
+    size = math.prod(shape) * numpy.dtype(dtype).itemsize
     memory = numpy.empty(size + 64, numpy.uint8)
     start = -memory.ctypes.data % 64
     return memory[start : start + size].view(dtype).reshape(shape)
@@ -43,81 +45,99 @@ def pack(matrix: ndarray) -> Packed:
     n_panels = -(-width // TILE_COLUMNS)
     shape = (n_panels, -(-depth // pair), pair * TILE_COLUMNS)
     packed = Packed(aligned_empty(shape, OPERAND_TYPE), numpy.zeros(n_panels * TILE_COLUMNS, "f"))
-    _pack(numpy.ascontiguousarray(matrix, float32), *packed)
+    matrix = numpy.ascontiguousarray(matrix, float32)
+    squares = numpy.einsum("kj,kj->j", matrix, matrix)
+    packed.scales[:width] = numpy.sqrt(squares + _TINY) / _LENGTH
+    _pack(matrix, float32(1) / packed.scales[:width], packed.panels)
     return packed
 
 
 @kernel
-def _pack(matrix: ndarray, panels: ndarray, scales: ndarray) -> None:
+def _pack(matrix: ndarray, factors: ndarray, panels: ndarray) -> None:
     depth, width = matrix.shape
-    pair = 4 // panels.itemsize
-    for k in range(depth):
-        for j in range(width):
-            scales[j] += matrix[k, j] * matrix[k, j]
-    inverse = numpy.empty_like(scales)
-    for j in range(len(scales)):
-        scales[j] = numpy.sqrt(scales[j] + _TINY) / _LENGTH
-        inverse[j] = float32(1) / scales[j]
-    line = numpy.zeros(len(scales) * pair, panels.dtype)
-    for k in range(panels.shape[1]):
-        if pair == 2:
-            last = min(2 * k + 1, depth - 1)
-            keep = float32(last == 2 * k + 1)
-            for j in range(width):
-                line[2 * j] = numpy.rint(matrix[2 * k, j] * inverse[j])
-                line[2 * j + 1] = numpy.rint(matrix[last, j] * inverse[j] * keep)
-        else:
-            for j in range(width):
-                line[j] = matrix[k, j] * inverse[j]
-        for panel in range(len(panels)):
-            for j in range(pair * TILE_COLUMNS):
-                panels[panel, k, j] = line[numpy.uintp(panel * pair * TILE_COLUMNS + j)]
+    for panel in range(len(panels)):
+        first = uintp(panel * TILE_COLUMNS)
+        n_columns = min(TILE_COLUMNS, width - panel * TILE_COLUMNS)
+        for k in range(panels.shape[1]):
+            line = panels[panel, k]
+            if n_columns < TILE_COLUMNS:
+                for j in range(len(line)):
+                    line[j] = 0
+            if panels.itemsize == 2:
+                last = min(2 * k + 1, depth - 1)
+                even, odd, keep = matrix[2 * k], matrix[last], float32(last == 2 * k + 1)
+                for j in range(n_columns):
+                    column = first + uintp(j)
+                    line[2 * j] = numpy.rint(even[column] * factors[column])
+                    line[2 * j + 1] = numpy.rint(odd[column] * factors[column] * keep)
+            else:
+                for j in range(n_columns):
+                    line[j] = matrix[k, first + uintp(j)] * factors[first + uintp(j)]
 
 
-@kernel
 def make_scratch(weights: Packed) -> Packed:
-    """Room for one block of scaled left rows."""
+    """Room for one block of rounded left rows, and their scales."""
     panels = weights.panels
     depth = panels.shape[1] * (4 // panels.itemsize)
-    return Packed(
-        numpy.zeros((_BLOCK_ROWS, depth), panels.dtype), numpy.zeros(_BLOCK_ROWS, float32)
-    )
+    return Packed(numpy.zeros((BLOCK_ROWS, depth), panels.dtype), numpy.zeros(BLOCK_ROWS, float32))
 
 
 @summing_kernel
+def _round_row(values: ndarray, scratch: Packed, row: int) -> None:
+    rounded = scratch.panels[row]
+    depth = len(values) if len(values) < len(rounded) else len(rounded)
+    squares = _TINY
+    for k in range(depth):
+        squares += values[k] * values[k]
+    scratch.scales[row] = scale = numpy.sqrt(squares) / _LENGTH
+    inverse = float32(1) / scale
+    for k in range(depth):
+        rounded[k] = (
+            numpy.rint(values[k] * inverse) if rounded.itemsize == 2 else values[k] * inverse
+        )
+
+
+@inner_kernel
+def round_rows(left: ndarray, n_rows: int, scratch: Packed) -> None:
+    """Make `left[:n_rows]`, at most one block, the left side of `multiply`."""
+    for row in range(n_rows):
+        _round_row(left[row], scratch, row)
+
+
+@inner_kernel
+def multiply(out: ndarray, base: ndarray, left: Packed, n_rows: int, weights: Packed) -> None:
+    """out[:n_rows] = base + left @ weights, as wide as `weights.scales`. `base` may be one row."""
+    for panel in range(len(weights.panels)):
+        for row in range(0, n_rows, TILE_ROWS):
+            multiply_tile(
+                out,
+                base,
+                left.panels,
+                left.scales,
+                weights.panels,
+                weights.scales,
+                row,
+                panel,
+                n_rows - row,
+            )  # type: ignore[call-arg]
+
+
+@inner_kernel
 def add_product(out: ndarray, left: ndarray, n_rows: int, weights: Packed, scratch: Packed) -> None:
-    """out[:n_rows] += left[:n_rows] @ weights. `out` is as wide as `weights.scales`."""
-    panels, scales = weights
-    block, block_scales = scratch
-    depth = min(left.shape[1], block.shape[1])
-    for start in range(0, n_rows, _BLOCK_ROWS):
-        height = min(_BLOCK_ROWS, n_rows - start)
-        for row in range(height):
-            squares = _TINY
-            for k in range(depth):
-                squares += left[start + row, k] * left[start + row, k]
-            block_scales[row] = numpy.sqrt(squares) / _LENGTH
-            inverse = float32(1) / block_scales[row]
-            for k in range(depth):
-                value = left[start + row, k] * inverse
-                block[row, k] = numpy.rint(value) if block.itemsize == 2 else value
-        target = out[start:]
-        for panel in range(len(panels)):
-            for row in range(0, height, TILE_ROWS):
-                rows = min(TILE_ROWS, height - row)
-                add_tile(target, block, block_scales, panels, scales, row, panel, rows)  # type: ignore[call-arg]
+    """out[:n_rows] += left[:n_rows] @ weights, for at most one block of rows."""
+    round_rows(left, n_rows, scratch)
+    multiply(out, out, scratch, n_rows, weights)
 
 
 @kernel
-def _affine(out: ndarray, left: ndarray, weights: Packed, bias: ndarray) -> None:
-    scratch = make_scratch(weights)
-    for start in range(0, len(left), _BLOCK_ROWS):
-        height = min(_BLOCK_ROWS, len(left) - start)
-        target = out[start:]
+def _affine(
+    out: ndarray, left: ndarray, rows: ndarray, weights: Packed, bias: ndarray, scratch: Packed
+) -> None:
+    for start in range(0, len(rows), BLOCK_ROWS):
+        height = BLOCK_ROWS if start + BLOCK_ROWS < len(rows) else len(rows) - start
         for row in range(height):
-            for j in range(len(bias)):
-                target[row, j] = bias[j]
-        add_product(target, left[start:], height, weights, scratch)
+            _round_row(left[rows[start + row]], scratch, row)
+        multiply(out[start:], bias, scratch, height, weights)
 
 
 class Affine:
@@ -126,20 +146,23 @@ class Affine:
     def __init__(self, weight: ndarray, bias: ndarray | None = None) -> None:
         self.depth, self.width = weight.shape
         self.packed = pack(weight)
-        self.bias = numpy.zeros_like(self.packed.scales)
+        self.bias = numpy.zeros((1, len(self.packed.scales)), float32)
         if bias is not None:
-            self.bias[: self.width] = bias
+            self.bias[0, : self.width] = bias
 
-    def __call__(self, left: ndarray, out: ndarray | None = None) -> ndarray:
+    def __call__(
+        self, left: ndarray, out: ndarray | None = None, *, rows: ndarray | None = None
+    ) -> ndarray:
+        """The result for `left`, or for `left[rows]`. It is written to `out`, if that is given."""
         if left.shape[1] != self.depth:
             raise ValueError(f"Expected rows {self.depth} wide, but they are {left.shape[1]} wide.")
-        direct = out is not None and self.width == len(self.bias)
-        padded = (
-            out if direct and out is not None else numpy.empty((len(left), len(self.bias)), "f")
-        )
-        _affine(padded, numpy.ascontiguousarray(left, float32), self.packed, self.bias)
+        rows = numpy.arange(len(left)) if rows is None else rows
+        shape = len(rows), self.bias.shape[1]
+        padded = out if out is not None and out.shape == shape else aligned_empty(shape, float32)
+        left = numpy.ascontiguousarray(left, float32)
+        _affine(padded, left, rows, self.packed, self.bias, make_scratch(self.packed))
         if out is None:
             return padded[:, : self.width]
-        if not direct:
+        if out is not padded:
             out[:] = padded[:, : self.width]
         return out

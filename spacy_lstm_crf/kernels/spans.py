@@ -4,7 +4,7 @@ import numpy
 from numpy import ndarray
 
 from .chain import count_labels, sources_of
-from .jit import kernel
+from .jit import allocating_kernel, kernel
 
 
 @kernel
@@ -16,19 +16,18 @@ def run_probs(
     alpha: ndarray,
     beta: ndarray,
     moves: ndarray,
-) -> ndarray:
-    """The probability of each run `tags[start:end]`."""
-    probs = numpy.empty(len(starts))
+    probs: ndarray,
+) -> None:
+    """Write the probability of each run `tags[start:end]` to `probs`."""
     for run in range(len(starts)):
         start, last = starts[run], ends[run] - 1
         prob = alpha[start, tags[start]]
         for t in range(start + 1, last + 1):
             prob *= moves[tags[t - 1], tags[t]] * weights[t, tags[t]]
-        probs[run] = min(prob * beta[last, tags[last]], 1.0)
-    return probs
+        probs[run] = prob * beta[last, tags[last]]
 
 
-@kernel
+@allocating_kernel
 def spans_above(
     min_prob: float, weights: ndarray, alpha: ndarray, beta: ndarray, moves: ndarray
 ) -> list[tuple[int, int, int, float]]:
@@ -55,7 +54,7 @@ def spans_above(
     return found
 
 
-@kernel
+@allocating_kernel
 def best_paths(
     emissions: ndarray, allowed: ndarray, transitions: ndarray, n: int
 ) -> tuple[ndarray, ndarray]:

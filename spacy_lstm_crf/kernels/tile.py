@@ -4,6 +4,7 @@ Numba's vectoriser will not hold a block of sums in registers, and BLAS gives a 
 roundings in different batches. Here each output is summed in one fixed order.
 """
 
+from itertools import pairwise
 from typing import Any
 
 from llvmlite import ir
@@ -20,12 +21,19 @@ _WIDE = HAS_INT16_PRODUCTS and "+avx512bw" in _FEATURES
 # The sums fill three quarters of the registers (AVX2 has 16, AVX-512 32), and operands the rest.
 _LANES = 16 if _WIDE else 8
 TILE_ROWS = 12 if _WIDE else 6
+# Fewer rows than the least of these take no less time, and each height takes time to compile.
+_HEIGHTS = TILE_ROWS // 3, 2 * TILE_ROWS // 3, TILE_ROWS
 TILE_COLUMNS = 2 * _LANES
 _PAIRED_PRODUCT = "llvm.x86.avx512.pmaddw.d.512" if _WIDE else "llvm.x86.avx2.pmadd.wd"
 
 _FLOATS = ir.VectorType(ir.FloatType(), _LANES)
 _INTS = ir.VectorType(ir.IntType(32), _LANES)
 _SHORTS = ir.VectorType(ir.IntType(16), 2 * _LANES)
+
+
+def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+    signature = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
 
 
 class _TileWriter:
@@ -53,23 +61,20 @@ class _TileWriter:
         )
         return self.builder.shuffle_vector(one, one, _INTS(None))
 
-    def call(self, name: str, result: Any, *arguments: Any) -> Any:
-        signature = ir.FunctionType(result, [argument.type for argument in arguments])
-        function = cgutils.get_or_insert_function(self.builder.module, signature, name)
-        return self.builder.call(function, arguments)
-
     def float_multiply_add(self, left: Any, right: Any, total: Any) -> Any:
-        return self.call(f"llvm.fmuladd.v{_LANES}f32", _FLOATS, left, right, total)
+        return _call(self.builder, f"llvm.fmuladd.v{_LANES}f32", _FLOATS, left, right, total)
 
     def multiply_add(self, left: Any, right: Any, total: Any) -> Any:
         if not self.integers:
             return self.float_multiply_add(left, right, total)
         pairs = [self.builder.bitcast(value, _SHORTS) for value in (left, right)]
-        return self.builder.add(total, self.call(_PAIRED_PRODUCT, _INTS, *pairs))
+        return self.builder.add(total, _call(self.builder, _PAIRED_PRODUCT, _INTS, *pairs))
 
-    def write(self, arrays: list[Any], first_row: Any, panel: Any, height: int) -> None:
+    def write(
+        self, arrays: list[Any], first_row: Any, panel: Any, n_rows: Any, height: int
+    ) -> None:
         builder, number = self.builder, cgutils.intp_t
-        out, left, left_scales, panels, scales = arrays
+        out, base, left, left_scales, panels, scales = arrays
         rows = [builder.add(first_row, number(row)) for row in range(height)]
         lanes = [number(lane) for lane in range(0, TILE_COLUMNS, _LANES)]
         sums = [
@@ -81,41 +86,66 @@ class _TileWriter:
                 value = self.spread(left, self.vector, row, loop.index)
                 for weight, total in zip(weights, row_sums, strict=True):
                     builder.store(self.multiply_add(value, weight, builder.load(total)), total)
-        for row, row_sums in zip(rows, sums, strict=True):
-            row_scale = self.spread(left_scales, _FLOATS, row)
-            for lane, total in zip(lanes, row_sums, strict=True):
-                column = builder.add(builder.mul(panel, number(TILE_COLUMNS)), lane)
-                scale = builder.fmul(row_scale, self.load(scales, _FLOATS, column))
-                value = builder.load(total)
-                if self.integers:
-                    value = builder.sitofp(value, _FLOATS)
-                value = self.float_multiply_add(value, scale, self.load(out, _FLOATS, row, column))
-                builder.store(value, self.address(out, _FLOATS, row, column), align=4)
+        has_rows = builder.icmp_signed(">", builder.extract_value(base.shape, 0), number(1))
+        columns = [builder.add(builder.mul(panel, number(TILE_COLUMNS)), lane) for lane in lanes]
+        column_scales = [self.load(scales, _FLOATS, column) for column in columns]
+        for place, (row, row_sums) in enumerate(zip(rows, sums, strict=True)):
+            with builder.if_then(builder.icmp_signed(">", n_rows, number(place)), likely=True):
+                row_scale = self.spread(left_scales, _FLOATS, row)
+                base_row = builder.select(has_rows, row, number(0))
+                for column, scale, total in zip(columns, column_scales, row_sums, strict=True):
+                    value = builder.load(total)
+                    if self.integers:
+                        value = builder.sitofp(value, _FLOATS)
+                    start = self.load(base, _FLOATS, base_row, column)
+                    value = self.float_multiply_add(value, builder.fmul(row_scale, scale), start)
+                    builder.store(value, self.address(out, _FLOATS, row, column), align=4)
 
 
 @intrinsic
-def add_tile(
+def multiply_tile(
     typing_context: Any,
     out: Any,
+    base: Any,
     left: Any,
     left_scales: Any,
     panels: Any,
     scales: Any,
     first_row: Any,
     panel: Any,
-    height: Any,
+    n_rows: Any,
 ) -> Any:
-    """Add the product of `height` rows (at most TILE_ROWS) and one panel to `out`."""
+    """out = base + left @ panel, for `n_rows` rows or TILE_ROWS if that is fewer.
+
+    `left` must have whole tiles of rows. If `base` has one row, that serves for all.
+    """
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         arrays = [
             context.make_array(kind)(context, builder, value)
-            for kind, value in zip(signature.args[:5], values, strict=False)
+            for kind, value in zip(signature.args[:6], values, strict=False)
         ]
-        writer = _TileWriter(builder, panels.dtype == types.int16)
-        for rows in range(1, TILE_ROWS + 1):
-            with builder.if_then(builder.icmp_signed("==", values[7], cgutils.intp_t(rows))):
-                writer.write(arrays, values[5], values[6], rows)
+        writer, n_rows = _TileWriter(builder, panels.dtype == types.int16), values[8]
+        for lower, height in pairwise((0, *_HEIGHTS)):
+            fits = builder.icmp_signed(">", n_rows, cgutils.intp_t(lower))
+            if height < TILE_ROWS:
+                fits = builder.and_(fits, builder.icmp_signed("<=", n_rows, cgutils.intp_t(height)))
+            with builder.if_then(fits):
+                writer.write(arrays, values[6], values[7], n_rows, height)
         return context.get_dummy_value()
 
-    return types.void(out, left, left_scales, panels, scales, *[types.intp] * 3), generate
+    return types.void(out, base, left, left_scales, panels, scales, *[types.intp] * 3), generate
+
+
+@intrinsic
+def prefetch(typing_context: Any, array: Any, index: Any) -> Any:
+    """Ask for the cache line of one value of a flat array, without waiting for it."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        data = context.make_array(array)(context, builder, values[0]).data
+        address = builder.bitcast(builder.gep(data, [values[1]]), cgutils.voidptr_t)
+        to_read, into_level_2, as_data = map(ir.IntType(32), (0, 2, 1))
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, to_read, into_level_2, as_data)
+        return context.get_dummy_value()
+
+    return types.void(array, types.intp), generate

@@ -6,7 +6,7 @@ Keys must be hashes already. A table is an array of slots, each a key and its nu
 import numpy
 from numpy import ndarray
 
-from .jit import kernel
+from .jit import inner_kernel, kernel
 
 
 def empty_slots(capacity: int) -> ndarray:
@@ -14,7 +14,7 @@ def empty_slots(capacity: int) -> ndarray:
     return numpy.zeros((2 << capacity.bit_length(), 2), numpy.int64)
 
 
-@kernel
+@inner_kernel
 def _slot_of(slots: ndarray, key: int) -> int:
     """Where the key is, or where it would go."""
     slot = key & (len(slots) - 1)

@@ -12,7 +12,7 @@ import numpy
 from numpy import ndarray
 from spacy.attrs import LOWER, ORTH, SENT_START
 from spacy.strings import get_string_id
-from spacy.tokens import Doc
+from spacy.tokens import Doc, Span
 
 MAX_SEGMENT = 128
 MAX_WINDOW = 1000
@@ -50,7 +50,7 @@ class CutText(NamedTuple):
 
 def cut(docs: Sequence[Doc]) -> CutText:
     """Cut at sentence starts. Where they are not set, cut after full stops."""
-    (orths, lowers, sent_starts), bounds = read_columns(docs, [ORTH, LOWER, SENT_START])
+    (orths, sent_starts), bounds = read_columns(docs, [ORTH, SENT_START])
     is_window = numpy.zeros(len(orths) + 1, bool)
     is_window[bounds] = True
     is_segment = is_window.copy()
@@ -59,10 +59,11 @@ def cut(docs: Sequence[Doc]) -> CutText:
     segments = is_segment.nonzero()[0]
     if len(orths) > MAX_SEGMENT:
         for start, end in _longer_than(MAX_SEGMENT, segments):
+            index = int(bounds.searchsorted(start, side="right")) - 1
             while end - start > MAX_SEGMENT:
-                start = _quietest_place(
-                    orths, lowers, start + MAX_SEGMENT // 2, start + MAX_SEGMENT
-                )
+                first, last = start + MAX_SEGMENT // 2, start + MAX_SEGMENT
+                around = docs[index][first - 1 - bounds[index] : last + 1 - bounds[index]]
+                start = first + _quietest_place(around)
                 is_segment[start] = True
         segments = is_segment.nonzero()[0]
         for start, end in _longer_than(MAX_WINDOW, bounds):
@@ -76,13 +77,13 @@ def _longer_than(limit: int, bounds: ndarray) -> list[tuple[int, int]]:
     return [(bounds[i], bounds[i + 1]) for i in (bounds[1:] - bounds[:-1] > limit).nonzero()[0]]
 
 
-def _quietest_place(orths: ndarray, lowers: ndarray, first: int, last: int) -> int:
-    """The last cut in the range of those least likely to be inside a name."""
-    around = slice(first - 1, last + 1)
-    uncapitalised = orths[around] == lowers[around]
-    after_pause = (orths[first - 1 : last] == _PAUSES[:, None]).any(axis=0)
+def _quietest_place(tokens: Span) -> int:
+    """The last of the gaps between `tokens` that are least likely to be inside a name."""
+    orths, lowers = tokens.to_array([ORTH, LOWER]).view("int64").T  # type: ignore[attr-defined]
+    uncapitalised = orths == lowers
+    after_pause = (orths[:-1] == _PAUSES[:, None]).any(axis=0)
     merit = 2 * after_pause + uncapitalised[:-1] + uncapitalised[1:]
-    return last - int(merit[::-1].argmax())
+    return len(merit) - 1 - int(merit[::-1].argmax())
 
 
 def chunks(bounds: ndarray, size: int) -> Iterator[ndarray]:

@@ -10,8 +10,9 @@ from spacy.vocab import Vocab
 from ..crf.transitions import Transitions
 from ..kernels.activations import apply_tanh
 from ..kernels.context import add_mean_of_others
+from ..kernels.coupled import run_coupled
 from ..kernels.lstm import run_forward, sort_sequences
-from ..kernels.matmul import Affine, pack
+from ..kernels.matmul import Affine, aligned_empty, make_scratch, pack
 from ..kernels.unique import number_keys
 from ..nn.inputs import KeyIndex, Words, final_states
 from .cuts import CutText
@@ -32,15 +33,24 @@ def _within(arrays: Arrays, module: str) -> Arrays:
 class _Recurrence:
     def __init__(self, lstm: Arrays) -> None:
         self.width = lstm["recurrent"].shape[1]
-        pairs = zip(lstm["recurrent"], lstm["peepholes"], strict=True)
-        self.weights = [(pack(recurrent), pack(peepholes)) for recurrent, peepholes in pairs]
+        self.recurrent = list(map(pack, lstm["recurrent"]))
+        self.peepholes = list(map(pack, lstm["peepholes"]))
+        self.is_coupled = (
+            lstm["recurrent"].shape[2] == 3 * self.width and not lstm["peepholes"].size
+        )
 
     def __call__(self, table: ndarray, rows: ndarray, lengths: ndarray) -> ndarray:
         table = numpy.ascontiguousarray(table).reshape(len(table), 2, -1)
-        states = numpy.empty((len(rows), 2, self.width), "float32")
+        states = aligned_empty((len(rows), 2, self.width), numpy.float32)
         sequences = sort_sequences(lengths)
-        for direction, weights in enumerate(self.weights):
-            run_forward(table, rows, sequences, direction, *weights, states, _NOT_SAVED)
+        if self.is_coupled:
+            run_coupled(table, rows, sequences, self.recurrent, states)
+        else:
+            scratch = make_scratch(self.recurrent[0])
+            for direction, weights in enumerate(zip(self.recurrent, self.peepholes, strict=True)):
+                run_forward(
+                    table, rows, sequences, direction, *weights, states, _NOT_SAVED, scratch
+                )
         return states.reshape(len(rows), -1)
 
 
@@ -67,16 +77,22 @@ class _Chars:
 class _Context:
     def __init__(self, context: Arrays) -> None:
         weight, bias = context["weight"], context["bias"]
-        self.width = len(bias)
-        self.parts = Affine(weight, numpy.pad(bias, (0, weight.shape[1] - len(bias))))
+        self.own = Affine(weight[:, : len(bias)], bias)
+        self.offered = Affine(weight[:, len(bias) :]) if weight.shape[1] > len(bias) else None
 
     def __call__(self, states: ndarray, lowers: ndarray, windows: ndarray) -> ndarray:
-        total = parts = numpy.ascontiguousarray(self.parts(states))
-        if parts.shape[1] > self.width:
+        total = numpy.ascontiguousarray(self.own(states))
+        if self.offered:
             mentions = number_keys(mention_keys(lowers, windows))
-            total = numpy.empty((len(states), self.width), "float32")
-            add_mean_of_others(parts, mentions, total)
-        return apply_tanh(total)
+            repeated = (numpy.bincount(mentions)[mentions] > 1).nonzero()[0]
+            if len(repeated):
+                values = numpy.ascontiguousarray(self.offered(states, rows=repeated))
+                groups = number_keys(mentions[repeated])
+                sizes = numpy.bincount(groups)
+                sums = numpy.zeros((len(sizes), values.shape[1]), "float32")
+                add_mean_of_others(total, repeated, values, groups, sizes, sums)
+        apply_tanh(total.ravel())
+        return total
 
 
 class FrozenEncoder:

@@ -1,7 +1,7 @@
 """spaCy's static vectors, scaled, centred and whitened. `vocab.vectors` is never changed."""
 
 from collections.abc import Sequence
-from itertools import islice
+from itertools import islice, repeat
 from typing import Any
 
 import numpy
@@ -94,7 +94,10 @@ def centred_vectors(
     vectors = vocab.vectors
     if has_table(vectors):
         key2row = vectors.key2row
-        rows = numpy.array([find_vector_row(key2row, *w) for w in zip(texts, zeroed, strict=True)])
+        # Most words are found as written. In a loop this tight, their cache misses overlap.
+        rows = numpy.array(list(map(key2row.get, list(map(get_string_id, texts)), repeat(-1))))
+        for word in (rows < 0).nonzero()[0].tolist():
+            rows[word] = find_vector_row(key2row, texts[word], zeroed[word])
         values = to_numpy(vectors.data[rows]).astype("float32", copy=False)
         values[rows < 0] = 0
     else:

@@ -71,7 +71,7 @@ class _FusedRecurrence(torch.autograd.Function):
         context: Any, inputs: Tensor, recurrent: Tensor, peepholes: Tensor, lengths: ndarray
     ) -> Tensor:
         from ..kernels.lstm import run_forward, sort_sequences
-        from ..kernels.matmul import pack
+        from ..kernels.matmul import make_scratch, pack
 
         n_positions, _, n_gates = inputs.shape
         width = recurrent.shape[1]
@@ -81,7 +81,10 @@ class _FusedRecurrence(torch.autograd.Function):
         sequences = sort_sequences(lengths)
         for direction in range(2):
             weights = pack(recurrent.numpy()[direction]), pack(peepholes.numpy()[direction])
-            run_forward(table, rows, sequences, direction, *weights, states.numpy(), saved.numpy())
+            outputs = states.numpy(), saved.numpy()
+            run_forward(
+                table, rows, sequences, direction, *weights, *outputs, make_scratch(weights[0])
+            )
         context.save_for_backward(recurrent, peepholes, states, saved)
         context.sequences = sequences
         return states
@@ -89,7 +92,7 @@ class _FusedRecurrence(torch.autograd.Function):
     @staticmethod
     def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, Tensor, Tensor, None]:
         from ..kernels.lstm import run_backward
-        from ..kernels.matmul import pack
+        from ..kernels.matmul import make_scratch, pack
 
         recurrent, peepholes, states, saved = (tensor.detach() for tensor in context.saved_tensors)
         sequences = context.sequences
@@ -99,7 +102,15 @@ class _FusedRecurrence(torch.autograd.Function):
         d_recurrent, d_peepholes = torch.empty_like(recurrent), torch.empty_like(peepholes)
         for direction in range(2):
             weights = pack(recurrent[direction].T.numpy()), pack(peepholes[direction].T.numpy())
-            run_backward(d_states, saved.numpy(), sequences, direction, *weights, d_inputs.numpy())
+            run_backward(
+                d_states,
+                saved.numpy(),
+                sequences,
+                direction,
+                *weights,
+                d_inputs.numpy(),
+                *map(make_scratch, weights),
+            )
             d_gates, cells = d_inputs[:, direction], saved[:, direction, n_gates:]
             firsts = torch.from_numpy(sequences.starts + direction * (sequences.lengths - 1))
             before = _previous(states[:, direction], direction, firsts)

@@ -30,6 +30,7 @@ def test_products_agree_with_numpy_and_ignore_the_batch(operand, rows, depth, wi
     lengths = numpy.outer(numpy.linalg.norm(left, axis=1), numpy.linalg.norm(weight, axis=0))
     assert (abs(layer(left) - (left @ weight + bias)) <= 6e-5 * lengths + 1e-6 * scale).all()
     assert (layer(left[-1:]) == layer(left)[-1:]).all()
+    assert (layer(left, rows=numpy.arange(0, rows, 2)) == layer(left)[::2]).all()
 
 
 @pytest.mark.skipif(not tile.HAS_INT16_PRODUCTS, reason="needs a processor with AVX2")
@@ -55,15 +56,17 @@ def test_the_largest_possible_sum_does_not_overflow():
 
 
 def test_tanh():
-    values = numpy.append(numpy.linspace(-20, 20, 40001), [numpy.nan, numpy.inf]).astype("f")[None]
-    numpy.testing.assert_allclose(apply_tanh(values.copy()), numpy.tanh(values), atol=5e-7, rtol=0)
+    values = numpy.append(numpy.linspace(-20, 20, 40001), [numpy.nan, numpy.inf]).astype("f")
+    expected = numpy.tanh(values)
+    apply_tanh(values)
+    numpy.testing.assert_allclose(values, expected, atol=5e-7, rtol=0)
 
 
 def test_mean_of_others():
     values, groups = numpy.array([[1], [2], [4], [8]], "f"), numpy.array([0, 1, 0, 0])
     expected = [[6], [0], [4.5], [2.5]]
-    out = numpy.empty_like(values)
-    add_mean_of_others(numpy.hstack([10 * values, values]), groups, out)
+    out, rows, sums = 10 * values, numpy.array([0, 2, 3]), numpy.zeros((1, 1), "f")
+    add_mean_of_others(out, rows, values[rows], groups[rows], numpy.array([3]), sums)
     assert (out - 10 * values).tolist() == expected
     assert context.mean_of_others(torch.tensor(values), torch.tensor(groups)).tolist() == expected
 

@@ -4,6 +4,9 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from spacy_lstm_crf.kernels.coupled import run_coupled
+from spacy_lstm_crf.kernels.lstm import sort_sequences
+from spacy_lstm_crf.kernels.matmul import pack
 from spacy_lstm_crf.nn.bilstm import BiLSTM
 from spacy_lstm_crf.nn.recurrence import plain_recurrence, recur
 
@@ -96,3 +99,18 @@ def test_the_kernels_agree_with_their_twin(cell, width, lengths, copies):
         outcomes.append([states, *gradients])
     for fast, plain in zip(*outcomes, strict=True):
         assert (fast - plain).norm() <= 1e-3 * plain.norm()
+
+
+@given(st.sampled_from([1, 5, 48, 70]), st.lists(st.integers(1, 9), min_size=1, max_size=120))
+def test_the_one_pass_kernel_agrees_with_its_twin(width, lengths):
+    torch.manual_seed(0)
+    lengths = numpy.array(lengths)
+    table, recurrent, peepholes = (
+        t.detach() for t in arguments("coupled", width, [7], torch.float)
+    )
+    rows = torch.randint(7, [sum(lengths)])
+    states = numpy.empty((len(rows), 2, width), "f")
+    weights = list(map(pack, recurrent.numpy()))
+    run_coupled(table.numpy(), rows.numpy(), sort_sequences(lengths), weights, states)
+    expected = plain_recurrence(table[rows], recurrent, peepholes, lengths)
+    numpy.testing.assert_allclose(states, expected, atol=2e-4)
