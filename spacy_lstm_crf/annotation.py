@@ -10,6 +10,10 @@ from spacy.vocab import Vocab
 UNKNOWN, INSIDE, OUTSIDE, BEGIN = range(4)
 # The span group in which the readers put rejected spans, and the presets look for them.
 INCORRECT_SPANS = "incorrect_spans"
+# The span group in which the readers put all the spans of a corpus that has overlaps.
+ALL_SPANS = "sc"
+# The field in which `tag` lists the entities under its least probability, which are unknown.
+UNSURE_FIELD = "unsure_ents"
 
 
 def without_annotation(

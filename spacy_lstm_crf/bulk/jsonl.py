@@ -7,14 +7,15 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from .rows import Row
+from ..sources.rows import Row
+from .rows import RESULT_FIELDS, Tagged, error_field
 
 # JSON allows these unescaped, but terminals obey some and `str.splitlines` breaks at others.
 _UNSAFE = re.compile("[\x80-\x9f\u2028\u2029]")
 
 
-def to_jsonl(rows: Iterable[Row]) -> bytes:
-    text = "".join(map(_to_line, rows))
+def to_jsonl(rows: Iterable[Tagged]) -> bytes:
+    text = "".join(_to_line(*row) for row in rows)
     if not text.isascii():
         text = _UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
     # Half a surrogate pair has no UTF-8 form, and its Python escape is also its JSON escape.
@@ -28,16 +29,19 @@ def to_json(value: Any) -> str:
         return _encode(_without_nan(value))
 
 
-def _to_line(row: Row) -> str:
+def _to_line(row: Row, added: dict[str, Any]) -> str:
     if row.error:
-        added = {"ents": row.ents, "error": row.error}
-    elif row.json_line and "ents" not in row.fields:
+        added = added | {error_field(row.fields): row.error}
+    elif row.json_line and row.fields.keys().isdisjoint(RESULT_FIELDS):
         # Appending to the user's own line is quick, and keeps every number to its last digit.
-        return f'{row.json_line[:-1]}, "ents": {to_json(row.ents)}}}\n'
-    else:
-        added = {"ents": row.ents}
+        return f"{row.json_line[:-1]}, {to_json(added)[1:]}\n"
+    own = {
+        name: value
+        for name, value in row.fields.items()
+        if name in added or name not in RESULT_FIELDS
+    }
     try:
-        return to_json(row.fields | added) + "\n"
+        return to_json(own | added) + "\n"
     except RecursionError:  # nested just shallowly enough to be parsed
         return to_json({"raw": row.json_line} | added) + "\n"
 

@@ -1,26 +1,28 @@
 """Tagging on this machine, to one JSONL file or standard output."""
 
+import bz2
 import gzip
+import lzma
 import sys
 from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, closing, contextmanager, redirect_stdout
 from functools import partial
-from io import BufferedIOBase
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from ..errors import InputError
-from ..files import replacing
-from .chunks import Chunk, batched
+from ..files import check_not_input, is_stream, replacing
+from ..sources.chunks import Chunk, batched
+from ..sources.inputs import Source, read_chunks
+from ..sources.limits import CHUNK_BYTES
+from ..sources.paths import STANDARD_STREAM
 from .jsonl import to_jsonl
-from .limits import CHUNK_BYTES
 from .rows import tag_rows
-from .sources import STANDARD_STREAM, Source, read_chunks
 from .tagger import BatchTagger
 from .tally import Tally
 from .workers import map_in_workers
 
-Tagged = tuple[bytes, Tally]
+Lines = tuple[bytes, Tally]
 
 
 def tag_locally(
@@ -33,25 +35,34 @@ def tag_locally(
 ) -> None:
     """Tag the sources in order. A file appears under its name only when it is complete."""
     # A stream's rows do not wait for more to arrive.
-    size = 0 if any(source.is_stream for source in sources) else CHUNK_BYTES // 2
+    size = 0 if any(source.file.is_stream for source in sources) else CHUNK_BYTES // 2
     batches = batched(read_chunks(sources), size)
     make_function = partial(_make_function, make_tagger)
     if n_process == 1:
         results = _map_here(make_function, batches)
     else:
         results = map_in_workers(make_function, batches, n_process)
+    total = Tally()
+    is_file = output != STANDARD_STREAM and output.is_file() and not is_stream(output)
+    has_earlier = is_file and output.stat().st_size > 0
     # What a component prints must not land among the rows.
     with _writing(output, sources) as file, redirect_stdout(sys.stderr), closing(results):
         for lines, tally in results:
             file.write(lines)
             file.flush()
             on_progress(tally)
+            total.add(tally)
+        if 2 * total.n_bad > total.n_rows and has_earlier:
+            raise InputError(
+                f"{total.n_bad:,} of {total.n_rows:,} rows are bad, so {output} is left as it was. "
+                "Mend the cause above, or name a new file."
+            )
 
 
-def _make_function(make_tagger: Callable[[], BatchTagger]) -> Callable[[list[Chunk]], Tagged]:
+def _make_function(make_tagger: Callable[[], BatchTagger]) -> Callable[[list[Chunk]], Lines]:
     tagger = make_tagger()
 
-    def tag(chunks: list[Chunk]) -> Tagged:
+    def tag(chunks: list[Chunk]) -> Lines:
         rows, tally = tag_rows(tagger, chunks)
         return to_jsonl(rows), tally
 
@@ -59,28 +70,30 @@ def _make_function(make_tagger: Callable[[], BatchTagger]) -> Callable[[list[Chu
 
 
 def _map_here(
-    make_function: Callable[[], Callable[[list[Chunk]], Tagged]], batches: Iterator[list[Chunk]]
-) -> Generator[Tagged, None, None]:
+    make_function: Callable[[], Callable[[list[Chunk]], Lines]], batches: Iterator[list[Chunk]]
+) -> Generator[Lines, None, None]:
     yield from map(make_function(), batches)
 
 
 @contextmanager
-def _writing(output: Path, sources: list[Source]) -> Iterator[BinaryIO | BufferedIOBase]:
+def _writing(output: Path, sources: list[Source]) -> Iterator[BinaryIO]:
+    paths = [source.file.path for source in sources]
+    inputs = [Path("/dev/stdin") if path == STANDARD_STREAM else path for path in paths]
     if output == STANDARD_STREAM:
         yield sys.stdout.buffer
         return
-    if output.suffix.lower() in (".csv", ".tsv", ".parquet"):
+    if output.suffix.lower() in (".csv", ".tsv", ".parquet", ".xlsx", ".zip"):
         raise InputError(
             f"{output} would hold JSONL: give it a name that ends in .jsonl. "
             "With --ray, a name that ends in .parquet gets Parquet."
         )
     with ExitStack() as stack:
-        path = output
-        if output.is_file() or output.is_dir() or not output.exists():  # not a pipe or a device
-            inputs = [Path("/dev/stdin") if s.path == STANDARD_STREAM else s.path for s in sources]
-            path = stack.enter_context(replacing(output.resolve(), inputs=inputs))
-        file = stack.enter_context(path.open("wb"))
+        check_not_input(output, inputs)
+        # A stream is added to: the shell may have opened a file for it with `>>`.
+        path = output if is_stream(output) else stack.enter_context(replacing(output))
+        file: Any = stack.enter_context(path.open("ab"))
         if output.suffix.lower() == ".gz":
-            yield stack.enter_context(gzip.GzipFile(output.name, "wb", 1, file))
-        else:
-            yield file
+            file = stack.enter_context(gzip.GzipFile(output.name, "wb", 1, file))
+        elif packer := {".bz2": bz2, ".xz": lzma}.get(output.suffix.lower()):
+            file = stack.enter_context(packer.open(file, "wb"))
+        yield file

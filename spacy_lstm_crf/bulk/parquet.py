@@ -1,20 +1,19 @@
-"""Parquet in and out. pyarrow comes with the extra `ray`, so import this module only on demand."""
+"""Tagged rows to Parquet. pyarrow is an extra, so import this module only on demand."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ..errors import InputError
-from .chunks import Chunk, Format, Layout
-from .fields import match_field, no_such_field
+from ..annotation import UNSURE_FIELD
+from ..sources.chunks import Chunk, Format
+from ..sources.parquet import Unconverted
+from ..sources.rows import parse_rows
 from .jsonl import to_json
-from .limits import CHUNK_BYTES
-from .rows import Row, parse_rows
+from .rows import RESULT_FIELDS, Tagged, error_field
 
 ENTS = pa.list_(
     pa.struct(
@@ -27,28 +26,7 @@ ENTS = pa.list_(
         ]
     )
 )
-ROWS_A_READ = 256
 _MISFIT = (pa.ArrowException, OverflowError, UnicodeError, RecursionError)
-
-
-def parquet_chunks(path: Path, name: str, text_field: str) -> Iterator[Chunk]:
-    with _opened(path) as file:
-        column = match_field(file.schema_arrow.names, text_field)
-        if column is None:
-            raise InputError(f"{name}: {no_such_field(file.schema_arrow.names, text_field)}.")
-        layout = Layout(Format.parquet, column)
-        bytes_a_row = path.stat().st_size / max(1, file.metadata.num_rows)
-        done = 0
-        for batch in file.iter_batches(ROWS_A_READ, use_threads=False):
-            step = max(1, len(batch) * CHUNK_BYTES // max(1, batch.nbytes))
-            for start in range(0, len(batch), step):
-                # A copy, because a pickled slice would carry its whole batch.
-                records = pa.concat_batches([batch.slice(start, step)])
-                end = done + len(records)
-                n_bytes = round(end * bytes_a_row) - round(done * bytes_a_row)
-                lines = range(done + 1, end + 1)
-                yield Chunk(name, layout, "UTF-8", lines, records, n_bytes, records.nbytes)
-                done = end
 
 
 def infer_schema(chunks: list[Chunk]) -> pa.Schema:
@@ -76,42 +54,38 @@ def merge_schemas(schemas: Iterable[pa.Schema]) -> pa.Schema:
     return pa.schema(merged.values())
 
 
-def output_schema(fields: pa.Schema) -> pa.Schema:
-    """Add the columns that tagging fills to those of the input."""
+def output_schema(fields: pa.Schema, *, with_unsure: bool = False) -> pa.Schema:
+    """Add the columns that tagging fills to those of the input. The last is that of errors."""
     kept = [
         field if _can_store(field) else field.with_type(pa.string())
         for field in fields
-        if field.name not in ("ents", "error")
+        if field.name not in RESULT_FIELDS
     ]
-    return pa.schema([*kept, ("ents", ENTS), ("error", pa.string())])
+    found = [("ents", ENTS)] + [(UNSURE_FIELD, ENTS)] * with_unsure
+    return pa.schema([*kept, *found, (error_field(fields.names), pa.string())])
 
 
-def write_parquet(rows: list[Row], schema: pa.Schema, path: Path) -> None:
-    records = [
+def write_parquet(rows: list[Tagged], schema: pa.Schema, path: Path) -> None:
+    records: list[dict[str, Any]] = [
         {_encodable(name): value for name, value in row.fields.items()}
-        | {"ents": row.ents}
-        | ({"error": row.error} if row.error else {})
-        for row in rows
+        | {UNSURE_FIELD: [], **found, schema.names[-1]: row.error}
+        for row, found in rows
     ]
-    columns = [_column([record.get(field.name) for record in records], field) for field in schema]
+    columns = [
+        _column([record.get(field.name) for record in records], field.type) for field in schema
+    ]
     pq.write_table(pa.table(columns, schema=schema), path)
 
 
-def _column(values: list[Any], field: pa.Field) -> pa.Array:
-    if field.type == pa.string():
-        values = [
-            None
-            if value is None
-            else _encodable(value if isinstance(value, str) else to_json(value))
-            for value in values
-        ]
+def _column(values: list[Any], kind: pa.DataType) -> pa.Array:
+    if kind == pa.string():
+        texts = (value if isinstance(value, str | None) else to_json(value) for value in values)
+        return pa.array([text and _encodable(text) for text in texts], kind)
     try:
-        return pa.array(values, field.type)
-    except _MISFIT as error:
-        raise InputError(
-            f"The field {field.name!r} does not fit one Parquet column of {field.type} ({error}). "
-            "Write JSONL instead."
-        ) from None
+        return pa.array(values, kind)
+    except _MISFIT:  # values that Python cannot hold, or integers that a float must round
+        scalars = (v.scalar if isinstance(v, Unconverted) else pa.scalar(v) for v in values)
+        return pa.concat_arrays([pa.repeat(each, 1).cast(kind, safe=False) for each in scalars])
 
 
 def _infer_type(values: list[Any]) -> pa.DataType:
@@ -132,12 +106,3 @@ def _can_store(field: pa.Field) -> bool:
 
 def _encodable(text: str) -> str:
     return text if text.isascii() else text.encode("utf-8", "backslashreplace").decode()
-
-
-@contextmanager
-def _opened(path: Path) -> Iterator[pq.ParquetFile]:
-    try:
-        with pq.ParquetFile(path, buffer_size=CHUNK_BYTES, pre_buffer=False) as file:
-            yield file
-    except (pa.ArrowException, OSError) as error:
-        raise InputError(f"{path} cannot be read as Parquet. {error}") from None

@@ -2,18 +2,19 @@
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 from ..errors import InputError
-from ..files import replacing
-from .chunks import Chunk, batched
+from ..files import partial_path
+from ..sources.chunks import Chunk, batched
+from ..sources.limits import CHUNK_BYTES
+from ..sources.paths import STANDARD_STREAM
 from .jsonl import to_jsonl
-from .limits import CHUNK_BYTES
-from .rows import Row, tag_rows
-from .sources import STANDARD_STREAM
+from .rows import Tagged, tag_rows
 from .tagger import BatchTagger
 from .tally import Tally
 
@@ -27,20 +28,32 @@ def new_folder(path: Path) -> Iterator[Path]:
     if path == STANDARD_STREAM:
         raise InputError("--ray writes a folder of parts, not standard output. Name a folder.")
     path = path.resolve()
-    if path.is_mount() or path.exists() and (not path.is_dir() or any(path.iterdir())):
+    if os.path.ismount(path) or path.exists() and (not path.is_dir() or any(path.iterdir())):
         raise InputError(f"{path} already exists. Name a new folder for the parts.")
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    partial = partial_path(path)
     partial.mkdir(parents=True)
     try:
         yield partial
+    except BaseException:
+        shutil.rmtree(partial, ignore_errors=True)
+        raise
+    whole = partial
+    try:
         for leftover in partial.glob(".*"):  # of workers that died
             leftover.unlink()
-        partial.replace(path)
-    finally:
-        shutil.rmtree(partial, ignore_errors=True)
+        whole = partial.rename(partial.with_suffix(".complete"))  # which no later run removes
+        if path.is_dir():
+            path.rmdir()  # Windows replaces no folder, even an empty one
+        whole.rename(path)
+    except OSError as error:
+        raise InputError(
+            f"All the output is in {whole}, but it cannot be renamed. {error}"
+        ) from None
 
 
-def write_part(tagger: BatchTagger, chunks: list[Chunk], path: Path, schema: Any = None) -> Tally:
+def write_part(
+    get_tagger: Callable[[], BatchTagger], chunks: list[Chunk], path: Path, schema: Any = None
+) -> Tally:
     """Tag the chunks into one file: JSONL, or Parquet if there is a schema.
 
     The file appears whole, and a retry replaces it, so no row is lost or doubled.
@@ -48,19 +61,21 @@ def write_part(tagger: BatchTagger, chunks: list[Chunk], path: Path, schema: Any
     if not path.parent.is_dir():
         raise InputError(f"A worker cannot see {path.parent}. {NOT_SHARED}")
     _count_attempt(path, chunks)
-    rows: list[Row] = []
+    tagger = get_tagger()  # after the count, since loading can kill a worker too
+    rows: list[Tagged] = []
     total = Tally()
     for batch in batched(chunks, CHUNK_BYTES // 2):
         tagged, tally = tag_rows(tagger, batch)
         rows += tagged
         total.add(tally)
-    with replacing(path) as partial:
-        if schema is None:
-            partial.write_bytes(to_jsonl(rows))
-        else:
-            from .parquet import write_parquet
+    partial = path.with_name(f".{path.name}.{uuid4().hex}")
+    if schema is None:
+        partial.write_bytes(to_jsonl(rows))
+    else:
+        from .parquet import write_parquet
 
-            write_parquet(rows, schema, partial)
+        write_parquet(rows, schema, partial)
+    partial.replace(path)
     _attempts(path).unlink(missing_ok=True)
     return total
 
@@ -70,7 +85,7 @@ def _attempts(path: Path) -> Path:
 
 
 def _count_attempt(path: Path, chunks: list[Chunk]) -> None:
-    """Stop at rows that kill every worker, which Ray would retry for ever."""
+    """Stop at rows or a pipeline that kill every worker, which Ray would retry for ever."""
     with _attempts(path).open("ab") as marks:
         if marks.tell() >= MAX_ATTEMPTS:
             filled = [chunk for chunk in chunks if chunk.lines] or chunks
@@ -79,6 +94,6 @@ def _count_attempt(path: Path, chunks: list[Chunk]) -> None:
                 f"{MAX_ATTEMPTS} workers died on the rows from "
                 f"{first.file}:{min(first.lines, default=1)} to "
                 f"{last.file}:{max(last.lines, default=1)}. "
-                "Look there for a text too long for their memory."
+                "Their memory may be too small for the pipeline, or for a text there."
             )
         marks.write(b".")

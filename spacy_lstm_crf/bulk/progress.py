@@ -1,10 +1,10 @@
 """What a run tells its user, all on standard error."""
 
 import sys
-from pathlib import Path
 
 from tqdm import tqdm
 
+from ..sources.messages import count, printable
 from .tally import Tally
 
 
@@ -15,7 +15,7 @@ class _Bar(tqdm):
 class Progress:
     """A bar on a terminal, each bad row as it is found, and a summary if the run completes."""
 
-    def __init__(self, n_bytes: int, skipped: list[Path]) -> None:
+    def __init__(self, n_bytes: int, skipped: list[str]) -> None:
         self.total = Tally()
         self._bar = _Bar(
             total=n_bytes or None,
@@ -26,8 +26,8 @@ class Progress:
             file=sys.stderr,
         )
         if skipped:
-            shown = ", ".join(map(str, skipped[:5])) + (", ..." if len(skipped) > 5 else "")
-            self.say(f"Passing over {_count(len(skipped), 'file')} of another kind: {shown}")
+            shown = ", ".join(skipped[:5]) + (", ..." if len(skipped) > 5 else "")
+            self.say(f"Passing over {count(len(skipped), 'file')} of another kind: {shown}")
 
     def __enter__(self) -> "Progress":
         return self
@@ -45,24 +45,19 @@ class Progress:
         self.total.add(tally)
         for error in self.total.errors[n_shown:]:
             self.say(error)
-        self._bar.set_postfix_str(_count(self.total.n_rows, "row"), refresh=False)
+        self._bar.set_postfix_str(count(self.total.n_rows, "row"), refresh=False)
         self._bar.update(tally.n_bytes)
 
     def say(self, message: str) -> None:
         """Print a line. It may quote the input, which must not drive the terminal."""
-        shown = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in message)
-        self._bar.write(shown, file=sys.stderr)
+        self._bar.write(printable(message), file=sys.stderr)
 
     def _sum_up(self) -> None:
         total = self.total
-        rows = _count(total.n_rows - total.n_bad, "row")
-        self.say(f"Tagged {rows} and found {_count(total.n_ents, 'entity', 'entities')}.")
+        rows = count(total.n_rows - total.n_bad, "row")
+        self.say(f"Tagged {rows} and found {count(total.n_ents, 'entity')}.")
         if total.n_replaced:
-            self.say(f'Replaced the "ents" that {_count(total.n_replaced, "row")} already had.')
+            self.say(f'Replaced the "ents" that {count(total.n_replaced, "row")} already had.')
         if total.n_bad:
             shown = f" The first {len(total.errors)} are above." * (total.n_bad > len(total.errors))
-            self.say(f'Kept {_count(total.n_bad, "bad row")} with an "error" field.{shown}')
-
-
-def _count(number: int, one: str, many: str | None = None) -> str:
-    return f"{number:,} {one if number == 1 else many or one + 's'}"
+            self.say(f'Kept {count(total.n_bad, "bad row")} with an "error" field.{shown}')

@@ -17,21 +17,22 @@ import ray
 import ray.data
 
 from ..errors import InputError
-from .chunks import Chunk, batched
-from .limits import CHUNK_BYTES
+from ..sources.chunks import Chunk, batched
+from ..sources.inputs import Source, read_chunks
+from ..sources.limits import CHUNK_BYTES
 from .parquet import infer_schema, merge_schemas, output_schema
 from .parts import NOT_SHARED, write_part
-from .sources import Source, read_chunks
 from .tagger import BatchTagger
 from .tally import Tally
 
 MAX_PART_BYTES = 8 * 1024 * 1024
 PARTS_A_WORKER = 4  # at least, so that a small input is still shared out
 WORKERS_A_READER = 16
+READERS_IF_GROWING = 4  # their number is fixed at the start, so it allows for a larger pool
 
 
 def count_workers(wanted: int | None) -> int:
-    """Give each CPU of the cluster a worker, but for one in 17, which is left for reading."""
+    """The workers to start with: one for each CPU there is now, but for one in 17 that reads."""
     n_cpus = int(ray.cluster_resources().get("CPU", 0))
     most = max(1, n_cpus * WORKERS_A_READER // (WORKERS_A_READER + 1))
     return min(wanted or most, most)
@@ -43,24 +44,32 @@ def tag_on_ray(
     folder: Path,
     *,
     as_parquet: bool,
+    with_unsure: bool,
     n_workers: int,
+    max_workers: int | None,
     on_progress: Callable[[Tally], None],
 ) -> None:
-    """Tag the sources into parts in `folder`, on the cluster that this process has joined."""
+    """Tag the sources into parts in `folder`, on the cluster that this process has joined.
+
+    The pool starts with `n_workers`, and grows with the cluster up to any `max_workers`.
+    """
     _configure(ray.data.DataContext.get_current())
-    pieces = _read(sources, n_workers)
+    pieces = _read(sources, max_workers or n_workers, grows=max_workers is None)
     schema = None
     if as_parquet:
         # A first pass, so that all the parts have the same columns.
         schemas = pieces.map_batches(_schema_of, batch_size=1, batch_format="pyarrow")
-        schema = output_schema(merge_schemas(s for _, s in sorted(_results(schemas))))
+        fields = merge_schemas(each for _, each in sorted(_results(schemas)))
+        schema = output_schema(fields, with_unsure=with_unsure)
     suffix = ".parquet" if as_parquet else ".jsonl"
     tallies = pieces.map_batches(
         _Worker,
         fn_constructor_args=(make_tagger, folder, suffix, schema),
         batch_size=1,
         batch_format="pyarrow",
-        compute=ray.data.ActorPoolStrategy(size=n_workers, max_tasks_in_flight_per_actor=2),
+        compute=ray.data.ActorPoolStrategy(
+            min_size=n_workers, max_size=max_workers, max_tasks_in_flight_per_actor=2
+        ),
         num_cpus=1,
     )
     for name, tally in _results(tallies):
@@ -76,8 +85,8 @@ def _configure(context: ray.data.DataContext) -> None:
     logging.getLogger("ray.data").setLevel(logging.ERROR)
 
 
-def _read(sources: list[Source], n_workers: int) -> ray.data.Dataset:
-    part_bytes = sum(source.n_bytes for source in sources) // (PARTS_A_WORKER * n_workers)
+def _read(sources: list[Source], n_workers: int, *, grows: bool) -> ray.data.Dataset:
+    part_bytes = sum(source.file.n_bytes for source in sources) // (PARTS_A_WORKER * n_workers)
     part_bytes = min(max(part_bytes, CHUNK_BYTES // 2), MAX_PART_BYTES)
     groups: list[list[Source]] = [[]]
     total = 0
@@ -85,16 +94,19 @@ def _read(sources: list[Source], n_workers: int) -> ray.data.Dataset:
         if total >= part_bytes:
             groups.append([])
             total = 0
-        groups[-1].append(replace(source, path=source.path.absolute()))
-        total += source.n_bytes
+        groups[-1].append(
+            replace(source, file=replace(source.file, path=source.file.path.absolute()))
+        )
+        total += source.file.n_bytes
     tables = [_pack(f"part-{number:05}", group) for number, group in enumerate(groups)]
+    n_readers = max(-(-n_workers // WORKERS_A_READER), READERS_IF_GROWING * grows)
     # Readers reserve no CPU, so workers cannot starve them even on a cluster that is busy. That
     # also keeps Ray from fusing them into the workers, which would give each file to just one.
     return ray.data.from_arrow(tables).map_batches(
         partial(_cut, part_bytes),
         batch_size=1,
         batch_format="pyarrow",
-        compute=ray.data.TaskPoolStrategy(size=-(-n_workers // WORKERS_A_READER)),
+        compute=ray.data.TaskPoolStrategy(size=n_readers),
         num_cpus=0,
     )
 
@@ -106,9 +118,8 @@ def _cut(part_bytes: int, table: pa.Table) -> Iterator[pa.Table]:
         for number, chunks in enumerate(batched(read_chunks(sources), part_bytes)):
             yield _pack(f"{name}-{number:05}", chunks)
     except InputError as error:
-        yield _pack(name, error)
-    except OSError as error:
-        yield _pack(name, InputError(f"{error}. {NOT_SHARED}"))
+        seen = all(source.file.path.exists() for source in sources)
+        yield _pack(name, error if seen else InputError(f"{error} {NOT_SHARED}"))
 
 
 def _apply(function: Callable[[str, list[Chunk]], Any], table: pa.Table) -> pa.Table:
@@ -138,11 +149,14 @@ class _Worker:
         return _apply(self._write, table)
 
     def _write(self, name: str, chunks: list[Chunk]) -> Tally:
+        return write_part(self._load, chunks, self.folder / (name + self.suffix), self.schema)
+
+    def _load(self) -> BatchTagger:
         try:
             self.tagger = self.tagger or self.make_tagger()
         except InputError as error:
             raise InputError(f"{error} {NOT_SHARED}") from None
-        return write_part(self.tagger, chunks, self.folder / (name + self.suffix), self.schema)
+        return self.tagger
 
 
 def _results(dataset: ray.data.Dataset) -> Iterator[tuple[str, Any]]:

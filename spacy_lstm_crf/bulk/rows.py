@@ -1,129 +1,44 @@
-"""Records to rows, and rows through the tagger. This is the work that workers do."""
+"""Rows through the tagger. This is the work that workers do."""
 
-import json
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
-from .chunks import Broken, Chunk, Format, Layout
-from .fields import match_field, no_such_field
-from .streams import UNDECODED, show_undecoded
+from ..annotation import UNSURE_FIELD
+from ..sources.chunks import Chunk
+from ..sources.rows import Row, parse_rows
 from .tagger import BatchTagger
 from .tally import Tally
 
-
-@dataclass(slots=True)
-class Row:
-    """One row of input, and what tagging adds to it."""
-
-    file: str
-    line: int
-    fields: dict[str, Any]
-    text: Any = None
-    json_line: str | None = None  # the fields as the user wrote them, if they came as JSON
-    ents: list[dict[str, Any]] = field(default_factory=list)
-    error: str | None = None
-
-    def fail(self, cause: str) -> "Row":
-        self.error = f"{self.file}:{self.line}: {cause}"
-        return self
+RESULT_FIELDS = ("ents", UNSURE_FIELD)  # an earlier run's are replaced
 
 
-def tag_rows(tagger: BatchTagger, chunks: list[Chunk]) -> tuple[list[Row], Tally]:
+class Tagged(NamedTuple):
+    row: Row
+    found: dict[str, Any]  # under `RESULT_FIELDS`
+
+
+def error_field(taken: Any) -> str:
+    """Where to say why a row is bad, if it came with the fields `taken`."""
+    name = "error"
+    while name in taken:
+        name = f"tag_{name}"
+    return name
+
+
+def tag_rows(tagger: BatchTagger, chunks: list[Chunk]) -> tuple[list[Tagged], Tally]:
     """Parse and tag the chunks' records. Bad rows stay in their place."""
     rows = list(parse_rows(chunks))
-    sound = [row for row in rows if not row.error]
-    for row, result in zip(sound, tagger(row.text for row in sound), strict=True):
-        row.ents = result["ents"]
-        if "error" in result:
-            row.fail(result["error"])
+    results = iter(tagger([row.text for row in rows if not row.error]))
+    tagged = [Tagged(row, {"ents": []} if row.error else next(results)) for row in rows]
+    for row, found in tagged:
+        if "error" in found:
+            row.fail(found.pop("error"))
     errors = [row.error for row in rows if row.error]
-    return rows, Tally(
+    return tagged, Tally(
         n_bytes=sum(chunk.n_bytes for chunk in chunks),
         n_rows=len(rows),
-        n_ents=sum(len(row.ents) for row in rows),
+        n_ents=sum(len(found["ents"]) for _, found in tagged),
         n_replaced=sum("ents" in row.fields for row in rows),
         n_bad=len(errors),
         errors=errors[: Tally.MAX_ERRORS],
         detected={chunk.describe(): chunk.file for chunk in reversed(chunks)},
     )
-
-
-def parse_rows(chunks: Iterable[Chunk]) -> Iterator[Row]:
-    for chunk in chunks:
-        layout = chunk.layout
-        is_parquet = layout.format is Format.parquet
-        records = chunk.records.to_pylist() if is_parquet else chunk.records
-        for line, record in zip(chunk.lines, records, strict=True):
-            row = Row(chunk.file, line, {})
-            if is_parquet:
-                row.fields = record
-            elif broken := _parse(row, record, layout, chunk.encoding):
-                row.fields = {"raw": show_undecoded(broken.raw)}
-                yield row.fail(broken.cause)
-                continue
-            elif not row.fields and row.json_line is None:
-                continue  # blank
-            yield _with_text(row, layout.text_field)
-
-
-def _parse(row: Row, record: Any, layout: Layout, encoding: str) -> Broken | None:
-    """Fill in the row's fields, or say why that cannot be done."""
-    if isinstance(record, Broken):
-        return record
-    is_csv = layout.format is Format.csv
-    # A byte-order mark turns up in the middle of files that were joined.
-    raw = layout.delimiter.join(record) if is_csv else record.rstrip("\r\n").lstrip("\ufeff")
-    if not raw.isascii() and UNDECODED.search(raw):
-        return Broken(raw, f"some bytes are not {encoding}: mend them, or give --encoding")
-    if is_csv:
-        return _parse_cells(row, record, layout, raw)
-    if layout.format is Format.text:
-        row.fields = {layout.text_field: raw}
-        return None
-    return _parse_json(row, raw)
-
-
-def _parse_json(row: Row, raw: str) -> Broken | None:
-    line = raw.strip()
-    if not line:
-        return None
-    try:
-        value = json.loads(line)
-    except json.JSONDecodeError as error:
-        return Broken(
-            raw, f"not valid JSON: {error.msg.removesuffix(' at')} at column {error.colno}"
-        )
-    except RecursionError:
-        return Broken(raw, "the JSON is nested too deeply")
-    except ValueError:
-        return Broken(raw, "the JSON has a number with thousands of digits")
-    if not isinstance(value, dict):
-        return Broken(raw, "the JSON is not an object")
-    row.fields, row.json_line = value, line
-    return None
-
-
-def _parse_cells(row: Row, cells: list[str], layout: Layout, raw: str) -> Broken | None:
-    columns = layout.columns
-    if any(cells[len(columns) :]):
-        return Broken(
-            raw,
-            f"{len(cells)} cells under {len(columns)} columns: "
-            f"put quotes around a text that has {layout.delimiter!r} in it",
-        )
-    # Spreadsheets save unused columns with no name and no values; pandas saves its index unnamed.
-    for number, (name, cell) in enumerate(zip(columns, cells, strict=False), 1):
-        if name or cell:
-            row.fields[name or f"column_{number}"] = cell
-    if layout.text_field in row.fields:
-        row.fields.update((name, "") for name in columns[len(cells) :] if name)
-    return None
-
-
-def _with_text(row: Row, text_field: str) -> Row:
-    name = match_field(row.fields, text_field)
-    if name is None:
-        return row.fail(no_such_field(row.fields, text_field))
-    row.text = row.fields[name]
-    return row

@@ -16,6 +16,7 @@ from multiprocessing.process import BaseProcess
 from typing import Any, TypeVar
 
 from ..errors import InputError
+from ..files import ENDING_SIGNALS
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -108,7 +109,8 @@ def _serve(make_function: Callable[[], Any], pipe: Connection, inherited: list[C
     for parents_end in inherited:
         parents_end.close()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches us all; the parent handles it
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    for number in ENDING_SIGNALS:
+        signal.signal(number, signal.SIG_DFL)
     if "torch" in sys.modules and "OMP_NUM_THREADS" not in os.environ:
         sys.modules["torch"].set_num_threads(1)
     with suppress(EOFError, ConnectionError):  # the parent has gone
@@ -117,5 +119,7 @@ def _serve(make_function: Callable[[], Any], pipe: Connection, inherited: list[C
             pipe.send("ready")
             while True:
                 pipe.send(function(pipe.recv()))
-        except InputError as error:
+        except ConnectionError:
+            raise
+        except (InputError, OSError) as error:
             pipe.send(InputError(str(error)))

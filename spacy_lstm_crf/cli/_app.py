@@ -8,6 +8,7 @@ import typer
 from spacy.cli import app as spacy_app
 
 from ..errors import InputError
+from ..sources.messages import printable
 
 app = typer.Typer(
     name="lstm-crf",
@@ -24,5 +25,6 @@ def exit_on_bad_input() -> Iterator[None]:
     try:
         yield
     except (InputError, OSError) as error:
-        print(f"Error: {error}", file=sys.stderr)
+        lines = map(printable, f"Error: {error}".split("\n"))
+        print(*lines, sep="\n", file=sys.stderr)
         raise typer.Exit(1) from None

@@ -19,7 +19,7 @@ import typer
 from spacy.language import Language
 
 from ..corpus import Corpus, Problem, ReadOptions, read_corpus
-from ..corpus.options import FORMATS, OFFSET_UNITS, SCHEMES, SEPARATORS
+from ..corpus.options import ENDS, FORMATS, OFFSET_UNITS, SCHEMES, SEPARATORS
 from ._app import exit_on_bad_input
 
 PROBLEMS_SHOWN = 5  # of each kind
@@ -49,6 +49,8 @@ _FLAGS = {
     "scheme": _guess("--scheme", "NAME", "The tag scheme", SCHEMES),
     "labels": _guess("--labels", "LIST", "Names for integer tags, from 0 up: O,B-PER,I-PER."),
     "offsets": _guess("--offsets", "UNIT", "What offsets count", OFFSET_UNITS),
+    "ends": _guess("--ends", "KIND", "Whether a span's end is past it or in it", ENDS),
+    "outside": _guess("--outside", "TAG", "The tag for a token in no entity, if it is not O."),
     "sentences_per_doc": (
         int,
         typer.Option(
@@ -61,6 +63,10 @@ _FLAGS = {
         bool,
         typer.Option(False, "--strict", help="Stop if anything cannot be kept as it is written."),
     ),
+    "trust": (
+        bool,
+        typer.Option(False, "--trust", help="Take the data as written, however unlikely it looks."),
+    ),
 }
 
 
@@ -72,7 +78,7 @@ def with_read_options(command: Callable[..., None]) -> Callable[..., None]:
         values = {name: arguments.pop(name) for name in _FLAGS}
         if values["labels"] is not None:
             values["labels"] = [label.strip() for label in values["labels"].split(",")]
-        for name in ("format", "separator", "scheme", "offsets"):
+        for name in ("format", "separator", "scheme", "offsets", "ends"):
             values[name] = values[name] and values[name].lower()
         with exit_on_bad_input():
             options = ReadOptions(**values)

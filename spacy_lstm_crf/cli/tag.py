@@ -1,9 +1,7 @@
 """`spacy lstm-crf tag`."""
 
 import os
-import signal
 import sys
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -12,14 +10,15 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from ..bulk.chunks import Format
 from ..errors import InputError
+from ..files import exiting_on_signals
+from ..sources.chunks import Format
 from ._app import app, exit_on_bad_input
 
 if TYPE_CHECKING:
     from ..bulk import BatchTagger
     from ..bulk.progress import Progress
-    from ..bulk.sources import Source
+    from ..sources.inputs import Source
 
 
 @app.command("tag")
@@ -28,7 +27,8 @@ def tag(
     input_path: Path = typer.Argument(
         ...,
         metavar="IN",
-        help="Text lines, JSONL, CSV or Parquet: a file, a folder, or - for standard input.",
+        help="Text lines, JSON, CSV, Parquet or .xlsx: a file, a folder, a zip, or - for "
+        "standard input.",
     ),
     output_path: Path = typer.Argument(
         ...,
@@ -48,6 +48,7 @@ def tag(
     ),
     format: Format | None = typer.Option(None, help="The input's format.  [default: detected]"),
     encoding: str | None = typer.Option(None, help="The input's encoding.  [default: detected]"),
+    gpu_id: int = typer.Option(-1, "--gpu-id", "-g", help="The GPU to tag on, or -1 for the CPU."),
     ray: bool = typer.Option(False, "--ray", help="Run on Ray Data, from the extra `ray`."),
     ray_address: str | None = typer.Option(
         None,
@@ -59,16 +60,18 @@ def tag(
     from ..bulk import BatchTagger
     from ..bulk.local import tag_locally
     from ..bulk.progress import Progress
-    from ..bulk.sources import InputOptions, find_sources
+    from ..sources.inputs import InputOptions, find_sources
 
-    with exit_on_bad_input(), _ending_cleanly():
+    with exit_on_bad_input(), exiting_on_signals(), _ending_with_the_reader():
         if n_process is not None and n_process < 1 and n_process != -1:
             raise InputError(f"--n-process must be at least 1, or -1, not {n_process}.")
+        if gpu_id >= 0 and (ray or ray_address):
+            raise InputError("Ray's workers tag on CPUs. Leave out --gpu-id or --ray.")
         sources, skipped = find_sources(input_path, InputOptions(text_field, format, encoding))
         # Ray's workers have another working folder.
         name = os.path.abspath(model) if os.path.exists(model) else model
-        make_tagger = partial(BatchTagger, name, min_prob=min_prob)
-        with Progress(sum(source.n_bytes for source in sources), skipped) as progress:
+        make_tagger = partial(BatchTagger, name, min_prob=min_prob, gpu_id=gpu_id)
+        with Progress(sum(source.file.n_bytes for source in sources), skipped) as progress:
             if ray or ray_address:
                 wanted = None if n_process == -1 else n_process
                 _tag_on_ray(make_tagger, sources, output_path, ray_address, wanted, progress)
@@ -92,10 +95,10 @@ def _tag_on_ray(
     from ..bulk.parts import new_folder
     from ..bulk.ray_cluster import ray_cluster
 
-    if any(source.is_stream for source in sources):
+    if any(source.file.is_stream for source in sources):
         raise InputError("--ray reads a file or a folder, not standard input or a pipe.")
     with new_folder(output) as folder:
-        make_tagger()  # a wrong pipeline fails before a cluster starts
+        with_unsure = make_tagger().may_be_unsure  # a wrong pipeline fails before a cluster starts
         with ray_cluster(address):
             from ..bulk.ray_job import count_workers, tag_on_ray
 
@@ -106,7 +109,9 @@ def _tag_on_ray(
                 sources,
                 folder,
                 as_parquet=output.suffix.lower() == ".parquet",
+                with_unsure=with_unsure,
                 n_workers=n_workers,
+                max_workers=wanted,
                 on_progress=progress.add,
             )
 
@@ -118,17 +123,11 @@ def _count_cpus() -> int:
 
 
 @contextmanager
-def _ending_cleanly() -> Iterator[None]:
-    """Remove partial output on SIGTERM as on Ctrl-C, and end quietly when a pipe's reader does."""
-    can_handle = threading.current_thread() is threading.main_thread()
-    if can_handle:
-        before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+def _ending_with_the_reader() -> Iterator[None]:
+    """End quietly when the reader of a pipe does, as `head` will."""
     try:
         yield
     except BrokenPipeError:
         # Python would complain again when it flushes standard output at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         raise typer.Exit(141) from None
-    finally:
-        if can_handle:
-            signal.signal(signal.SIGTERM, before)

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 
 from spacy.language import Language
 from spacy.tokens import Doc, Span
+from spacy.util import filter_spans
 from spacy.vocab import Vocab
 
-from ..annotation import OUTSIDE
+from ..annotation import ALL_SPANS, OUTSIDE
 from ..errors import InputError
 from .language import tokenize
 from .problems import count, quote
@@ -41,6 +42,7 @@ def audit(corpora: Corpora, nlp: Language) -> list[Finding]:
         Finding(f"Labels with under {RARE_LABEL} examples in train", _rare(counts[train])),
         Finding("Labels that are not in train", list(_unseen(counts))),
         Finding("Labels that differ only in case", _case_variants(counts.values())),
+        Finding("Spans that overlap", list(_overlaps(corpora))),
         *_against_tokenizer(corpora, nlp),
         Finding("Texts labelled in different ways", list(_relabelled_texts(corpora))),
         Finding("Names labelled in different ways", _relabelled_names(corpora)),
@@ -51,6 +53,20 @@ def audit(corpora: Corpora, nlp: Language) -> list[Finding]:
         Finding(f"Documents of over {LONG_DOC:,} tokens", _long(corpora)),
     ]
     return [finding for finding in findings if finding.items]
+
+
+def count_overlaps(docs: Iterable[Doc]) -> tuple[int, int, int]:
+    """Of `doc.spans["sc"]`: all, those a flat model loses, and those inside one of their label."""
+    total = n_lost = n_inside = 0
+    for doc in docs:
+        spans = sorted(doc.spans.get(ALL_SPANS, ()), key=lambda span: (span.start, -span.end))
+        total += len(spans)
+        n_lost += len(spans) - len(filter_spans(spans))
+        reach: Counter[int] = Counter()
+        for span in spans:
+            n_inside += span.end <= reach[span.label]
+            reach[span.label] = max(reach[span.label], span.end)
+    return total, n_lost, n_inside
 
 
 def vector_coverage(docs: Iterable[Doc], vocab: Vocab) -> tuple[float, float | None, list[str]]:
@@ -93,6 +109,16 @@ def _case_variants(counts: Iterable[Counter[str]]) -> list[str]:
     for label in sorted(set().union(*counts)):
         spellings[label.casefold()].append(label)
     return [", ".join(labels) for labels in spellings.values() if len(labels) > 1]
+
+
+def _overlaps(corpora: Corpora) -> Iterator[str]:
+    for name, docs in corpora.items():
+        total, n_lost, n_inside = count_overlaps(docs)
+        if n_lost:
+            yield (
+                f"{name}: a flat model would lose {n_lost:,} of {count(total, 'span')}; train with "
+                f"--nested to keep them, but for {n_inside:,} inside a span of their own label"
+            )
 
 
 def _against_tokenizer(corpora: Corpora, nlp: Language) -> list[Finding]:

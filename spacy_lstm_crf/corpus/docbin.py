@@ -9,13 +9,15 @@ from spacy.vocab import Vocab
 from ..files import replacing
 from .records import Reading
 
+DESCRIPTION = "spaCy's binary format"
+
 
 def is_docbin(data: bytes) -> bool:
     return data[:2] in (b"\x78\x9c", b"\x78\x01", b"\x78\xda")  # zlib's header
 
 
 def read_docbin(data: bytes, vocab: Vocab, reading: Reading) -> list[Doc]:
-    reading.guesses.append("spaCy's binary format")
+    reading.guesses.append(DESCRIPTION)
     try:
         docs = list(DocBin().from_bytes(data).get_docs(vocab))
         for doc in docs:

@@ -1,14 +1,14 @@
-"""Writing gold entities onto a `Doc`."""
+"""Writing gold entities, spans and sentences onto a `Doc`."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy
-from spacy.attrs import ENT_IOB, ENT_TYPE
-from spacy.tokens import Doc
+from spacy.attrs import ENT_IOB, ENT_TYPE, SENT_START
+from spacy.tokens import Doc, Span
 
-from ..annotation import BEGIN, INSIDE, OUTSIDE, UNKNOWN
-from .tags import Entity
+from ..annotation import ALL_SPANS, BEGIN, INSIDE, OUTSIDE, UNKNOWN
+from .records import Entity
 
 
 def set_entities(doc: Doc, entities: Iterable[Entity], unknown: Sequence[int]) -> None:
@@ -20,3 +20,15 @@ def set_entities(doc: Doc, entities: Iterable[Entity], unknown: Sequence[int]) -
         array[start, 0] = BEGIN
         array[start:end, 1] = doc.vocab.strings.add(label)
     doc.from_array([ENT_IOB, ENT_TYPE], array)
+
+
+def set_all_spans(doc: Doc, spans: Iterable[Entity]) -> None:
+    """Keep the entities together with the spans that overlap them, outer before inner."""
+    ordered = sorted(set(spans), key=lambda span: (span.start, -span.end, span.label))
+    doc.spans[ALL_SPANS] = [Span(doc, *span) for span in ordered]
+
+
+def set_sentence_starts(doc: Doc, starts: list[int]) -> None:
+    array: Any = numpy.full(len(doc), -1, dtype="int64")
+    array[starts] = 1
+    doc.from_array([SENT_START], array.astype("uint64").reshape(-1, 1))

@@ -1,52 +1,68 @@
-"""The files that a path stands for."""
+"""Which of the files under a path hold annotation."""
 
 import re
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from .formats.brat import partner
+from ..sources.paths import File, list_files, unpack
 from .problems import FileError, Problem
 
 _NOT_DATA = re.compile(
-    r"(readme|licen[cs]e|copying|changelog|citation)(\..*)?|.*\.(md|conf)|thumbs\.db|desktop\.ini",
+    r"(readme|licen[cs]e|copying|changelog|citation)(\..*)?|.*\.(md|conf)|thumbs\.db|desktop\.ini"
+    r"|dataset_(infos?|dict)\.json|_success",
     re.IGNORECASE,
 )
 
 
-def suffix(path: Path) -> str:
-    return Path(path.name.lower().removesuffix(".gz")).suffix
+@dataclass
+class DataFiles:
+    """A brat document is listed by its `.ann`, and `texts` has the `.txt` for each."""
+
+    is_folder: bool  # or an archive or a workbook with several files in it
+    files: list[File] = field(default_factory=list)
+    texts: dict[str, File] = field(default_factory=dict)
+    skipped: list[str] = field(default_factory=list)  # plainly no data
+    problems: list[Problem] = field(default_factory=list)
 
 
-def data_files(folder: Path) -> tuple[list[Path], list[Path], list[Problem]]:
-    """The files to read at any depth, those that are plainly no data, and those left out.
-
-    A brat document is listed by its `.ann`.
-    """
-    found = [path for path in _walk(folder, set()) if path.is_file()]
-    brat_folders = {path.parent for path in found if suffix(path) == ".ann"}
-    files, skipped, problems = [], [], []
-    for path in found:
-        is_brat_text = suffix(path) == ".txt" and path.parent in brat_folders
-        if is_brat_text and partner(path, ".ann"):
-            continue
-        if _NOT_DATA.fullmatch(path.name):
-            skipped.append(path)
+def data_files(path: Path, format: str | None) -> DataFiles:
+    found = [file for stored in list_files(path) for file in unpack(stored)]
+    listed = DataFiles(path.is_dir() or len(found) != 1)
+    if not listed.is_folder and found[0].suffix in (".ann", ".txt") and path.is_file():
+        found += _beside(found[0]) if format in (None, "brat") else []
+    standoff = {_stem(file) for file in found if file.suffix == ".ann"}
+    brat_folders = {stem.parent for stem in standoff}
+    for file in found:
+        is_brat_text = file.suffix == ".txt" and file.plain_name.parent in brat_folders
+        if is_brat_text and _stem(file) in standoff:
+            listed.texts[str(_stem(file))] = file
+        elif listed.is_folder and not file.sheet and _NOT_DATA.fullmatch(Path(file.name).name):
+            listed.skipped.append(Path(file.name).name)
         elif is_brat_text:
             cause = "the text has no .ann beside it"
-            problems.append(Problem(path, None, "unannotated text", cause, "left it out"))
+            problem = Problem(Path(file.name), None, "unannotated text", cause, "left it out")
+            listed.problems.append(problem)
         else:
-            files.append(path)
-    if not files:
-        raise FileError(folder, None, "the folder has no annotation files.")
-    return files, skipped, problems
+            listed.files.append(file)
+    if not listed.files:
+        raise FileError(path, None, "the folder has no annotation files.")
+    return listed
 
 
-def _walk(folder: Path, seen: set[Path]) -> list[Path]:
-    if folder.resolve() in seen:  # by way of a link
-        return []
-    seen.add(folder.resolve())
-    paths = []
-    for path in sorted(folder.iterdir()):
-        # Hidden files, Office's lock files, and what macOS adds to an archive.
-        if not path.name.startswith((".", "~$", "__MACOSX")):
-            paths += _walk(path, seen) if path.is_dir() else [path]
-    return paths
+def brat_text(file: File, listed: DataFiles) -> File:
+    if text := listed.texts.get(str(_stem(file))):
+        return text
+    if not file.path.exists():
+        raise FileError(file.name, None, "No such file or directory.")
+    raise FileError(file.name, None, "brat needs a .txt and an .ann of one name, side by side.")
+
+
+def _stem(file: File) -> Path:
+    return file.plain_name.with_suffix("")
+
+
+def _beside(file: File) -> list[File]:
+    """The other half of a brat pair, if it is there."""
+    other = ".txt" if file.suffix == ".ann" else ".ann"
+    paths = (Path(f"{_stem(file)}{end}") for end in (other, other.upper(), f"{other}.gz"))
+    return [File(path, str(path)) for path in paths if path.is_file()][:1]

@@ -8,26 +8,27 @@ from spacy.tokens import Doc, Span
 
 from ..annotation import INCORRECT_SPANS
 from ..errors import InputError
-from .entities import set_entities
+from .entities import set_all_spans, set_entities, set_sentence_starts
 from .language import tokenize
-from .offsets import in_code_points, matches_quote
+from .offsets import matches_quote
 from .problems import quote
-from .records import AnnotatedText, Annotation, Reading
-from .tags import Entity
+from .records import AnnotatedText, Annotation, Entity, Reading
 
 
-def docs_from_texts(texts: list[AnnotatedText], nlp: Language, reading: Reading) -> list[Doc]:
-    docs = []
-    for text in in_code_points(texts, reading):
-        if not text.text:
-            reading.report(text.line, "empty text", "the text is empty", "left it out")
-            continue
+def doc_from_text(text: AnnotatedText, nlp: Language, reading: Reading) -> Doc | None:
+    """`None` if the text is empty. Its offsets count code points."""
+    if not text.text:
+        reading.report(text.line, "empty text", "the text is empty", "left it out")
+        return None
+    if text.tokens:
+        doc = Doc(nlp.vocab, words=text.tokens.words, spaces=text.tokens.spaces)
+        set_sentence_starts(doc, text.tokens.sentence_starts)
+    else:
         try:
             doc = tokenize(text.text, nlp)
         except InputError as error:
             raise reading.error(text.line, str(error)) from None
-        docs.append(_Aligner(doc, text, reading).annotate())
-    return docs
+    return _Aligner(doc, text, reading).annotate()
 
 
 class _Aligner:
@@ -50,7 +51,10 @@ class _Aligner:
         disputed = rejected & {span for span, _ in accepted}
         for span in rejected:  # it is not that entity, but may be another
             self._mark_unknown(self._starts[span.start], self._ends[span.end - 1])
-        entities = self._without_overlaps([pair for pair in accepted if pair[0] not in disputed])
+        accepted = [pair for pair in accepted if pair[0] not in disputed]
+        entities = self._without_overlaps(accepted)
+        if len(spans := {span for span, _ in accepted}) > len(entities):
+            set_all_spans(self._doc, spans)
         set_entities(self._doc, entities, self._unknown)
         if incorrect := sorted(rejected - disputed):
             self._doc.spans[INCORRECT_SPANS] = [Span(self._doc, *span) for span in incorrect]
@@ -94,7 +98,7 @@ class _Aligner:
                 self._report(annotation, "repeated span", "is there twice", "kept it once")
             elif taken[span.start] or taken[span.end - 1]:  # the others are at least as long
                 self._mark_unknown(self._starts[span.start], self._ends[span.end - 1])
-                action = "kept the other, and any tokens outside that train as unknown"
+                action = "only --nested learns both; otherwise its other tokens train as unknown"
                 self._report(annotation, "overlapping span", "overlaps another", action)
             else:
                 kept.add(span)
@@ -115,7 +119,7 @@ class _Aligner:
         start, end = annotation.fragments[0][0], annotation.fragments[-1][1]
         text = quote(self._text[max(0, start) : max(0, min(end, start + 100))])
         cause = f"{text} ({annotation.label}, {start}-{end}) {cause}"
-        self._reading.report(annotation.line, kind, cause, action)
+        (annotation.reading or self._reading).report(annotation.line, kind, cause, action)
 
     def _tokens(self, start: int, end: int) -> tuple[int, int]:
         """The range of tokens that these characters touch."""

@@ -2,22 +2,21 @@
 
 from collections.abc import Iterator
 from itertools import islice
-from typing import Any
 
-import numpy
-from spacy.attrs import SENT_START
 from spacy.language import Language
 from spacy.tokens import Doc
 
-from .entities import set_entities
+from .entities import set_all_spans, set_entities, set_sentence_starts
 from .problems import count, quote
-from .records import Reading, Sentence
+from .records import Entity, Reading, Sentence
 from .spacing import UNSPACED_LANGUAGES, has_space_between, is_unspaced_script
-from .tags import Entity, Scheme
+from .tags import Scheme, entities_in
+from .words import as_words
 
 
 def docs_from_sentences(sentences: list[Sentence], nlp: Language, reading: Reading) -> list[Doc]:
     scheme = Scheme(sentences, reading)
+    sentences = as_words(sentences, scheme, reading)
     words = (word for sentence in sentences for word in sentence.words)
     spaced = nlp.lang not in UNSPACED_LANGUAGES
     if spaced and is_unspaced_script(islice(words, 5000)):
@@ -45,6 +44,7 @@ def _make_doc(
     unknown: list[bool] = []
     sentence_starts: list[int] = []
     entities: list[Entity] = []
+    inner: list[Entity] = []
     for sentence in sentences:
         first = len(words)
         sentence_starts.append(first)
@@ -60,15 +60,17 @@ def _make_doc(
         own_spaces += [None] * (len(words) - len(own_spaces))
         for start, end, label in _trimmed(scheme.entities(sentence), sentence, reading):
             entities.append(Entity(first + start, first + end, label))
+        for tags in zip(*sentence.inner, strict=True):
+            inner += [Entity(first + i, first + j, label) for i, j, label in entities_in(tags)]
     spaces = [
         (spaced and has_space_between(word, following)) if own is None else own
         for word, following, own in zip(words, words[1:], own_spaces, strict=False)
     ]
     doc = Doc(nlp.vocab, words=words, spaces=[*spaces, False])
-    starts: Any = numpy.full(len(doc), -1, dtype="int64")
-    starts[sentence_starts] = 1
-    doc.from_array([SENT_START], starts.astype("uint64").reshape(-1, 1))
+    set_sentence_starts(doc, sentence_starts)
     set_entities(doc, entities, unknown)
+    if inner:
+        set_all_spans(doc, entities + inner)
     return doc
 
 

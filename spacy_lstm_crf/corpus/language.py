@@ -9,9 +9,12 @@ from spacy.tokens import Doc
 
 from ..errors import InputError
 
-# spaCy's tokenizer peels symbols off a word one by one, in time that grows with their square.
+# spaCy's tokenizer peels symbols off a word's ends one by one, and searches all the rest each time.
 MAX_SYMBOLS_IN_WORD = 2000
+_SHORT_WORD = 300  # characters: however it is peeled, it takes milliseconds
+_SEARCHES_OF_TEXT = 10
 _SYMBOL = re.compile(r"[\W_]")
+_PEELED = re.compile(r"(?:[^\W_]{0,4}[\W_])*")  # an affix, as `'s` or `US$`, may have letters
 
 
 def blank_pipeline(lang: str) -> Language:
@@ -37,10 +40,18 @@ def blank_pipeline(lang: str) -> Language:
 
 def too_many_symbols(text: str, nlp: Language) -> str | None:
     """Why the tokenizer could take minutes over this text, if it could."""
-    if len(text) > MAX_SYMBOLS_IN_WORD and isinstance(nlp.tokenizer, Tokenizer):
-        words = (word for word in text.split() if len(word) > MAX_SYMBOLS_IN_WORD)
-        if any(len(_SYMBOL.findall(word)) > MAX_SYMBOLS_IN_WORD for word in words):
+    if len(text) <= MAX_SYMBOLS_IN_WORD or not isinstance(nlp.tokenizer, Tokenizer):
+        return None
+    searched = 0
+    for word in (word for word in text.split() if len(word) > _SHORT_WORD):
+        if len(word) - len(_SYMBOL.sub("", word)) > MAX_SYMBOLS_IN_WORD:
             return f"the text has over {MAX_SYMBOLS_IN_WORD:,} symbols with no space among them"
+        ends = "".join(match[0] for way in (word, word[::-1]) if (match := _PEELED.match(way)))
+        # The pattern for addresses also searches on from each `:`, but 50 times as fast.
+        n_searches = len(_SYMBOL.findall(ends[: len(word)])) + word.count(":") // 50
+        searched += n_searches * len(word)
+    if searched > MAX_SYMBOLS_IN_WORD**2 + _SEARCHES_OF_TEXT * len(text):
+        return "the text has too many symbols on very long words, with no space among them"
     return None
 
 

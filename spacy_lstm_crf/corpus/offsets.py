@@ -3,14 +3,108 @@
 import re
 from bisect import bisect_left
 from dataclasses import replace
+from itertools import accumulate
 
 from .records import AnnotatedText, Annotation, Reading
+from .spacing import spaces_between
 
 _ASTRAL = re.compile("[\U00010000-\U0010ffff]")  # two units each in UTF-16
+_IN_WORD = re.compile(r"[^\W\u0e00-\U0010ffff]{2}")  # in the scripts that have spaces
 
 
 def in_code_points(texts: list[AnnotatedText], reading: Reading) -> list[AnnotatedText]:
-    """The unit is one for the whole file: that by which more spans make sense."""
+    """The unit and the kind of end are one for the whole file: those by which spans make sense."""
+    options = reading.options
+    listed = [text for text in texts if text.tokens]
+    if options.offsets == "tokens" and len(listed) < len(texts):
+        line = next(text.line for text in texts if not text.tokens)
+        raise reading.error(line, "--offsets tokens needs a list of tokens in each record.")
+    if options.offsets == "tokens" or (not options.offsets and _count_tokens(listed)):
+        inclusive = options.ends == "inclusive" if options.ends else _ends_in_last_token(listed)
+        reading.guesses.append("offsets in tokens" + ", with inclusive ends" * inclusive)
+        return [from_token_spans(t, inclusive=inclusive) if t.tokens else t for t in texts]
+    for text in listed:
+        if text.tokens and text.is_joined:
+            text.tokens.spaces = [True] * (len(text.tokens.words) - 1) + [False]
+        else:
+            text.tokens = None
+    longer = [_with_longer_spans(text) for text in texts]
+    inclusive = options.ends == "inclusive" if options.ends else _fit_better(longer, texts)
+    texts = _in_one_unit(longer if inclusive else texts, reading)
+    reading.guesses += ["with inclusive ends"] * inclusive
+    return texts
+
+
+def from_token_spans(text: AnnotatedText, *, inclusive: bool) -> AnnotatedText:
+    """The text that its tokens spell, with offsets that count its characters."""
+    assert text.tokens
+    tokens = replace(text.tokens, spaces=text.tokens.spaces or spaces_between(text.tokens.words))
+    pieces = [word + " " * space for word, space in zip(tokens.words, tokens.spaces, strict=True)]
+    starts = [0, *accumulate(map(len, pieces))]
+
+    def move(first: int, end: int) -> tuple[int, int]:
+        last = end + inclusive - 1
+        if not 0 <= first <= last < len(pieces):
+            return starts[-1] + 1, starts[-1] + 1  # to be reported as out of range
+        return starts[first], starts[last] + len(tokens.words[last])
+
+    moved = [replace(a, fragments=[move(*each) for each in a.fragments]) for a in text.annotations]
+    return replace(text, text="".join(pieces), annotations=moved, tokens=tokens, is_joined=True)
+
+
+def _count_tokens(texts: list[AnnotatedText]) -> bool:
+    """Whether spans stay within the number of tokens, and make no sense in any text given."""
+    spans = [(text, span) for text in texts for span in text.annotations]
+    n_within = sum(s.fragments[-1][1] <= len(t.tokens.words) for t, s in spans if t.tokens)
+    n_sound = sum(_is_sound(text.text, span) for text, span in spans if not text.is_joined)
+    return n_within > 0.9 * len(spans) and 2 * n_sound < len(spans)
+
+
+def _ends_in_last_token(texts: list[AnnotatedText]) -> bool:
+    """Only an inclusive end can equal its start, and only an exclusive one the number of tokens."""
+    votes = 0
+    for text in texts:
+        words = text.tokens.words if text.tokens else []
+        for span in text.annotations:
+            start, end = span.fragments[0][0], span.fragments[-1][1]
+            votes += (start == end) - (end == len(words))
+            if quoted := "".join((span.quoted or "").split()):
+                votes += (quoted == "".join(words[start : end + 1])) - (
+                    quoted == "".join(words[start:end])
+                )
+    return votes > 0 if votes else texts[0].ends_inclusive
+
+
+def _with_longer_spans(text: AnnotatedText) -> AnnotatedText:
+    longer = [replace(a, fragments=[(i, j + 1) for i, j in a.fragments]) for a in text.annotations]
+    return replace(text, annotations=longer)
+
+
+def _fit_better(longer: list[AnnotatedText], texts: list[AnnotatedText]) -> bool:
+    """Where there are no spaces, few spans tell which end is meant, so those must agree."""
+    verdicts = [
+        _is_sound(text.text, long) - _is_sound(text.text, short)
+        for text, other in zip(texts, longer, strict=True)
+        for short, long in zip(text.annotations, other.annotations, strict=True)
+    ]
+    n_for, n_against = verdicts.count(1), verdicts.count(-1)
+    n_spaced = sum(" " in text.text for text in texts)
+    enough = 2 * n_for > len(verdicts) or (n_for >= 3 and 2 * n_spaced < len(texts))
+    return enough and n_for > 3 * n_against
+
+
+def _is_sound(text: str, span: Annotation) -> bool:
+    """Whether it has the words that it quotes, or else begins and ends as a name could."""
+    start, end = span.fragments[0][0], span.fragments[-1][1]
+    if not 0 <= start < end <= len(text) or text[start].isspace() or text[end - 1].isspace():
+        return False
+    if span.quoted:
+        return matches_quote(text, span)
+    cuts_word = any(_IN_WORD.fullmatch(text, edge - 1, edge + 1) for edge in (start, end) if edge)
+    return not cuts_word and text[end - 1].isalnum()
+
+
+def _in_one_unit(texts: list[AnnotatedText], reading: Reading) -> list[AnnotatedText]:
     converted = [_from_utf16(text) for text in texts]
     unit = reading.options.offsets
     if unit is None:
@@ -62,7 +156,11 @@ def _best_text(text: AnnotatedText) -> AnnotatedText:
     Where spans quote their text, that tells which the offsets counted.
     """
     spans = text.annotations
-    if not all(span.quoted for span in spans) or all(matches_quote(text.text, s) for s in spans):
+    if (
+        text.tokens
+        or not all(span.quoted for span in spans)
+        or all(matches_quote(text.text, s) for s in spans)
+    ):
         return text
     unix = replace(text, text=re.sub(r"\r\r?\n", "\n", text.text))
     returns = [match.start() + i for i, match in enumerate(re.finditer("\n", unix.text))]

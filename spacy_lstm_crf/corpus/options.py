@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 from ..errors import InputError
 
-FORMATS = ("columns", "conllu", "inline", "json", "brat", "spacy")
+FORMATS = ("columns", "conllu", "inline", "json", "rows", "brat", "webanno", "pubtator", "spacy")
 SCHEMES = ("iob1", "iob2", "bioes", "biluo", "bmes", "io", "bare")
-OFFSET_UNITS = ("code-points", "utf-16")
-SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "space": " "}
+OFFSET_UNITS = ("code-points", "utf-16", "tokens")
+ENDS = ("exclusive", "inclusive")
+SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "space": " ", "bar": "|"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,6 +31,9 @@ class ReadOptions:
     offsets: str | None = None
     sentences_per_doc: int = 10
     strict: bool = False
+    ends: str | None = None
+    outside: str | None = None
+    trust: bool = False
 
     def __post_init__(self) -> None:
         for flag, value, choices in (
@@ -37,6 +41,7 @@ class ReadOptions:
             ("--separator", self.separator, SEPARATORS),
             ("--scheme", self.scheme, SCHEMES),
             ("--offsets", self.offsets, OFFSET_UNITS),
+            ("--ends", self.ends, ENDS),
         ):
             if value is not None and value not in choices:
                 raise InputError(f"{flag} is {value!r}. Give one of: {', '.join(choices)}.")

@@ -1,6 +1,6 @@
 """Reading a file or a folder, whatever its format."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,23 +8,19 @@ from spacy.attrs import ENT_IOB
 from spacy.language import Language
 from spacy.tokens import Doc
 
-from ..annotation import INCORRECT_SPANS, UNKNOWN
-from .docbin import is_docbin, read_docbin
-from .folders import data_files, suffix
-from .formats.brat import partner, read_brat
-from .formats.columns import read_columns
-from .formats.conllu import is_conllu, read_conllu
-from .formats.inline import is_inline, read_inline
-from .formats.json_records import read_json
-from .formats.json_values import is_json
-from .from_offsets import docs_from_texts
+from ..annotation import ALL_SPANS, INCORRECT_SPANS, UNKNOWN
+from ..sources.paths import File
+from .detection import read_brat_pair, read_file
+from .docbin import DESCRIPTION
+from .folders import DataFiles, brat_text, data_files
+from .from_offsets import doc_from_text
 from .from_tokens import docs_from_sentences
+from .merging import merge_copies, without_unopened
 from .options import ReadOptions
-from .problems import FileError, Problem, count, printable
-from .records import AnnotatedText, Reading, Sentence
-from .source import decode, read_bytes, read_lines, unify_lines
+from .plausibility import check_plausibility
+from .problems import FileError, NoAnnotation, Problem, count, printable
+from .records import AnnotatedText, Reading
 
-_LINE_READERS = {"columns": read_columns, "conllu": read_conllu, "inline": read_inline}
 _KINDS_SHOWN = 3
 
 
@@ -42,103 +38,80 @@ def read_corpus(path: Path | str, nlp: Language, options: ReadOptions | None = N
     """Read gold annotations. `nlp` gives the vocabulary, and tokenises formats that are raw text.
 
     Tokens outside entities are `O`, and those whose tag is not known have none. Rejected spans
-    are in `doc.spans["incorrect_spans"]`. Raises `InputError` if the path cannot be read.
+    are in `doc.spans["incorrect_spans"]`. If any spans overlap, every doc has all of its spans
+    in `doc.spans["sc"]`. Raises `InputError` if the path cannot be read.
     """
     path, options = Path(path), options or ReadOptions()
-    is_folder = path.is_dir()
-    paths, skipped, problems = data_files(path) if is_folder else ([path], [], [])
-    docs: list[Doc] = []
-    files: list[Path] = []
-    kinds: Counter[str] = Counter()
-    for each in paths:
-        reading = Reading(each, options)
-        found = _read_file(reading, nlp)
-        if found:
-            kinds[", ".join(reading.guesses)] += 1
-        elif is_folder:
-            reading.report(None, "empty file", "the file has nothing to read", "left it out")
-        else:
-            left_out = [f" ({guess})" for guess in reading.guesses if guess.endswith("left out")]
-            raise FileError(path, None, f"there is no annotated text in it{''.join(left_out)}.")
-        docs += found
-        files += reading.files
-        problems += sorted(reading.problems, key=lambda problem: problem.line or 0)
+    listed = data_files(path, options.format)
+    readings = [Reading(Path(file.name), options) for file in listed.files]
+    texts = [
+        (reading, text)
+        for file, reading in zip(listed.files, readings, strict=True)
+        for text in _read(file, listed, nlp, reading)
+    ]
+    texts = merge_copies(texts)
+    for reading, text in texts if options.trust else without_unopened(texts):
+        reading.docs += filter(None, [doc_from_text(text, nlp, reading)])
+    kinds = defaultdict(list)
+    for reading in readings:
+        if reading.docs:
+            kinds[", ".join(reading.guesses)].append(reading)
+    for kind, alike in kinds.items():
+        if DESCRIPTION not in kind:  # nothing was guessed about those
+            check_plausibility(alike)
+    problems = listed.problems + [
+        problem
+        for reading in readings
+        for problem in sorted(reading.problems, key=lambda problem: problem.line or 0)
+    ]
+    left_out = sum((reading.left_out for reading in readings), Counter[str]())
+    notes = [f"{count(number, what)} left out" for what, number in left_out.items()]
+    docs = [doc for reading in readings for doc in reading.docs]
     if not docs:
-        raise FileError(path, None, "there is no annotated text in the folder.")
+        why = notes + [f"{p.cause}; {p.action}" for p in problems if p.kind != "empty file"][:1]
+        where = "the folder" if listed.is_folder else "it"
+        cause = f"there is no annotated text in {where}{''.join(f' ({each})' for each in why)}."
+        raise FileError(path, None, cause)
     if options.strict and problems:
         more = f" It is the first of {len(problems):,}." if len(problems) > 1 else ""
         first = problems[0]
         cause = f"{first.cause}, which --strict does not allow.{more}"
         raise FileError(first.path, first.line, cause)
-    how = _describe_folder(kinds, skipped) if is_folder else next(iter(kinds))
-    return Corpus(docs, printable(f"{path}: {how}: {_totals(docs)}"), problems, files)
+    made = (doc for each in readings if DESCRIPTION not in each.guesses for doc in each.docs)
+    if any(ALL_SPANS in doc.spans for doc in made):
+        for doc in docs:
+            doc.spans.setdefault(ALL_SPANS, list(doc.ents))
+    how = _describe_folder(kinds, listed.skipped) if listed.is_folder else next(iter(kinds))
+    detected = printable(f"{path}: {', '.join([how, *notes])}: {_totals(docs)}")
+    files = dict.fromkeys(file.path for file in [*listed.texts.values(), *listed.files])
+    return Corpus(docs, detected, problems, list(files))
 
 
-def _read_file(reading: Reading, nlp: Language) -> list[Doc]:
-    sentences: list[Sentence] = []
-    texts: list[AnnotatedText] = []
+def _read(file: File, listed: DataFiles, nlp: Language, reading: Reading) -> list[AnnotatedText]:
+    """Put the file's tokenised text in `reading.docs`, and give the rest, which may be merged."""
     chosen = reading.options.format
-    if chosen == "brat" or (chosen is None and _is_brat(reading.path)):
-        texts = [_read_brat_pair(reading)]
-    else:
-        data = _load(reading.path, reading)
-        if chosen == "spacy" or (chosen is None and is_docbin(data)):
-            return read_docbin(data, nlp.vocab, reading)
-        text, encoding = decode(reading.path, data, reading.options.encoding)
-        del data
-        reading.guesses.append(encoding)
-        text = unify_lines(text)
-        if chosen == "json" or (chosen is None and is_json(text)):
-            sentences, texts = read_json(text, reading)
+    texts: list[AnnotatedText] = []
+    try:
+        if chosen == "brat" or (chosen is None and file.suffix == ".ann"):
+            sentences, texts = read_brat_pair(file, brat_text(file, listed), reading)
         else:
-            lines = read_lines(reading.path, text)
-            del text
-            sentences = _LINE_READERS[chosen or _line_format(lines, reading)](lines, reading)
-            del lines
-    docs = docs_from_sentences(sentences, nlp, reading) if sentences else []
-    return docs + (docs_from_texts(texts, nlp, reading) if texts else [])
+            sentences, texts = read_file(file, nlp.vocab, reading)
+        reading.docs += docs_from_sentences(sentences, nlp, reading) if sentences else []
+    except NoAnnotation as error:
+        if not (file.sheet and listed.is_folder):
+            raise
+        reading.report(error.line, "other sheet", error.cause.partition(". ")[0], "left it out")
+    if not (texts or reading.docs or reading.problems):
+        reading.report(None, "empty file", "the file has nothing to read", "left it out")
+    return texts
 
 
-def _load(path: Path, reading: Reading) -> bytes:
-    data, zipped = read_bytes(path)
-    reading.files.append(path)
-    if zipped and "gzip" not in reading.guesses:
-        reading.guesses.append("gzip")
-    return data
-
-
-def _line_format(lines: list[str], reading: Reading) -> str:
-    if reading.options.separator or reading.options.sentence_column:
-        return "columns"
-    return "conllu" if is_conllu(lines) else "inline" if is_inline(lines) else "columns"
-
-
-def _is_brat(path: Path) -> bool:
-    """The one format that goes by names, because it is a pair of files."""
-    return suffix(path) == ".ann" or (suffix(path) == ".txt" and bool(partner(path, ".ann")))
-
-
-def _read_brat_pair(reading: Reading) -> AnnotatedText:
-    if not reading.path.exists():
-        raise reading.error(None, "No such file or directory.")
-    text_path, ann_path = partner(reading.path, ".txt"), partner(reading.path, ".ann")
-    if text_path is None or ann_path is None:
-        raise reading.error(None, "brat needs a .txt and an .ann of one name, side by side.")
-    reading.path = ann_path
-    text, encoding = decode(text_path, _load(text_path, reading), reading.options.encoding)
-    standoff, _ = decode(ann_path, _load(ann_path, reading), reading.options.encoding)
-    reading.guesses += [encoding, "brat"]
-    return read_brat(text, read_lines(ann_path, unify_lines(standoff)), reading)
-
-
-def _describe_folder(kinds: Counter[str], skipped: list[Path]) -> str:
-    parts = [
-        f"{count(number, 'file')} ({kind})" for kind, number in kinds.most_common(_KINDS_SHOWN)
-    ]
-    if others := sum(number for _, number in kinds.most_common()[_KINDS_SHOWN:]):
+def _describe_folder(kinds: dict[str, list[Reading]], skipped: list[str]) -> str:
+    sizes = Counter({kind: len(alike) for kind, alike in kinds.items()}).most_common()
+    parts = [f"{count(number, 'file')} ({kind})" for kind, number in sizes[:_KINDS_SHOWN]]
+    if others := sum(number for _, number in sizes[_KINDS_SHOWN:]):
         parts.append(count(others, "other file"))
-    if skipped:
-        names = sorted({path.name for path in skipped})
+    if names := sorted(set(skipped)):
         parts.append(f"skipped {', '.join(names[:5])}{' and more' * (len(names) > 5)}")
     return "; ".join(parts)
 
@@ -150,6 +123,8 @@ def _totals(docs: list[Doc]) -> str:
         parts.append(count(starts, "sentence"))
     parts.append(count(sum(map(len, docs)), "token"))
     parts.append(count(sum(len(doc.ents) for doc in docs), "entity"))
+    if spans := sum(len(doc.spans.get(ALL_SPANS, ())) for doc in docs):
+        parts.append(f"{count(spans, 'span')} with the overlapping ones")
     if rejected := sum(len(doc.spans.get(INCORRECT_SPANS, ())) for doc in docs):
         parts.append(count(rejected, "rejected span"))
     if unknown := sum(int((doc.to_array(ENT_IOB) == UNKNOWN).sum()) for doc in docs):

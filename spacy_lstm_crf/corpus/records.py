@@ -1,27 +1,39 @@
 """What a format's reader finds in a file, before it becomes `Doc`s."""
 
+from collections import Counter
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
+
+from spacy.tokens import Doc
 
 from .options import ReadOptions
 from .problems import FileError, Problem
 
 
-@dataclass
+@dataclass(eq=False)
 class Reading:
     """One file being read, and what has been found out about it."""
 
     path: Path
     options: ReadOptions
     guesses: list[str] = field(default_factory=list)
+    left_out: Counter[str] = field(default_factory=Counter)  # by design, so no problem
     problems: list[Problem] = field(default_factory=list)
-    files: list[Path] = field(default_factory=list)
+    docs: list[Doc] = field(default_factory=list)
 
     def error(self, line: int | None, cause: str) -> FileError:
         return FileError(self.path, line, cause)
 
     def report(self, line: int | None, kind: str, cause: str, action: str) -> None:
         self.problems.append(Problem(self.path, line, kind, cause, action))
+
+
+class Entity(NamedTuple):
+    start: int
+    end: int
+    label: str
 
 
 @dataclass(slots=True)
@@ -33,11 +45,14 @@ class Sentence:
     lines: list[int] = field(default_factory=list)
     spaces: list[bool] = field(default_factory=list)  # after each word, as far as the file says
     starts_doc: bool = False
+    inner: list[tuple[str, ...]] = field(default_factory=list)  # each word's tags of nested levels
 
-    def add(self, word: str, tag: str, line: int) -> None:
+    def add(self, word: str, tag: str, line: int, inner: tuple[str, ...] = ()) -> None:
         self.words.append(word)
         self.tags.append(tag)
         self.lines.append(line)
+        if inner:
+            self.inner.append(inner)
 
 
 @dataclass(slots=True)
@@ -52,6 +67,16 @@ class Annotation:
     line: int
     quoted: str | None = None
     rejected: bool = False
+    reading: Reading | None = None  # its own file, once merged into the text of another
+
+
+@dataclass(slots=True)
+class Tokens:
+    """A file's own tokens for a text, with whether a space follows each."""
+
+    words: list[str]
+    spaces: list[bool]
+    sentence_starts: list[int]
 
 
 @dataclass(slots=True)
@@ -62,3 +87,12 @@ class AnnotatedText:
     annotations: list[Annotation]
     line: int | None
     complete: bool = True
+    opened: bool = False  # the file says that somebody looked at it
+    may_be_pass: bool = False  # for some of the labels only
+    task: Hashable = None  # what the tool knows it by, if anything
+    tokens: Tokens | None = None  # kept only if the offsets count them, or there is no other text
+    is_joined: bool = False  # the text is made from `tokens`
+    ends_inclusive: bool = False  # as the format has it, unless the offsets show otherwise
+
+
+Found = tuple[list[Sentence], list[AnnotatedText]]

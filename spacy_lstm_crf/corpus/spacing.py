@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import pairwise
 
 UNSPACED_LANGUAGES = ("ja", "zh")
 
@@ -21,6 +22,12 @@ def has_space_between(word: str, following: str) -> bool:
     if word.isspace() or following.isspace():  # as spaCy's tokenizer has them
         return not word.isspace() and following.startswith(" ")
     return word not in _NONE_AFTER and following.lower() not in _NONE_BEFORE
+
+
+def spaces_between(words: list[str]) -> list[bool]:
+    """Whether a space would follow each word in ordinary writing."""
+    spaced = not is_unspaced_script(words)
+    return [spaced and has_space_between(*pair) for pair in pairwise(words)] + [False]
 
 
 def spaces_in_text(words: list[str], text: str) -> list[bool]:

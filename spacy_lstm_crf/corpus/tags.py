@@ -2,11 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import NamedTuple
+from unicodedata import normalize
 
 from .problems import quote
-from .records import Reading, Sentence
+from .records import Entity, Reading, Sentence
 
 OUTSIDE = ("O", "o", "0")
 BLANK = ("", "_", "-")
@@ -14,6 +16,11 @@ DEFAULT_LABEL = "ENTITY"  # for files tagged with only B, I and O
 
 _PREFIXED = re.compile(r"([BIESLUM])[-_](\S.*)|([BIESLUM])", re.IGNORECASE)
 _SUFFIXED = re.compile(r"(\w.*)[-_]([BIESLUM])")
+_SEVERAL = re.compile(r"[,;|+#\s][BIESLU][-_]\w")
+# What stands for `O` in a file that has none, if it is the commonest tag there.
+_OUTSIDE_WORDS = re.compile(
+    r"(?i)other|others|out|outside|none|null|nil|n/?a|non?[-_ ]?(ent(ity)?|ne)|\*"
+)
 _PREFIXES = {"iob1": "BI", "iob2": "BI", "bioes": "BIES", "biluo": "BILU", "bmes": "BMES"}
 _OPENERS, _CLOSERS = "BSU", "ELSU"
 
@@ -23,12 +30,12 @@ class Tag(NamedTuple):
     label: str = ""
 
 
-class Entity(NamedTuple):
-    start: int
-    end: int
-    label: str
+def clean_label(label: str) -> str:
+    """An accent may be written in its letter or after it, and the label is the same."""
+    return normalize("NFC", label.strip())
 
 
+@lru_cache(maxsize=4096)
 def split_tag(tag: str) -> Tag | None:
     """The parts of `B-PER`, `B_PER`, `PER-B` or `B`; `None` for anything else."""
     if match := _PREFIXED.fullmatch(tag):
@@ -40,7 +47,7 @@ def split_tag(tag: str) -> Tag | None:
 
 
 def is_integer(tag: str) -> bool:
-    return re.fullmatch(r"-?[0-9]{1,9}", tag) is not None
+    return re.fullmatch(r"-?[0-9]{1,15}", tag) is not None
 
 
 def name_integer(number: int, line: int, reading: Reading) -> str:
@@ -66,7 +73,10 @@ class Scheme:
         for sentence in sentences:
             for tag, line in zip(sentence.tags, sentence.lines, strict=True):
                 first_lines.setdefault(tag, line)
-        names = self._name_integers(first_lines)
+        names = {tag: clean_label(name) for tag, name in self._name_integers(first_lines).items()}
+        if (outside := self._find_outside(names, sentences)) is not None:
+            reading.guesses.append(f"{quote(outside)} for O")
+            names = {tag: "O" if name == outside else name for tag, name in names.items()}
         labelled = {name for name in names.values() if name not in OUTSIDE + BLANK}
         chosen = reading.options.scheme
         self._bare = chosen == "bare" or (not chosen and _are_bare(labelled))
@@ -90,6 +100,23 @@ class Scheme:
                 )
         return entities
 
+    def spell(self, label: str, size: int) -> list[str]:
+        """Tags in this scheme for an entity of `size` tokens."""
+        begin, inside, *ends = list(_PREFIXES.get(self.name, "II"))
+        prefixes = [begin, *[inside] * (size - 1)][:size]
+        if ends and size:
+            prefixes[-1] = ends[size == 1]
+        self.tags |= {f"{prefix}-{label}": Tag(prefix, label) for prefix in prefixes}
+        return [f"{prefix}-{label}" for prefix in prefixes]
+
+    def _find_outside(self, names: dict[str, str], sentences: list[Sentence]) -> str | None:
+        options = self._reading.options
+        if options.outside or options.trust or not set(OUTSIDE).isdisjoint(names.values()):
+            return options.outside
+        counts = Counter(names[tag] for sentence in sentences for tag in sentence.tags)
+        [(commonest, _)] = counts.most_common(1)
+        return commonest if _OUTSIDE_WORDS.fullmatch(commonest) else None
+
     def _name_integers(self, first_lines: dict[str, int]) -> dict[str, str]:
         written = set(first_lines) - set(BLANK)
         numbered = all(map(is_integer, written)) and self._reading.options.scheme != "bare"
@@ -108,6 +135,9 @@ class Scheme:
             return Tag("O")
         if name in BLANK:
             return Tag("?" if self._has_outside or name == "-" else "O")
+        if _SEVERAL.search(name) and split_tag(name):
+            cause = f"the cell {quote(name)} holds several tags. Keep one, and put those of nested "
+            raise self._reading.error(line, f"{cause}entities in further columns.")
         if self._bare:
             return Tag("I", name)
         tag = split_tag(name)
@@ -146,6 +176,11 @@ class Scheme:
             return prefixes in (ends[1], begin + inside * max(0, len(prefixes) - 2) + ends[0])
         openers = begin + inside if self.name == "iob1" else begin
         return prefixes[0] in openers and not prefixes[1:].strip(inside)
+
+
+def entities_in(tags: Iterable[str]) -> list[Entity]:
+    """Those that tags such as `B-PER` spell. Anything else is outside."""
+    return list(_runs([split_tag(clean_label(tag)) or Tag("O") for tag in tags]))
 
 
 def _are_bare(names: set[str]) -> bool:

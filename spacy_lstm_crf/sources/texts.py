@@ -4,6 +4,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ..errors import InputError
+from .chunks import Format
+from .inputs import InputOptions, find_sources, read_chunks
+from .rows import parse_rows
 
 
 def read_texts(
@@ -18,10 +21,8 @@ def read_texts(
     `path` is a file, a folder or `-`, and the keywords are `tag`'s flags. Blank and null texts
     are passed over. Raises `InputError` at a row that cannot be read, with its file and line.
     """
-    from ..bulk.chunks import Format
-    from ..bulk.rows import parse_rows
-    from ..bulk.sources import InputOptions, find_sources, read_chunks
-
+    if format not in (None, *Format):
+        raise InputError(f"The format is {format!r}. Give one of: {', '.join(Format)}.")
     options = InputOptions(text_field, Format(format) if format else None, encoding)
     for row in parse_rows(read_chunks(find_sources(Path(path), options)[0])):
         if row.error or not isinstance(row.text, str | None):

@@ -132,7 +132,8 @@ def test_a_missing_pipeline_is_named(tag):
     assert result.code == 1 and "The pipeline absent cannot be loaded" in result.said
 
 
-def test_a_run_that_fails_halfway_leaves_the_old_output(tag):
+def test_a_run_that_fails_halfway_leaves_the_old_output(tag, monkeypatch):
+    monkeypatch.setattr("spacy_lstm_crf.sources.text.HEAD_BYTES", 1000)
     Path("in.txt.gz").write_bytes(
         gzip.compress((b"a" * 30 + b" ") * 30 + b"\n") * 300 + b"\x1f\x8b"
     )

@@ -7,7 +7,7 @@ import pytest
 
 from spacy_lstm_crf.bulk import BatchTagger
 from spacy_lstm_crf.bulk.parts import write_part
-from spacy_lstm_crf.bulk.sources import InputOptions, find_sources, read_chunks
+from spacy_lstm_crf.sources.inputs import InputOptions, find_sources, read_chunks
 
 from .conftest import ent
 
@@ -33,7 +33,7 @@ def to_parts(rules, folder):
     schema = parquet.output_schema(fields)
     (folder / "out").mkdir()
     for number, chunk in enumerate(chunks):
-        write_part(BatchTagger(rules), [chunk], folder / f"out/{number}.parquet", schema)
+        write_part(lambda: BatchTagger(rules), [chunk], folder / f"out/{number}.parquet", schema)
     return pq.read_table(folder / "out")
 
 
@@ -52,7 +52,7 @@ def test_parquet_values_become_valid_json(tag):
 
 
 def test_rows_are_numbered_across_row_groups_and_chunks(tag, monkeypatch):
-    monkeypatch.setattr(parquet, "CHUNK_BYTES", 500)
+    monkeypatch.setattr("spacy_lstm_crf.sources.parquet.CHUNK_BYTES", 500)
     texts = [None if i == 600 else str(i) for i in range(700)]
     pq.write_table(pa.table({"text": texts}), "in.parquet", row_group_size=300)
     rows = tag("in.parquet").rows
@@ -66,7 +66,7 @@ def test_parquet_that_cannot_be_read_is_refused(tag):
     assert "no field 'body' among ['Text'," in tag("in.parquet", "-", "--text-field", "body").said
     assert "cannot be streamed" in tag("-", stdin=data).said
     Path("in.parquet").write_bytes(data[:-20])
-    assert "in.parquet cannot be read as Parquet" in tag("in.parquet").said
+    assert "in.parquet: it cannot be read as Parquet" in tag("in.parquet").said
 
 
 def test_parquet_columns_keep_their_types(rules, tmp_path):
@@ -82,7 +82,8 @@ def test_json_fields_that_vary_share_one_schema(rules, tmp_path):
     (tmp_path / "a.jsonl").write_text(json.dumps(first))
     (tmp_path / "b.jsonl").write_text(json.dumps(second) + "\n{")
     columns = to_parts(rules, tmp_path).to_pydict()
-    assert [bool(error) for error in columns.pop("error")] == [False, True, True]
+    assert [bool(error) for error in columns.pop("tag_error")] == [False, True, True]
+    assert columns.pop("error") == [None, 404, None]
     assert columns == {
         "text": ["a", "\\ud83d", None],
         "id": ["1", "x", None],

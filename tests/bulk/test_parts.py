@@ -9,8 +9,8 @@ import pytest
 
 from spacy_lstm_crf.bulk import BatchTagger, ray_cluster
 from spacy_lstm_crf.bulk.parts import MAX_ATTEMPTS, new_folder, write_part
-from spacy_lstm_crf.bulk.sources import InputOptions, find_sources, read_chunks
 from spacy_lstm_crf.errors import InputError
+from spacy_lstm_crf.sources.inputs import InputOptions, find_sources, read_chunks
 
 needs_ray = pytest.mark.skipif(not find_spec("ray"), reason="needs the extra `ray`")
 
@@ -21,7 +21,7 @@ def chunks(tmp_path):
     return list(read_chunks(find_sources(tmp_path / "in.txt", InputOptions())[0]))
 
 
-def die(texts):
+def die():
     raise SystemExit
 
 
@@ -30,7 +30,7 @@ def test_a_part_written_twice_holds_its_rows_once(rules, chunks, tmp_path):
         with pytest.raises(SystemExit):
             write_part(die, chunks, folder / "part")
         for _ in range(2):
-            write_part(BatchTagger(rules), chunks, folder / "part")
+            write_part(lambda: BatchTagger(rules), chunks, folder / "part")
         assert not (tmp_path / "out").exists()
     assert os.listdir(tmp_path / "out") == ["part"]
     assert (tmp_path / "out/part").read_text().count("\n") == 2

@@ -8,11 +8,12 @@ import random
 
 import pytest
 
-from spacy_lstm_crf.bulk import streams, tables
-from spacy_lstm_crf.bulk.chunks import Format
-from spacy_lstm_crf.bulk.rows import parse_rows
-from spacy_lstm_crf.bulk.sources import InputOptions, find_sources, read_chunks
 from spacy_lstm_crf.errors import InputError
+from spacy_lstm_crf.sources import quoting
+from spacy_lstm_crf.sources import text as streams
+from spacy_lstm_crf.sources.chunks import Format
+from spacy_lstm_crf.sources.inputs import InputOptions, find_sources, read_chunks
+from spacy_lstm_crf.sources.rows import parse_rows
 
 ROWS = [
     {"id": "1", "text": "Zoë Müller’s café, in Paris; it’s “good”"},
@@ -112,8 +113,7 @@ def test_prose_is_not_taken_for_a_table_or_json(read):
 def test_flags_override_each_guess(read):
     line = '{"text": "Ада Лавлейс"}'
     data = line.encode("cp1251")
-    with pytest.raises(InputError, match="in.jsonl: .*--encoding"):
-        read("in.jsonl", data)
+    assert "--encoding" in read("in.jsonl", data)[0].error
     assert fields(read("in.jsonl", data, encoding="cp1251")) == [{"text": "Ада Лавлейс"}]
     assert fields(read("in.jsonl", line, format=Format.text, text_field="a")) == [{"a": line}]
 
@@ -123,11 +123,9 @@ def test_shift_jis(read):
     assert fields(read("in.csv", as_csv(rows).encode("cp932"))) == rows
 
 
-def test_encoding_is_guessed_where_ascii_ends(read, monkeypatch):
-    monkeypatch.setattr(streams, "CHUNK_BYTES", 32)
-    plain = b"plain\n" * 20
-    rows = read("in.txt", plain + "café\n".encode("cp1252") + plain + "Zoë’s\n".encode())
-    assert [row.text for row in rows if row.text != "plain"] == ["café", "Zoë’s"]
+def test_an_accent_long_after_the_start_decides_the_encoding(read):
+    rows = read("in.txt", b"plain\n" * 30_000 + "café\n".encode("cp1252"))
+    assert rows[-1].text == "café"
 
 
 def test_random_files_read_back_wherever_the_blocks_are_cut(read, monkeypatch):
@@ -181,7 +179,7 @@ def test_a_stray_quote_spoils_only_its_own_row(read):
 
 
 def test_an_open_quote_is_given_up_before_the_end_of_the_file(read, monkeypatch):
-    monkeypatch.setattr(tables, "MAX_RECORD_LINES", 3)
+    monkeypatch.setattr(quoting, "MAX_RECORD_LINES", 3)
     rows = read("in.csv", 'id,text\n1,"open\n' + "2,Ada\n" * 5 + '3,5"\n')
     assert [row.text for row in rows] == [None, *["Ada"] * 5, '5"']
 
@@ -200,10 +198,10 @@ def test_a_line_past_the_limit_is_a_bad_row(read, monkeypatch, name, header):
     [
         ("in.csv", "id;body\n1;a\n", {}, r"in.csv:1: no field 'text' among \['id', 'body'\]"),
         ("in", "id;body\n1;a\n", {"text_field": "bdoy"}, "plain text, with no field 'bdoy'"),
-        ("in.json", json.dumps(ROWS), {}, "one JSON document"),
-        ("in", json.dumps(ROWS, indent=1), {}, "one JSON document"),
-        ("in.json", json.dumps(ROWS[0], indent=1), {}, "one JSON document"),
-        ("in.xlsx", b"PK\x03\x04abc", {}, "is not text"),
+        ("in.json", json.dumps(ROWS)[:-1], {}, "line 1: this is not valid JSON"),
+        ("in.csv", "type,body\ntext,Hello\n", {}, "no field 'text'"),
+        ("in.txt", b"%PDF-1.4", {}, "is not text"),
+        ("in.xlsx", b"PK\x03\x04abc", {}, "incomplete zip"),
         ("in.txt.gz", gzip.compress(b"a\n" * 99, mtime=0)[:-9], {}, "incomplete gzip"),
         ("in.parquet", "text", {}, "is not Parquet"),
         ("in.txt", "a", {"encoding": "klingon"}, "not a text encoding"),

@@ -6,8 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from spacy_lstm_crf.bulk import local, streams, workers
+from spacy_lstm_crf.bulk import local, workers
 from spacy_lstm_crf.bulk.workers import map_in_workers
+from spacy_lstm_crf.sources import text
 
 from .components import read_events
 
@@ -16,7 +17,7 @@ forked = pytest.mark.skipif(workers.START_METHOD != "fork", reason="workers inhe
 
 @pytest.fixture
 def small_chunks(monkeypatch):
-    monkeypatch.setattr(streams, "CHUNK_BYTES", 200)
+    monkeypatch.setattr(text, "CHUNK_BYTES", 200)
     monkeypatch.setattr(local, "CHUNK_BYTES", 200)
 
 

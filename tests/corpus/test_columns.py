@@ -227,7 +227,7 @@ def test_conllu_ranges_and_spacing(read):
             (8, ".", "_"),
         )
     )
-    assert corpus.docs[0].text == "Bo's xde el ZumHof ."
+    assert corpus.docs[0].text == "Bo's xdel ZumHof ."
     assert entities(corpus) == [("Bo", "PER"), ("ZumHof", "LOC")]
 
 

@@ -4,8 +4,7 @@ import gzip
 
 import pytest
 
-from spacy_lstm_crf.corpus import read_corpus, source
-from spacy_lstm_crf.corpus.encoding import detect_encoding
+from spacy_lstm_crf.corpus import read_corpus
 from spacy_lstm_crf.errors import InputError
 
 from .views import entities, problems, sentences
@@ -47,10 +46,6 @@ def test_damaged_utf8_is_not_taken_for_windows_1252(read):
         read("Zoë B-PER\ncafé O\n".encode() + b"caf\xe9 O\n")
 
 
-def test_first_bytes_of_a_stream_may_end_inside_a_character():
-    assert detect_encoding("café".encode()[:-1], complete=False) == "utf-8"
-
-
 def test_marks_of_joined_files(read):
     assert sentences(read("\ufeffAnna B-PER\n\n\ufeffBo B-PER\n\x1a")) == [["Anna"], ["Bo"]]
 
@@ -58,7 +53,7 @@ def test_marks_of_joined_files(read):
 @pytest.mark.parametrize(
     "data, options, message",
     [
-        (b"PK\x03\x04...", {}, "save the sheet as CSV"),
+        (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1\0\0", {}, "save the sheet as CSV"),
         (gzip.compress(b"a O\n" * 99)[:-9], {}, "cut short"),
         (b"a O\n" * 99 + b"\0", {}, "line 100: a zero byte"),
         (b"a O\n", {"format": "spacy"}, "not a whole .spacy file"),
@@ -73,9 +68,9 @@ def test_files_that_cannot_be_read(read, data, options, message):
         read(data, **options)
 
 
-def test_an_endless_line_is_refused_while_it_is_unpacked(read, monkeypatch):
-    monkeypatch.setattr(source, "MAX_LINE_BYTES", 2 << 20)
-    with pytest.raises(InputError, match="line 2: the line is over the limit of 2 MB"):
+def test_an_endless_file_is_refused_while_it_is_unpacked(read, monkeypatch):
+    monkeypatch.setattr("spacy_lstm_crf.sources.paths.MAX_UNPACKED_BYTES", 2 << 20)
+    with pytest.raises(InputError, match="more than the limit of 2 MB"):
         read(gzip.compress(b"a O\n" + b"a" * (4 << 20))[:-9])
 
 

@@ -100,7 +100,7 @@ def test_label_studio_takes_only_finished_annotations(read):
     ]
     lines = ",\n".join(json.dumps({"data": {"text": TEXT, "url": "x"}, **task}) for task in tasks)
     corpus = read(f"[\n{lines}\n]")
-    assert [text for text, _ in entities(corpus)] == ["Anna Lind", "Oslo", "Anna Lind"]
+    assert [text for text, _ in entities(corpus)] == ["Anna Lind", "Oslo", "Anna Lind", "Oslo"]
     assert problems(corpus) == [(5, "rival annotations")]
     assert "1 skipped or unannotated task left out" in corpus.detected
 

@@ -37,6 +37,7 @@ def test_token_layouts(read, layout):
 
 def random_records(layout, rng, utf16=False):
     written = layouts.random_corpus(rng, words=RAW_WORDS)
+    written = list({tuple(each[0]): each for each in written}.values())  # copies would be merged
     texts = [layouts.with_offsets(sentence, utf16) for sentence in written]
     return texts, [layouts.RECORD_LAYOUTS[layout](*text) for text in texts]
 

@@ -1,10 +1,10 @@
 """Lines into rows of cells, for column files and spreadsheets alike."""
 
-import csv
 import re
 import sys
 from collections.abc import Iterator
 
+from ...sources.quoting import Records
 from ..options import SEPARATORS
 from ..tags import OUTSIDE, is_integer, split_tag
 
@@ -14,7 +14,6 @@ CONTINUED: Row = ("\n",)  # stands for the further lines of a quoted cell
 SAMPLE_LINES = 2000
 _GAP = re.compile(r"[ \t]+")  # other kinds of space belong to the token
 _QUOTED = re.compile(r'"(?:[^"]|"")*"')
-_MAX_LINES_IN_CELL = 100
 
 
 def is_tag(cell: str) -> bool:
@@ -39,6 +38,7 @@ def detect_separator(lines: list[str]) -> str:
         return tagged + len(rows)
 
     scores = {name: score(separator) for name, separator in SEPARATORS.items()}
+    scores["bar"] //= 2  # bars also join the features in one cell
     # Splitting on spaces splits on tabs too, and cuts up titles: it has to win clearly.
     scores["space"] = int(scores["space"] * 0.8)
     return max(scores, key=scores.__getitem__) if any(scores.values()) else "space"
@@ -46,8 +46,11 @@ def detect_separator(lines: list[str]) -> str:
 
 def split_rows(lines: list[str], separator: str) -> list[Row]:
     """One row for each line; that of a blank line is empty."""
-    if separator in ",;":
-        return list(_csv_rows(lines, separator))
+    if separator in ",;|":
+        table = [CONTINUED] * len(lines)
+        for number, row in split_csv(lines, separator, strip=True):
+            table[number - 1] = row if any(row) else ()
+        return table
     rows = {line: _split(line, separator) for line in set(lines)}
     if separator == "\t":
         for line, row in rows.items():
@@ -80,21 +83,31 @@ def _unquote(cell: str) -> str:
     return cell[1:-1].replace('""', '"').strip() if _QUOTED.fullmatch(cell) else cell
 
 
-def _csv_rows(lines: list[str], separator: str) -> Iterator[Row]:
-    """Quoting as spreadsheets do it, or none where a script has only joined cells."""
-    number = 0
-    while number < len(lines):
-        line = lines[number]
-        row, used = _split(line, separator), 1
-        lone_quote = line.count('"') == 1 and '"' in row[:-1]
-        if '"' in line and not lone_quote:
-            following = (f"{line}\n" for line in lines[number : number + _MAX_LINES_IN_CELL])
-            reader = csv.reader(following, delimiter=separator, strict=True, skipinitialspace=True)
-            try:
-                row = tuple(sys.intern(cell.strip()) for cell in next(reader))
-                used = reader.line_num
-            except csv.Error:
-                pass
-        yield row if any(row) else ()
-        yield from [CONTINUED] * (used - 1)
-        number += used
+def split_csv(
+    lines: list[str], separator: str, *, strip: bool = False
+) -> Iterator[tuple[int, Row]]:
+    """Each row with its line, whether a spreadsheet quoted it or a script only joined it."""
+
+    def are_apart(joined: list[str]) -> bool:
+        first = joined[0].split(separator)
+        is_token = joined[0].count('"') == 1 and '"' in map(str.strip, first[:-1])
+        return is_token or (
+            separator == "\t" and all(line.count("\t") == len(first) - 1 > 0 for line in joined)
+        )
+
+    block = [f"{line}\n" for line in lines]
+    number = 1
+    for used, cells in Records([block], separator, skip_spaces=strip, are_apart=are_apart):
+        cells = used[0][:-1].split(separator) if cells is None else cells
+        yield number, tuple(sys.intern(cell.strip()) for cell in cells) if strip else tuple(cells)
+        number += len(used)
+
+
+def rows_of(lines: list[str], pattern: str) -> list[Row]:
+    """Cells for a format that has tabs, in a file that may have been saved with something else.
+
+    `pattern` matches the start of a typical line, and its first group is the separator.
+    """
+    matches = filter(None, map(re.compile(pattern).match, lines))
+    separator = next((match[1] for match in matches), "\t")
+    return [() if row is CONTINUED else row for row in split_rows(lines, separator)]

@@ -3,7 +3,7 @@
 from collections import Counter
 
 from ..options import SEPARATORS
-from ..problems import count, quote
+from ..problems import NoAnnotation, count, quote
 from ..records import Reading, Sentence
 from ..tags import BLANK
 from .boundaries import document_column, sentence_column
@@ -11,11 +11,11 @@ from .cells import CONTINUED, Row, detect_separator, is_tag, split_rows
 from .fitting import METADATA, Fitter
 from .header import MAX_TITLE_ROWS, TAG, find_header, named
 from .layout import Layout, detect_layout, shape
-from .marks import SentenceBuilder, is_doc_start
+from .marks import SentenceBuilder, is_doc_start, with_sentences_marked
 
 
-def read_columns(lines: list[str], reading: Reading) -> list[Sentence]:
-    name = reading.options.separator or detect_separator(lines)
+def read_columns(lines: list[str], reading: Reading, separator: str | None) -> list[Sentence]:
+    name = separator or detect_separator(lines)
     reading.guesses.append(f"{name}-separated columns")
     table = _Table(lines, SEPARATORS[name], reading)
     body = table.token_rows()
@@ -37,7 +37,7 @@ def read_columns(lines: list[str], reading: Reading) -> list[Sentence]:
     sentences = table.sentences(body, layout, fitter)
     if fitter.joined:
         reading.guesses.append(f"{count(fitter.joined, 'token')} with a {name} inside")
-    return sentences
+    return with_sentences_marked(sentences, reading)
 
 
 class _Table:
@@ -63,7 +63,8 @@ class _Table:
         rows, line = [self._rows[i] for i in body], body[0] + 1
         width = len(self.header) or _usual_width(rows)
         if width < 2:
-            raise self._reading.error(
+            raise NoAnnotation(
+                self._reading.path,
                 line,
                 f"{quote(self._lines[body[0]])} is not a word with its tag, nor any other kind "
                 "of annotation that is detected. If it is one, pass --format or --separator.",
@@ -119,12 +120,21 @@ class _Table:
                 if sentences and sentences.starts_at(row):
                     builder.end_sentence()
                 if row[layout.word] or row[layout.tag]:
-                    builder.current.add(row[layout.word], row[layout.tag], i + 1)
+                    builder.current.add(
+                        row[layout.word],
+                        row[layout.tag],
+                        i + 1,
+                        tuple(row[j] for j in layout.inner),
+                    )
+                if "EndOfSentence" in row[-1] and len(row) > 2:  # as HIPE's files mark them
+                    builder.end_sentence()
         return builder.finish()
 
     def _may_be_comment(self, line: str) -> bool:
         return line.startswith("#") and (
-            self._separator == " " or line[1:2] in (" ", "\t") or self._separator not in line
+            self._separator == " "
+            or line.lstrip("#")[:1] in (" ", "\t")
+            or self._separator not in line
         )
 
 

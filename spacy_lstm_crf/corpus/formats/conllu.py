@@ -1,4 +1,4 @@
-"""CoNLL-U, with the tags in MISC or in a column of their own."""
+"""CoNLL-U and CoNLL-U Plus, with the tags in MISC or in a column of their own."""
 
 import re
 from collections import defaultdict
@@ -7,101 +7,146 @@ from itertools import takewhile
 from ..problems import count, quote
 from ..records import Reading, Sentence
 from ..tags import split_tag
-from .cells import SAMPLE_LINES, Row, is_tag
+from .cells import SAMPLE_LINES, Row, is_tag, rows_of
 from .header import chosen_column
-from .layout import Column, last_unless_nested
+from .layout import Column, inner_tags, outer_tags
 from .marks import SentenceBuilder
 
 _ID = re.compile(r"([0-9]{1,9})(?:([-.])([0-9]{1,9}))?")
+_FIRST_CELL = r'"?[0-9]+"?([\t,; ])'
 _HEAD = re.compile(r"[0-9]+|_")
-_MISC = 9
+_DECLARED = re.compile(r'"?#\s*global\.columns\s*=(.*)')
+_COLUMNS = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
 _TAG_KEYS = ("ne", "ner", "name")
 
 
 def is_conllu(lines: list[str]) -> bool:
-    rows = [_cells(line) for line in lines[:SAMPLE_LINES] if _has_token(line)]
-    fit = sum(len(r) > _MISC and bool(_ID.fullmatch(r[0]) and _HEAD.fullmatch(r[6])) for r in rows)
-    return 2 * fit > len(rows)
+    rows = list(_token_rows(lines[:SAMPLE_LINES]).values())
+    fit = sum(len(r) > 9 and bool(_ID.fullmatch(r[0]) and _HEAD.fullmatch(r[6])) for r in rows)
+    return 2 * fit > len(rows) or {"ID", "FORM"} <= set(_declared(lines))
 
 
 def read_conllu(lines: list[str], reading: Reading) -> list[Sentence]:
-    reading.guesses.append("CoNLL-U")
-    rows = {number: _cells(line) for number, line in enumerate(lines, 1) if _has_token(line)}
+    names = _declared(lines) or _COLUMNS
+    reading.guesses.append("CoNLL-U" if names is _COLUMNS else "CoNLL-U Plus")
+    if not {"ID", "FORM"} <= set(names):
+        raise reading.error(1, "the columns must have an ID and a FORM. Pass --format columns.")
+    rows = _token_rows(lines)
+    ids, forms, miscs = (
+        {n: row[names.index(name)] if name in names[: len(row)] else "_" for n, row in rows.items()}
+        for name in ("ID", "FORM", "MISC")
+    )
     for number, row in rows.items():
-        if len(row) <= _MISC or not _ID.fullmatch(row[0]):
-            cause = f"a CoNLL-U line has an index and ten columns; this has {quote(row[0])} and "
-            raise reading.error(number, f"{cause}{count(len(row), 'column')}. Mend the line.")
+        if len(row) < len(names) or not _ID.fullmatch(ids[number]):
+            cause = f"a CoNLL-U line here has an index and {len(names)} columns; this has "
+            cause += f"{quote(ids[number])} and {count(len(row), 'column')}. Mend the line."
+            raise reading.error(number, cause)
     if not rows:
         return []
     width = min(map(len, rows.values()))
-    column = chosen_column(reading.options.word_column, "--word-column", (), width, reading)
-    word_column = 1 if column is None else column
-    tags = dict(zip(rows, _find_tags(list(rows.values()), width, reading), strict=True))
-    has_spacing = any("SpaceAfter=No" in row[_MISC] for row in rows.values())
+    column = chosen_column(reading.options.word_column, "--word-column", names, width, reading)
+    words = forms if column is None else {number: row[column] for number, row in rows.items()}
+    levels = _find_tags(list(rows.values()), names, list(miscs.values()), reading)
+    tags = dict(zip(rows, zip(*levels, strict=True), strict=True))
+    has_spacing = any("SpaceAfter=No" in misc for misc in miscs.values())
     builder = SentenceBuilder()
     skip_to = 0
     for number, line in enumerate(lines, 1):
         if number not in rows:
-            if line.startswith("#"):
-                builder.comment(line)
+            if line.lstrip('"').startswith("#"):
+                builder.comment(line.lstrip('"'))
             else:
                 builder.end_sentence()
             continue
-        if number <= skip_to or "." in rows[number][0]:  # an empty node is not in the text
+        if number <= skip_to or "." in ids[number]:  # an empty node is not in the text
             continue
-        if rows[number][0] == "1" or rows[number][0].startswith("1-"):
+        if ids[number].partition("-")[0] == "1":
             builder.end_sentence()
-        parts = _words_of_range(number, rows)
+        parts = _words_of_range(number, ids)
         skip_to = number + len(parts)
-        # A range such as 3-4 gives way to its words, unless it is the range that has the tag.
-        if not parts or (tags[number] and not any(tags[part] for part in parts)):
-            parts = [number]
-        joined = "".join(rows[part][1] for part in parts) == rows[number][1]
-        for part in parts:
-            builder.current.add(rows[part][word_column], tags[part] or "O", part)
+        spells_it = "".join(forms[part] for part in parts) == forms[number]
+        found = [(words[part], tags[part], part) for part in parts]
+        whole = [_as_one(level) for level in zip(*(tags[part] for part in parts), strict=True)]
+        if not parts or (tags[number][0] and not any(tags[part][0] for part in parts)):
+            found = [(words[number], tags[number], number)]
+        elif not spells_it and whole[0] is not None:  # `del` stays as written, and is not `de el`
+            found = [(forms[number], tuple(tag or "" for tag in whole), number)]
+        for word, (tag, *inner), line_number in found:
+            builder.current.add(word, tag or "O", line_number, tuple(inner))
         if has_spacing:
-            builder.current.spaces += [not joined] * (len(parts) - 1)
-            builder.current.spaces.append("SpaceAfter=No" not in rows[number][_MISC].split("|"))
+            builder.current.spaces += [not spells_it] * (len(found) - 1)
+            builder.current.spaces.append("SpaceAfter=No" not in miscs[number].split("|"))
     return builder.finish()
 
 
-def _has_token(line: str) -> bool:
-    return bool(line.strip()) and not line.startswith("#")
+def _declared(lines: list[str]) -> Row:
+    matches = filter(None, map(_DECLARED.match, lines[:20]))
+    return next((tuple(re.findall(r'[^\s,;"]+', match[1])) for match in matches), ())
 
 
-def _cells(line: str) -> Row:
-    return tuple(cell.strip(" ") for cell in line.split("\t" if "\t" in line else None))
+def _token_rows(lines: list[str]) -> dict[int, Row]:
+    rows = enumerate(rows_of(lines, _FIRST_CELL), 1)
+    return {number: row for number, row in rows if row and not row[0].startswith("#")}
 
 
-def _words_of_range(number: int, rows: dict[int, Row]) -> list[int]:
+def _words_of_range(number: int, ids: dict[int, str]) -> list[int]:
     """The lines of the words that line `number` spans, if its index is a range."""
-    first, _, last = rows[number][0].partition("-")
+    first, _, last = ids[number].partition("-")
     lines = range(number + 1, number + 2 + int(last) - int(first)) if last else ()
-    return list(takewhile(rows.__contains__, lines))
+    return list(takewhile(ids.__contains__, lines))
 
 
-def _find_tags(rows: list[Row], width: int, reading: Reading) -> list[str]:
-    """Each row's tag; empty where it has none."""
+def _as_one(tags: tuple[str, ...]) -> str | None:
+    """The tag for these words as one token; `None` if an entity begins or ends among them."""
+    parsed = [split_tag(tag) for tag in tags]
+    first, last = parsed[0], parsed[-1]
+    if not any(parsed):
+        return tags[0] if len({tag or "O" for tag in tags}) == 1 else None
+    if not (first and last) or any(
+        not t or t.label != first.label or t.prefix in "BSU" for t in parsed[1:]
+    ):
+        return None
+    if last.prefix in "IM":
+        return tags[0]
+    return tags[-1] if first.prefix != "B" else f"{'U' if last.prefix == 'L' else 'S'}-{last.label}"
+
+
+def _find_tags(rows: list[Row], names: Row, miscs: list[str], reading: Reading) -> list[list[str]]:
+    """Each row's tag, empty where it has none; then the same for each nested level."""
     choice = reading.options.tag_column
+    width = min(map(len, rows))
     index = None
-    if choice is not None and str(choice).isdigit():
-        index = chosen_column(choice, "--tag-column", (), width, reading)
+    if str(choice).isdigit() or str(choice).upper() in names:
+        index = chosen_column(choice, "--tag-column", names, width, reading)
         choice = None
-    if index in (None, _MISC):
-        misc = [_misc_fields(row[_MISC]) for row in rows]
+    if index is None or names[index : index + 1] == ("MISC",):
+        misc = [_misc_fields(cell) for cell in miscs]
         key = _tag_key(misc, None if choice is None else str(choice), reading)
         if key is not None:
             reading.guesses.append(f"tags in MISC under {key}=" if key else "tags in MISC")
-            return [fields.get(key, "") for fields in misc]
+            return [[fields.get(key, "") for fields in misc]]
+    columns = [Column(_plain_tags([row[i] for row in rows])) for i in range(width)]
+    inner = []
     if index is None:
-        columns = [Column([row[i] for row in rows]) for i in range(width)]
-        candidates = [i for i in range(2, width) if columns[i].has_tags]
+        others = (i for i in range(width) if names[i : i + 1] not in (("ID",), ("FORM",)))
+        candidates = [i for i in others if columns[i].has_tags]
         if not candidates:
             cause = "this CoNLL-U has no tags such as NE=B-PER. If it does, pass --tag-column."
             raise reading.error(None, cause)
-        index = last_unless_nested(candidates, columns)
+        is_named = [
+            i for i in candidates if re.search(r"\b(NER?|NAME|ENTITY)$", "".join(names[i : i + 1]))
+        ]
+        index = outer_tags(is_named or candidates, columns)
+        inner = inner_tags(index, [i for i in candidates if i > index], columns)
     reading.guesses.append(f"tag in column {index + 1}")
-    return ["" if row[index] == "_" else row[index] for row in rows]
+    return [columns[i].values for i in (index, *inner)]
+
+
+def _plain_tags(cells: list[str]) -> list[str]:
+    """CoNLL-U Plus may write `*` for no entity, and then `_` means that it is not known."""
+    has_stars = 10 * cells.count("*") > len(cells)
+    meanings = {"*": "O", "_": "-"} if has_stars else {"_": ""}
+    return [meanings.get(cell, cell) for cell in cells]
 
 
 def _misc_fields(cell: str) -> dict[str, str]:

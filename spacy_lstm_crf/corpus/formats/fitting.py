@@ -9,6 +9,7 @@ from .cells import Row, is_labelled_tag, is_tag
 from .layout import Layout
 
 METADATA = re.compile(r"#\s*[\w. ]{1,40} = ")
+_REMARK = re.compile(r"#+ ")
 
 
 class Fitter:
@@ -25,7 +26,7 @@ class Fitter:
         """A line that opens with `#` is a token if it has a tag in the tag's place."""
         if not line.startswith("#"):
             return False
-        if METADATA.match(line):
+        if METADATA.match(line) or (_REMARK.match(row[0]) and not self._has_tag(row)):
             return True
         if self._layout.word != 0:  # then the mark is in an id, as in #12, or opens a comment
             return row[0] == "#" or len(row) != self._width or not self._has_tag(row)

@@ -34,7 +34,8 @@ def find_header(rows: list[Row], separator: str, reading: Reading) -> int | None
         if "O" in row or any(map(is_labelled_tag, row)):
             break
         has_word = named(row, WORD) or named(row, TEXT)
-        is_header = has_word and (named(row, TAG) or named(row, SENTENCE))
+        has_layers = any(re.match(r"(?i)ner?[-_: ]\w", cell) for cell in row)  # as NE-COARSE
+        is_header = has_word and (has_layers or named(row, TAG) or named(row, SENTENCE))
         # A title such as "word and tag list" can fit too, but then the header follows it.
         is_title = any(named(below, WORD) and named(below, TAG) for below in rows[i + 1 : i + 3])
         if (is_header or names & {cell.casefold() for cell in row}) and not is_title:

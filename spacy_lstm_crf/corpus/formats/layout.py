@@ -2,19 +2,21 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
 
 from spacy.glossary import GLOSSARY
 
+from ..problems import NoAnnotation
 from ..records import Reading
-from ..tags import BLANK, OUTSIDE, is_integer, split_tag
+from ..tags import BLANK, OUTSIDE, entities_in, is_integer, split_tag
 from .cells import Row
 from .header import SENTENCE, TAG, TEXT, WORD, chosen_column, named
 
-_PARTS_OF_SPEECH = {name for name in GLOSSARY if name == name.upper()}
+PARTS_OF_SPEECH = {name for name in GLOSSARY if name == name.upper()}
 _CHUNKS = {"NP", "VP", "PP", "ADJP", "ADVP", "SBAR", "PRT", "CONJP", "INTJ", "LST", "UCP"}
+_UNTAGGED = {*OUTSIDE, *BLANK, "*"}
 
 
 class Column:
@@ -47,6 +49,17 @@ class Column:
         outside = max(self.filled["O"], self.filled["o"])
         mostly_outside = outside >= max(1, 0.15 * self.filled.total())
         return self.has_prefixed_tags or mostly_outside
+
+    @cached_property
+    def tagged(self) -> set[int]:
+        """The rows that are in some entity."""
+        return {i for i, value in enumerate(self.values) if value not in _UNTAGGED}
+
+    @cached_property
+    def has_chunks(self) -> bool:
+        """Whether its tags mark phrases, which cover most of any text."""
+        is_dense = len(self.values) >= 50 and len(self.tagged) > 0.7 * len(self.values)
+        return is_dense or 2 * len(self.labels & _CHUNKS) > len(self.labels)
 
     @cached_property
     def has_sentences(self) -> bool:
@@ -87,13 +100,14 @@ class Layout:
     columns: list[Column]
     word: int
     tag: int
-    nested: int | None = None  # a later column of tags, which was passed over
+    inner: list[int] = field(default_factory=list)  # columns of entities inside those of `tag`
+    others: list[int] = field(default_factory=list)  # later columns of tags, which are passed over
 
     def describe(self) -> str:
-        used = f"word in column {self.word + 1}, tag in column {self.tag + 1}"
-        if self.nested is None:
-            return used
-        return f"{used}, column {self.nested + 1} left out as nested or predicted"
+        parts = [f"word in column {self.word + 1}", f"tag in column {self.tag + 1}"]
+        parts += [f"nested tags in column {i + 1}" for i in self.inner]
+        parts += [f"column {i + 1} left out as another layer or predicted" for i in self.others]
+        return ", ".join(parts)
 
 
 def detect_layout(rows: list[Row], header: Row, line: int, reading: Reading) -> Layout:
@@ -105,43 +119,58 @@ def detect_layout(rows: list[Row], header: Row, line: int, reading: Reading) -> 
     tag = chosen_column(options.tag_column, "--tag-column", header, width, reading)
     if word is None:
         word = next((i for i in named(header, WORD) + named(header, TEXT) if i != tag), None)
-    passed_over = None
+    later = []
     if tag is None:
         candidates = _tag_candidates(columns, header, word, reading)
         if not candidates:
-            raise reading.error(
+            raise NoAnnotation(
+                reading.path,
                 line,
                 "no column holds tags such as O and B-PER. If this is a file of tokens, "
                 "say where they are with --tag-column and --separator.",
             )
-        tag = last_unless_nested(candidates, columns)
-        passed_over = candidates[-1] if tag != candidates[-1] else None
+        tag = outer_tags(candidates, columns)
+        later = [i for i in range(tag + 1, width) if i != word and columns[i].has_tags]
     if word is None:
         word = _word_column(columns, tag)
     if word == tag:
         raise reading.error(None, "--word-column and --tag-column name the same column.")
     if options.word_column is None:
         if columns[word].has_sentences:
-            cause = (
-                "the rows hold whole texts. A table needs a token on each row; for spans, use JSON."
-            )
-            raise reading.error(line, cause)
+            cause = "the rows hold whole texts, but no column has their tags or their spans."
+            raise NoAnnotation(reading.path, line, cause)
         is_empty = len(rows) > 1 and not any(columns[word].values)
         if is_empty or word in named(header, SENTENCE):
             raise reading.error(line, "no column holds words. If one does, pass --word-column.")
-    return Layout(columns, word, tag, passed_over)
+    inner = inner_tags(tag, [i for i in later if i != word], columns)
+    return Layout(columns, word, tag, inner, [i for i in later if i not in (word, *inner)])
 
 
-def last_unless_nested(candidates: list[int], columns: list[Column]) -> int:
-    """The last tag column, unless its labels are among those of the one before it."""
+def outer_tags(candidates: list[int], columns: list[Column]) -> int:
+    """The last tag column, unless it only repeats, refines or adds a little to an earlier one."""
     chosen = candidates[-1]
     for before in reversed(candidates[:-1]):
-        labels, outer = columns[chosen].labels, columns[before].labels
-        # Text with no entities does not turn CoNLL-2003's phrase chunks into entities.
-        if not labels <= outer or (not labels and outer and outer <= _CHUNKS):
-            break
-        chosen = before
+        ours, earlier = columns[chosen], columns[before]
+        if earlier.has_chunks and not (ours.labels and ours.labels <= earlier.labels):
+            continue
+        is_within = len(ours.tagged & earlier.tagged) >= 0.9 * len(ours.tagged)
+        is_sparse = 2 * len(ours.tagged) < len(earlier.tagged)
+        if ours.labels <= earlier.labels or is_within or is_sparse:
+            chosen = before
     return chosen
+
+
+def inner_tags(outer: int, candidates: list[int], columns: list[Column]) -> list[int]:
+    """The columns whose entities lie inside the outer ones. Predictions mostly equal those."""
+    places = {entity[:2] for entity in entities_in(columns[outer].values)} if candidates else set()
+    inner = []
+    for i in candidates:
+        entities = entities_in(columns[i].values)
+        n_inside = sum(entity.start in columns[outer].tagged for entity in entities)
+        n_equal = sum(entity[:2] in places for entity in entities)
+        if entities and n_inside >= 0.9 * len(entities) and 2 * n_equal <= len(entities):
+            inner.append(i)
+    return inner
 
 
 def _tag_candidates(
@@ -198,7 +227,7 @@ def _word_column(columns: list[Column], tag: int) -> int:
         lambda column: column.counts_up,
         lambda column: column.id_shape,
         lambda column: column.has_tags,
-        lambda column: column.share(_PARTS_OF_SPEECH) > 0.9,
+        lambda column: column.share(PARTS_OF_SPEECH) > 0.9,
     ):
         candidates = [i for i in candidates if not is_other(columns[i])] or candidates
     most = max(len(columns[i].counts) for i in candidates)

@@ -1,54 +1,47 @@
 """Prodigy's answers: what accepting, rejecting and ignoring a task say about its text."""
 
-from collections import Counter
 from typing import Any
 
 from ..problems import quote
 from ..records import AnnotatedText, Reading
-from .json_fields import find_spans, find_text, parse_span
+from .fields import Fields
+from .spans import find_spans, parse_span
 
 
-class ProdigyTasks:
-    """A task is either a whole text marked by hand, or a yes-or-no question about one span."""
+def is_task(record: Fields) -> bool:
+    return not {"answer", "_input_hash", "_view_id"}.isdisjoint(record.written)
 
-    def __init__(self, reading: Reading, left_out: Counter[str]):
-        self._reading, self._left_out = reading, left_out
-        self._questions: dict[str, AnnotatedText] = {}
 
-    def read(self, task: dict[str, Any], line: int) -> AnnotatedText | None:
-        """`None` if the task adds no text: it is left out, or adds to an earlier one."""
-        answer = self._answer(task, line, "accept")
-        text = find_text(task, line, self._reading)
-        spans = find_spans(task, line, self._reading) or []
-        view = task.get("_view_id")
-        is_question = view == "ner" or (view is None and answer == "reject" and len(spans) == 1)
-        # A rejected text is wrong somewhere, which says nothing of any one span in it.
-        blames_span = len(spans) == 1 or any(_has_answer(span) for span in spans)
-        if answer == "ignore" or (answer == "reject" and not (is_question and blames_span)):
-            self._left_out["ignored answer" if answer == "ignore" else "rejected text"] += 1
-            return None
-        found = AnnotatedText(text, [], line, complete=not (is_question and spans))
-        for span in spans:
-            annotation = parse_span(_with_offsets(span, task.get("tokens")), line, self._reading)
-            verdict = self._answer(span, line, answer) if _has_answer(span) else answer
-            annotation.rejected = verdict == "reject"
-            if verdict == "ignore":
-                annotation.label = ""
-            found.annotations.append(annotation)
-        if found.complete:
-            return found
-        earlier = self._questions.setdefault(text, found)
-        if earlier is found:
-            return found
-        earlier.annotations += found.annotations
-        return None
+def read_task(task: Fields, text: str, line: int, reading: Reading) -> list[AnnotatedText]:
+    """A task is either a whole text that was marked, or a yes-or-no question about one span."""
+    answer = _answer(task, line, reading)
+    spans = find_spans(task, line, reading) or []
+    view = task.get("viewid")
+    is_question = view == "ner" or (view is None and answer == "reject" and len(spans) == 1)
+    # A rejected text is wrong somewhere, which says nothing of any one span in it.
+    blames_span = is_question and (len(spans) == 1 or any(map(_has_answer, spans)))
+    if answer != "accept" and not (answer == "reject" and blames_span):
+        names = {None: "unanswered task", "ignore": "ignored answer", "reject": "rejected text"}
+        reading.left_out[names[answer]] += 1
+        return []
+    found = AnnotatedText(text, [], line, not (is_question and spans), opened=True, task=text)
+    found.may_be_pass = True
+    for span in spans:
+        annotation = parse_span(_with_offsets(span, task.get("tokens")), text, line, reading)
+        verdict = (_has_answer(span) and _answer(span, line, reading)) or answer
+        annotation.rejected = verdict == "reject"
+        if verdict == "ignore":
+            annotation.label = ""
+        found.annotations.append(annotation)
+    return [found]
 
-    def _answer(self, record: dict[str, Any], line: int, default: str) -> str:
-        answer = record.get("answer") or default
-        if answer not in ("accept", "reject", "ignore"):
-            cause = f"the answer is {quote(answer)}, not accept, reject or ignore."
-            raise self._reading.error(line, cause)
-        return answer
+
+def _answer(record: dict[str, Any], line: int, reading: Reading) -> str | None:
+    """With none, the spans are only suggestions that were waiting to be shown."""
+    answer = record.get("answer") or None
+    if answer not in (None, "accept", "reject", "ignore"):
+        raise reading.error(line, f"the answer is {quote(answer)}, not accept, reject or ignore.")
+    return answer
 
 
 def _has_answer(span: Any) -> bool:
@@ -57,10 +50,12 @@ def _has_answer(span: Any) -> bool:
 
 def _with_offsets(span: Any, tokens: Any) -> Any:
     """A span may give only its first and last token."""
+    if not isinstance(span, dict) or "start" in span:
+        return span
     try:
-        if "start" not in span and min(span["token_start"], span["token_end"]) >= 0:
+        if min(span["token_start"], span["token_end"]) >= 0:
             first, last = tokens[span["token_start"]], tokens[span["token_end"]]
             return {**span, "start": first["start"], "end": last["end"]}
     except (TypeError, LookupError):
-        pass  # `parse_span` says what it lacks
-    return span
+        pass
+    return {**span, "token_end": None}  # `parse_span` says what it lacks

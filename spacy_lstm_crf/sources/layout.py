@@ -1,13 +1,13 @@
-"""Telling text, JSONL and CSV apart, from a file's name and first lines."""
+"""Telling text, JSONL, a JSON document and CSV apart, from a file's name and first lines."""
 
 import json
-from itertools import islice
-from pathlib import Path
+import re
 
 from ..errors import InputError
-from .chunks import Broken, Format, Layout
+from .chunks import Format, Layout
 from .fields import match_field
-from .tables import find_header, looks_like_table
+from .paths import File
+from .tables import DELIMITERS, find_header, looks_like_table
 
 SUFFIXES = {
     ".txt": Format.text,
@@ -18,31 +18,22 @@ SUFFIXES = {
     ".tsv": Format.csv,
     ".parquet": Format.parquet,
 }
-HEAD_LINES = 50
-
-
-def suffix_of(path: Path) -> str:
-    return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
 def detect_layout(
-    block: list[str | Broken], path: Path, name: str, given: Format | None, text_field: str | None
+    head: list[str], file: File, given: Format | None, text_field: str | None
 ) -> Layout:
     """Trust the user's word, then a name that says JSONL or CSV, and then the content."""
-    head = [line if isinstance(line, str) else "\n" for line in islice(block, HEAD_LINES)]
     filled = [line.strip() for line in head if line.strip()]
     field = text_field or "text"
-    named = SUFFIXES.get(suffix_of(path))
+    named = SUFFIXES.get(file.suffix)
     format = given or (named if named is not Format.text else None)
     if format is Format.parquet:
-        raise InputError(f"{name} is not Parquet. Give its format with --format.")
+        raise InputError(f"{file.name} is not Parquet. Give its format with --format.")
     if not filled and format in (Format.csv, None):
         return Layout(Format.jsonl if format else Format.text, field)  # no header, and no rows
-    if format in (Format.jsonl, None) and not given and _is_json_document(filled):
-        raise InputError(
-            f"{name} is one JSON document, not JSONL. Put one object on each line "
-            "(`jq -c '.[]'` does that for a list), or give --format."
-        )
+    if format in (Format.jsonl, None) and not given and _is_json_document(filled, file.suffix):
+        return Layout(Format.jsonl, field, is_document=True)
     if format is None:
         if _is_jsonl(filled):
             format = Format.jsonl
@@ -50,25 +41,28 @@ def detect_layout(
             format = Format.csv
         elif text_field and match_field([text_field], "text") is None and named is None:
             raise InputError(
-                f"{name} reads as plain text, with no field {text_field!r}. "
+                f"{file.name} reads as plain text, with no field {text_field!r}. "
                 "Check --text-field, or give --format."
             )
     if format is Format.csv:
-        return find_header(head, name, field, prefer_tab=suffix_of(path) == ".tsv")
+        delimiters = "," if file.sheet else "\t" * (file.suffix == ".tsv") + DELIMITERS
+        return find_header(head, file.name, field, delimiters)
     return Layout(format or Format.text, field)
 
 
 def _is_jsonl(lines: list[str]) -> bool:
-    """Some lines may be broken, even the first."""
+    """Some lines may be broken, even the first, and a long one may be cut short."""
     n_opened = sum(line.startswith("{") for line in lines)
-    return 2 * n_opened >= len(lines) and any(map(_is_object, lines))
+    is_long = len(lines[0]) > 1000 and lines[0].startswith('{"')
+    return 2 * n_opened >= len(lines) and (is_long or any(map(_is_object, lines)))
 
 
-def _is_json_document(lines: list[str]) -> bool:
+def _is_json_document(lines: list[str], suffix: str) -> bool:
     start = "".join("".join(line[:100].split()) for line in lines[:3])
-    if start.startswith('[{"'):
+    if start.startswith(('[{"', "[{'")) or (suffix == ".json" and start.startswith("[")):
         return not any(map(_is_object, lines[1:3])) or lines[0] == "["
-    return start.startswith('{"') and lines[0] == "{"
+    is_wrapper = suffix == ".json" and len(lines) == 1 and re.search(r'":\s*\[\s*\{', lines[0])
+    return start.startswith('{"') and (lines[0] == "{" or bool(is_wrapper))
 
 
 def _is_object(line: str) -> bool:

@@ -15,7 +15,7 @@ class Format(str, Enum):
 
 @dataclass(frozen=True)
 class Layout:
-    """How one file holds its rows. The fields with defaults are for CSV."""
+    """How one file holds its rows. The fields with defaults are for CSV, but the last."""
 
     format: Format
     text_field: str
@@ -23,6 +23,7 @@ class Layout:
     columns: tuple[str, ...] = ()
     header_line: int = 1
     is_spaced: bool = False  # a space follows each delimiter, as in files typed by hand
+    is_document: bool = False  # JSON that is one value, not one on each line
 
 
 class Broken(NamedTuple):
@@ -51,8 +52,10 @@ class Chunk:
             return "Parquet"
         if layout.format is Format.csv:
             kind = f"CSV with {layout.delimiter!r} and its header on line {layout.header_line}"
+        elif layout.format is Format.jsonl:
+            kind = "one JSON document" if layout.is_document else "JSONL"
         else:
-            kind = "JSONL" if layout.format is Format.jsonl else "one text a line"
+            kind = "one text a line"
         return f"{kind}, in {self.encoding}"
 
 

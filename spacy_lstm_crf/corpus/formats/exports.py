@@ -1,0 +1,135 @@
+"""Records, whatever file they came from: each by its shape, so that a file may mix them."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+from ...annotation import UNSURE_FIELD
+from ..problems import count, quote
+from ..records import AnnotatedText, Found, Reading, Sentence
+from . import label_studio, prodigy
+from .fields import TEXT_FIELDS, Fields, names_for, with_cells_parsed
+from .spans import find_spans, parse_span
+from .tokens import find_tokens, read_tokens
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_OUR_ERROR = re.compile(r".+:\d+: ")
+
+
+def read_records(records: Iterable[tuple[int, Any]], container: str, reading: Reading) -> Found:
+    """`records` come with their lines, from a kind of file that is called `container`."""
+    reader = _Reader(reading)
+    for line, record in records:
+        reader.read(record, line)
+    if reader.texts and reader.n_without_spans == reader.shapes.total():
+        cause = "no record has spans or tags. If they do, name their field with --tag-column."
+        raise reading.error(reader.texts[0].line, cause)
+    reading.guesses.append(f"{container} ({' and '.join(reader.shapes)})")
+    if number := reader.n_without_spans:
+        reading.guesses.append(f"{count(number, 'record')} with no spans field, so no entity")
+    return reader.sentences, reader.texts
+
+
+def without_broken_characters(record: Any, line: int, reading: Reading) -> Any:
+    """Half of an emoji, as left by cutting a text in JavaScript, cannot be stored."""
+    mended, number = _SURROGATE.subn("\ufffd", json.dumps(record, ensure_ascii=False, default=str))
+    if not number:
+        return record
+    cause = "the record has half of a UTF-16 pair"
+    reading.report(line, "broken character", cause, "replaced it with U+FFFD")
+    return json.loads(mended)
+
+
+class _Reader:
+    def __init__(self, reading: Reading):
+        self.sentences: list[Sentence] = []
+        self.texts: list[AnnotatedText] = []
+        self.shapes: Counter[str] = Counter()
+        self.n_without_spans = 0
+        self._reading = reading
+        self._text_names = names_for(reading.options.word_column, TEXT_FIELDS)
+
+    def read(self, value: Any, line: int) -> None:
+        reading = self._reading
+        if value is None:  # a text that was skipped, in some annotators' exports
+            reading.left_out["null record"] += 1
+            return
+        is_pair = isinstance(value, list) and len(value) == 2 and isinstance(value[0], str)
+        if is_pair and isinstance(value[1], list | dict):
+            given = value[1] if isinstance(value[1], dict) else {"entities": value[1]}
+            value = given | {self._text_names[0]: value[0]}
+        if isinstance(value, dict):
+            value = with_cells_parsed(value, self._text_names)
+        value = without_broken_characters(value, line, reading)
+        record = Fields(value) if isinstance(value, dict) else value
+        if isinstance(record, dict | list) and (found := read_tokens(record, line, reading)):
+            self.shapes["tokens with tags"] += 1
+            filled = [sentence for sentence in found if sentence.words]
+            if len(filled) > 1:
+                filled[0].starts_doc = True
+            reading.left_out.update(["empty record"] * (not filled))
+            self.sentences += filled
+        elif not isinstance(record, Fields):
+            cause = 'is not a record: an object, or a pair like [text, {"entities": [...]}].'
+            raise reading.error(line, f"{quote(record)} {cause}")
+        elif label_studio.is_task(record):
+            self.shapes["Label Studio"] += 1
+            text = self._find_text(Fields(record["data"]), line, any_name=True)
+            self.texts += label_studio.read_task(record, text, line, reading)
+        elif prodigy.is_task(record):
+            self.shapes["Prodigy"] += 1
+            self.texts += prodigy.read_task(record, self._find_text(record, line), line, reading)
+        else:
+            self.shapes["spaCy's text and entities" if is_pair else _tool(record)] += 1
+            self._read_spans(record, line)
+
+    def _read_spans(self, record: Fields, line: int) -> None:
+        reading = self._reading
+        is_studio, is_tagged = "annotationid" in record, "ents" in record
+        if is_studio and record["annotationid"] in (None, ""):
+            reading.left_out["skipped or unannotated task"] += 1
+            return
+        if is_tagged and _OUR_ERROR.match(str(record.first(("tagerror", "error")))):
+            reading.left_out["bad row"] += 1
+            return
+        tokens = find_tokens(record, reading)
+        is_joined = tokens is not None and record.first(self._text_names, str) is None
+        if tokens and is_joined:
+            text = " ".join(tokens.words)
+        else:
+            text = self._find_text(record, line, any_name=is_studio or is_tagged)
+        spans = find_spans(record, line, reading, strict=not is_studio)
+        self.n_without_spans += spans is None
+        annotations = [parse_span(span, text, line, reading) for span in spans or ()]
+        for span in record.first(names_for(UNSURE_FIELD, ()), list) or ():
+            annotations.append(parse_span(span, text, line, reading))
+            annotations[-1].label = ""
+        found = AnnotatedText(text, annotations, line, opened=is_studio or is_tagged)
+        found.task = str(record["id"]) if "id" in record else None
+        found.tokens, found.is_joined = tokens, is_joined
+        found.ends_inclusive = bool({"tokenizedtext", "dockey"} & set(record))  # GLiNER, DyGIE
+        self.texts.append(found)
+
+    def _find_text(self, record: Fields, line: int, *, any_name: bool = False) -> str:
+        """With `any_name`, the user named the field: it is the first record's longest string."""
+        text = record.first(self._text_names, str)
+        if text is None and any_name and self._reading.options.word_column is None:
+            own = (name for name in record if name not in label_studio.OWN_FIELDS)
+            strings = [name for name in own if isinstance(record[name], str)]
+            self._text_names += tuple(sorted(strings, key=lambda name: len(record[name]))[-1:])
+            text = record.first(self._text_names, str)
+        if text is None:
+            fields = quote(list(record.written), 200)
+            cause = f"the record has no text or tokens; its fields are {fields}."
+            raise self._reading.error(
+                line, f"{cause} Name them with --word-column and --tag-column."
+            )
+        return text
+
+
+def _tool(record: Fields) -> str:
+    if "annotationid" in record:
+        return "Label Studio"
+    return "doccano" if "Comments" in record.written else "text with spans"

@@ -1,0 +1,145 @@
+"""A record's spans, in each shape that they are written in."""
+
+from typing import Any
+
+from ..problems import quote
+from ..records import Annotation, Reading
+from ..tags import clean_label, is_integer, name_integer
+from .fields import SPAN_FIELDS, Fields, names_for, plain
+
+_START = (
+    *("start", "startoffset", "startchar", "begin", "beginoffset", "charstart"),
+    *("startidx", "startindex", "startpos", "startposition"),
+)
+_END = ("end", "endoffset", "endchar", "charend", "endidx", "endindex", "endpos", "endposition")
+_PAIR = ("span", "offset", "offsets", "pos", "position", "range")
+_LABEL = (
+    *("label", "labels", "type", "entitytype", "enttype", "entitylabel", "entity"),
+    *("entitygroup", "tag", "category", "class"),
+)
+
+
+def find_spans(record: Fields, line: int, reading: Reading, *, strict: bool = True) -> list | None:
+    """The record's spans; `None` if it has no field for them.
+
+    With `strict`, it is an error for such a field to hold something else.
+    """
+    choice = reading.options.tag_column
+    names = [name for name in names_for(choice, SPAN_FIELDS) if name in record]
+    # doccano has a text's classes under "label" beside its spans under "entities".
+    filled = {name: spans for name in names if (spans := _as_list(record[name]))}
+    if not filled and choice is None:  # Label Studio names the field after the user's control
+        filled = {name: value for name, value in record.items() if _holds_labelled_offsets(value)}
+    found = next(iter(filled.values()), None)
+    if any(spans != found for spans in filled.values()):
+        written = [name for name in record.written if plain(name) in filled]
+        cause = f"the record has spans under {quote(written)}. Choose one with --tag-column."
+        raise reading.error(line, cause)
+    if found or any(_as_list(record[name]) == [] for name in names):
+        return found or []
+    if (wrong := [name for name in names if record[name]]) and strict:
+        cause = f"{quote(wrong[0])} should be a list of spans, but is {quote(record[wrong[0]])}."
+        raise reading.error(line, cause)
+    return [] if names and not wrong else None
+
+
+def has_span_field(record: Fields, reading: Reading) -> bool:
+    """Whether it has a list of spans, even an empty one."""
+    names = names_for(reading.options.tag_column, SPAN_FIELDS)
+    return any(_as_list(record.get(name)) is not None for name in names) or any(
+        map(_holds_labelled_offsets, record.values())
+    )
+
+
+def parse_span(span: Any, text: str, line: int, reading: Reading) -> Annotation:
+    """A list or an object with a start, an end, a label and perhaps the words it has in `text`."""
+    offsets, labels, others, quoted = _parts(span)
+    numbers = [int(n) for each in offsets if is_integer(n := str(each).removesuffix(".0"))]
+    fragments = sorted(zip(numbers[::2], numbers[1::2], strict=False))
+    if not fragments or 2 * len(fragments) != len(offsets) or not labels:
+        raise not_a_span(span, line, reading)
+    start, end = fragments[0][0], fragments[-1][1]
+    words = (text[start:end], text[start : end + 1])
+    labels = [label for label in labels if label not in words] or labels
+    label = labels[0]
+    quoted = quoted or next((each for each in others if each in words and each != label), None)
+    if isinstance(label, list) and len(label) > 1:
+        cause = f"a span has the labels {quote(label)}"
+        reading.report(line, "overlapping span", cause, "kept the first")
+    if isinstance(label, list) and label:
+        label = label[0]
+    if type(label) is int:
+        label = name_integer(label, line, reading)
+    if label in ([], ""):
+        cause = f"the span at {start}-{end} has no label"
+        reading.report(line, "missing tag", cause, "its tokens train as unknown")
+    elif not isinstance(label, str) or not label.strip():
+        raise not_a_span(span, line, reading)
+    return Annotation(fragments, clean_label(label or ""), line, quoted)
+
+
+def not_a_span(span: Any, line: int, reading: Reading) -> Exception:
+    names = span if isinstance(span, dict) else ()
+    if kind := next((name for name in names if name[1:].endswith("labels")), None):
+        cause = f"the spans are {quote(kind)}, which are not read: only Labels on a plain Text are."
+        return reading.error(line, cause)
+    return reading.error(line, f"{quote(span, 100)} is not a span: a start, an end and a label.")
+
+
+def _parts(span: Any) -> tuple[list, list, list, str | None]:
+    """Its offsets, the values that could be its label, those that could be its words, its text."""
+    if isinstance(span, list):
+        items = _flat(span[:2]) + span[2:]
+        at = next((i for i, item in enumerate(items) if not isinstance(item, str)), 0)
+        rest = items[at + 2 :] + items[:at]
+        return items[at : at + 2], rest, rest, None
+    if not isinstance(span, dict):
+        return [], [], [], None
+    points = span.get("points")  # as DataTurks has them
+    inner = points[0] if isinstance(points, list) and points else span.get("value")
+    fields = Fields(span | inner if isinstance(inner, dict) else span)
+    start, end = fields.first(_START), fields.first(_END)
+    if start is not None or end is not None:
+        offsets = [start, end]
+    elif type(last := fields.get("tokenend")) is int:
+        offsets = [fields.get("tokenstart"), last + 1]
+    elif type(start := fields.get("offset")) is int and type(fields.get("length")) is int:
+        offsets = [start, start + fields["length"]]
+    else:
+        offsets = _flat(fields.first(_PAIR, list) or [])
+    labels = [fields[name] for name in _LABEL if fields.get(name) is not None]
+    return offsets, labels, list(fields.values()), fields.first(("text",), str)
+
+
+def _flat(items: list) -> list:
+    return [each for item in items for each in (item if isinstance(item, list) else [item])]
+
+
+def _as_list(value: Any) -> list | None:
+    """Spans one by one, from a list or from whatever they are keyed by. `None` if not spans."""
+    if isinstance(value, list):
+        if all(isinstance(item, list) and all(isinstance(x, list) for x in item) for item in value):
+            return _flat(value)  # a list for each sentence
+        return value if any(isinstance(item, list | dict) for item in value) else None
+    if not isinstance(value, dict):
+        return None
+    if isinstance(inner := value.get("entities"), list):
+        return _as_list(inner)
+    if Fields(value).first(_START, list) is not None:  # a list for each field, as Arrow has it
+        columns = {name: each for name, each in value.items() if isinstance(each, list)}
+        return [
+            dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=False)
+        ]
+    spans = []
+    for label, places in value.items():
+        for words, pairs in places.items() if isinstance(places, dict) else [(None, places or [])]:
+            if not isinstance(pairs, list) or not all(isinstance(pair, list) for pair in pairs):
+                return None
+            spans += [{"span": pair, "label": label, "text": words} for pair in pairs]
+    return spans
+
+
+def _holds_labelled_offsets(value: Any) -> bool:
+    first = value[0] if isinstance(value, list) and value else None
+    has_offsets = isinstance(first, dict) and {"start", "end"} <= set(first)
+    return has_offsets and any(name.endswith("labels") for name in first or ())
