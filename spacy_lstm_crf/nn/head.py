@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from ..crf.tags import tag_set
+from ..crf.tags import tag_set, tags_among
 from .bilstm import uniform
 
 
@@ -16,13 +16,24 @@ class Head(nn.Module):
         self.bias = nn.Parameter(torch.zeros(0))
         self.transitions = nn.Parameter(torch.zeros(0, 0), requires_grad=learn_transitions)
 
-    def reset(self, *, input_width: int, n_labels: int) -> None:
+    def _replace(self, **values: Tensor) -> None:
+        for name, value in values.items():
+            old = getattr(self, name)
+            setattr(self, name, nn.Parameter(value.detach().to(old), old.requires_grad))
+
+    def forward(self, states: Tensor) -> tuple[Tensor, Tensor]:
+        """From (tokens, width) to the emissions, (tokens, tags), and the transitions."""
+        return torch.addmm(self.bias, states, self.weight), self.transitions
+
+
+class FlatHead(Head):
+    """One CRF for all the labels."""
+
+    def initialize(self, *, input_width: int, n_labels: int) -> None:
         tags = tag_set(n_labels)
-        bias = torch.zeros(tags.n_tags)
-        bias[tags.outside] = 2
         self._replace(
             weight=uniform(input_width, tags.n_tags, fan_in=4 * input_width),
-            bias=bias,
+            bias=_favouring_outside(2, n_labels),
             transitions=torch.zeros(tags.n_tags + 1, tags.n_tags + 1),
         )
 
@@ -33,7 +44,7 @@ class Head(nn.Module):
         A path that uses it then scores less than the mean of the paths that use old labels in
         its place, so it is never the best, and the old predictions stay.
         """
-        old = tag_set(len(self.bias) // 4)
+        old = tags_among(len(self.bias))
         new = tag_set(old.n_labels + 1)
         blocks = ["begin", "unit", "last", "inner"]
         mix = torch.zeros(old.n_tags + 1, new.n_tags + 1)
@@ -51,11 +62,31 @@ class Head(nn.Module):
         bias[[new.begin[-1], new.unit[-1]]] -= margin
         self._replace(weight=self.weight @ mix[:-1, :-1], bias=bias, transitions=transitions)
 
-    def _replace(self, **values: Tensor) -> None:
-        for name, value in values.items():
-            old = getattr(self, name)
-            setattr(self, name, nn.Parameter(value.detach().to(old), old.requires_grad))
 
-    def forward(self, states: Tensor) -> Tensor:
-        """(tokens, width) to (tokens, tags)."""
-        return torch.addmm(self.bias, states, self.weight)
+class SpanHead(Head):
+    """One CRF for each label. Emissions lie side by side, and transitions are stacked."""
+
+    def initialize(self, *, input_width: int, n_labels: int) -> None:
+        tags = tag_set(1)
+        self._replace(
+            weight=uniform(input_width, n_labels * tags.n_tags, fan_in=4 * input_width),
+            bias=_favouring_outside(4).repeat(n_labels),
+            transitions=torch.zeros(n_labels, tags.n_tags + 1, tags.n_tags + 1),
+        )
+
+    @torch.no_grad()
+    def add_label(self, margin: float) -> None:
+        """Add a CRF in which O leads every other tag by `margin`. The others do not change."""
+        bias = _favouring_outside(margin).to(self.bias)
+        self._replace(
+            weight=nn.functional.pad(self.weight, (0, len(bias))),
+            bias=torch.cat([self.bias, bias]),
+            transitions=torch.cat([self.transitions, torch.zeros_like(self.transitions[:1])]),
+        )
+
+
+def _favouring_outside(lead: float, n_labels: int = 1) -> Tensor:
+    tags = tag_set(n_labels)
+    bias = torch.zeros(tags.n_tags)
+    bias[tags.outside] = lead
+    return bias

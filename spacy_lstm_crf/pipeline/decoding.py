@@ -1,16 +1,18 @@
 """From a batch's scores and constraints to entities, candidates and analyses."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy
 from numpy import ndarray
 from spacy.tokens import Span
-from thinc.api import to_numpy
 
+from ..crf.transitions import Transitions
 from ..errors import InputError
 from ..models import TagScores
 from ..models.cuts import chunks
+from ..models.tagger import DecodingScores
 from .constraints import Constraints
 
 if TYPE_CHECKING:
@@ -28,22 +30,45 @@ class Entities(NamedTuple):
     labels: ndarray
     probs: ndarray  # NaN if not asked for
 
+    @classmethod
+    def join(cls, parts: Sequence["Entities"]) -> "Entities":
+        if len(parts) == 1:
+            return parts[0]
+        none = numpy.zeros(0, "int64")
+        return cls(
+            *map(numpy.concatenate, zip((none, none, none, numpy.zeros(0)), *parts, strict=True))
+        )
+
+    def take(self, which: ndarray) -> "Entities":
+        """Those that a mask or a list of places picks."""
+        return Entities(*(column[which] for column in self))
+
 
 class Decoder:
     """Answers questions about one batch of docs, a few chains at a time."""
 
     def __init__(
-        self, scores: TagScores, constraints: Constraints, labels: Sequence[str], temperature: float
+        self,
+        scores: TagScores | DecodingScores,
+        constraints: Constraints,
+        labels: Sequence[str],
+        temperature: float,
     ) -> None:
-        self.emissions, self.transitions = map(to_numpy, scores)
-        if not numpy.isfinite(self.emissions.sum() + self.transitions.sum()):
-            raise InputError(
-                "The model's scores are not finite. Its weights have diverged in training, or "
-                "the word vectors hold a NaN or an infinity."
-            )
+        if isinstance(scores, TagScores):
+            ((emissions, transitions),) = scores.by_crf()
+            scores = DecodingScores(emissions.__getitem__, Transitions(transitions))
+        self._emissions_of, self._transitions = scores
         self.constraints = constraints
         self.labels = labels
         self.temperature = temperature
+
+    @property
+    def emissions(self) -> ndarray:
+        return self._emissions_of(slice(None))
+
+    @property
+    def transitions(self) -> ndarray:
+        return self._transitions.scores
 
     def _lattices(self) -> Iterator[tuple[int, "Lattice"]]:
         from ..crf.lattice import Lattice
@@ -51,27 +76,41 @@ class Decoder:
         tags, rules = self.constraints.tags, self.constraints.rules
         for bounds in chunks(self.constraints.chains, _CELLS // tags.n_tags):
             start, end = int(bounds[0]), int(bounds[-1])
-            emissions, allowed = self.emissions[start:end], tags.allowed(rules[start:end])
-            yield (
-                start,
-                Lattice(emissions, self.transitions, allowed, bounds - start, self.temperature),
+            emissions, allowed = (
+                self._emissions_of(slice(start, end)),
+                tags.allowed(rules[start:end]),
             )
+            lattice = Lattice(
+                emissions, self._transitions, allowed, bounds - start, self.temperature
+            )
+            if not math.isfinite(lattice.spread):
+                raise InputError(
+                    "The model's scores are not finite. Its weights have diverged in training, or "
+                    "the word vectors hold a NaN or an infinity."
+                )
+            yield start, lattice
 
-    def entities(self, *, probs: bool, min_prob: float = 0.0, recall_bias: float = 0.0) -> Entities:
-        """The entities on the best path, without the preset ones."""
-        none = numpy.zeros(0, "int64")
-        parts = [Entities(none, none, none, numpy.zeros(0))]
+    def entities(
+        self,
+        *,
+        probs: bool,
+        min_prob: float = 0.0,
+        recall_bias: float = 0.0,
+        each_token: bool = False,
+    ) -> Entities:
+        """The entities on the best path, or of each token's best tag, without the preset ones."""
+        parts = []
         for offset, lattice in self._lattices():
-            tags = lattice.best_tags(recall_bias)
+            tags = lattice.tags_one_by_one() if each_token else lattice.best_tags(recall_bias)
             starts, ends, labels = lattice.tags.read(tags)
             if probs or min_prob:
                 values = lattice.entity_probs(tags, starts, ends)
             else:
                 values = numpy.full(len(starts), numpy.nan)
             parts.append(Entities(starts + offset, ends + offset, labels, values))
-        found = Entities(*map(numpy.concatenate, zip(*parts, strict=True)))
+        found = Entities.join(parts)
         dropped = self.constraints.is_preset[found.starts] | (found.probs < min_prob)
-        return Entities(*(column[~dropped] for column in found))
+        return found.take(~dropped)
 
     def candidates(self, min_prob: float) -> list[list[tuple[Span, float]]]:
         """For each doc, every span with at least `min_prob`, in order. A preset one has 1."""

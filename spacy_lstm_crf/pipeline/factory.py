@@ -1,4 +1,4 @@
-"""The factory and its defaults."""
+"""The factories and their defaults."""
 
 from collections.abc import Callable
 
@@ -8,6 +8,7 @@ from thinc.api import Model
 
 from ..models import TagScores
 from .recognizer import LSTMCRFRecognizer
+from .span_recognizer import LSTMCRFSpanRecognizer
 
 
 @Language.factory(
@@ -26,6 +27,7 @@ from .recognizer import LSTMCRFRecognizer
         "spans_min_prob": 0.05,
         "incorrect_spans_key": None,
         "scorer": {"@scorers": "spacy.ner_scorer.v1"},
+        "decode_each_token": False,
     },
     default_score_weights={"ents_f": 1.0, "ents_p": 0.0, "ents_r": 0.0, "ents_per_type": None},
 )
@@ -41,6 +43,7 @@ def make_lstm_crf_ner(
     spans_min_prob: float,
     incorrect_spans_key: str | None,
     scorer: Callable | None,
+    decode_each_token: bool = False,
 ) -> LSTMCRFRecognizer:
     """A BiLSTM-CRF entity recogniser. docs/reference.md describes the settings."""
     return LSTMCRFRecognizer(
@@ -53,6 +56,52 @@ def make_lstm_crf_ner(
         overwrite=overwrite,
         spans_key=spans_key,
         spans_min_prob=spans_min_prob,
+        incorrect_spans_key=incorrect_spans_key,
+        scorer=scorer,
+        decode_each_token=decode_each_token,
+    )
+
+
+@Language.factory(
+    "lstm_crf_spans",
+    assigns=["doc.spans"],
+    default_config={
+        "model": {
+            "@architectures": "spacy_lstm_crf.SpanCRFTagger.v1",
+            "tok2vec": {"@architectures": "spacy_lstm_crf.BiLSTMEncoder.v1"},
+        },
+        "spans_key": "sc",
+        "min_prob": 0.0,
+        "recall_bias": 0.0,
+        "annotate_ents": False,
+        "overwrite": False,
+        "incorrect_spans_key": None,
+        "scorer": {"@scorers": "spacy.spancat_scorer.v1"},
+    },
+    default_score_weights={"spans_sc_f": 1.0, "spans_sc_p": 0.0, "spans_sc_r": 0.0},
+)
+def make_lstm_crf_spans(
+    nlp: Language,
+    name: str,
+    model: Model[list[Doc], TagScores],
+    spans_key: str,
+    min_prob: float,
+    recall_bias: float,
+    annotate_ents: bool,
+    overwrite: bool,
+    incorrect_spans_key: str | None,
+    scorer: Callable | None,
+) -> LSTMCRFSpanRecognizer:
+    """A BiLSTM-CRF recogniser of nested entities. docs/reference.md describes the settings."""
+    return LSTMCRFSpanRecognizer(
+        nlp.vocab,
+        model,
+        name,
+        spans_key=spans_key,
+        min_prob=min_prob,
+        recall_bias=recall_bias,
+        annotate_ents=annotate_ents,
+        overwrite=overwrite,
         incorrect_spans_key=incorrect_spans_key,
         scorer=scorer,
     )

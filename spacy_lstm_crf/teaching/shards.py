@@ -1,13 +1,17 @@
 """A teacher's findings as `.spacy` files, in which what it doubts is unknown."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import numpy
+from spacy.attrs import ENT_IOB, ENT_TYPE
 from spacy.language import Language
-from spacy.tokens import Doc, Span
+from spacy.tokens import Doc, DocBin, Span
 
-from ..annotation import UNKNOWN, without_annotation
+from ..annotation import INSIDE, UNKNOWN, leave_open
 from ..corpus import write_docs
 from ..corpus.language import tokenize
 from ..errors import InputError
@@ -15,10 +19,9 @@ from ..files import digest
 from ..progress import Console
 from .labels import LabelMap
 from .passages import count_words
-from .teachers import Teacher
+from .teachers import CANDIDATES, Teacher
 
 _WORDS_IN_SHARD = 5000
-_CANDIDATES = "teacher_candidates"
 
 
 def label_passages(
@@ -65,53 +68,71 @@ def _groups(passages: Sequence[str]) -> Iterator[list[str]]:
         yield group
 
 
+def read_shards(shards: Iterable[Path], nlp: Language) -> Iterator[Doc]:
+    """The docs of these shards, with one shard in memory at a time."""
+    for shard in shards:
+        yield from DocBin().from_disk(shard).get_docs(nlp.vocab)
+
+
 def teach(
-    teacher: Teacher, passages: Iterable[str], *, nlp: Language, labels: LabelMap, sure: float
+    teacher: Teacher, passages: Sequence[str], *, nlp: Language, labels: LabelMap, sure: float
 ) -> list[Doc]:
-    """The passages in `nlp`'s tokens, labelled as `copy_entities` says.
+    """The passages that `nlp` can tokenize, labelled as `copy_entities` says."""
+    docs = []
+    for found in teacher.find(passages):
+        with suppress(InputError):
+            doc = copy_entities(found, tokenize(found.text, nlp), labels=labels, sure=sure)
+            doc = _lines_as_sentences(doc)
+            # An entity of a label that the teacher lacks could be anywhere outside its own.
+            docs.append(leave_open(doc, labels.kept) if labels.lacking else doc)
+    return docs
 
-    One that either tokenizer refuses is left out.
+
+def _lines_as_sentences(doc: Doc) -> Doc:
+    """The doc in the form of an annotated corpus, with no tokens of whitespace.
+
+    A line starts a sentence, unless it goes on in lower case or inside an entity. Training puts
+    line breaks back in its raw copies, so the student learns both forms.
     """
-    pairs = []
-    for passage in passages:
-        try:
-            pairs.append((tokenize(passage, teacher.nlp), tokenize(passage, nlp)))
-        except InputError:
-            continue
-    pipes = [pipe for _, pipe in teacher.nlp.pipeline if getattr(pipe, "spans_key", "") is None]
-    try:
-        for pipe in pipes:
-            pipe.spans_key = _CANDIDATES  # type: ignore[attr-defined]
-        found = list(teacher.nlp.pipe(theirs for theirs, _ in pairs))
-    finally:
-        for pipe in pipes:
-            pipe.spans_key = None  # type: ignore[attr-defined]
-    return [
-        copy_entities(theirs, ours, labels=labels, sure=sure)
-        for theirs, (_, ours) in zip(found, pairs, strict=True)
+    tokens = [token for token in doc if not token.is_space]
+    if len(tokens) == len(doc):
+        return doc
+    spaces = [after.idx > token.idx + len(token) for token, after in pairwise(tokens)]
+    starts = [
+        "\n" in doc[token.i + 1 : after.i].text_with_ws
+        and not after.is_lower
+        and after.ent_iob != INSIDE
+        for token, after in pairwise(tokens)
     ]
+    plain = Doc(
+        doc.vocab,
+        words=[token.text for token in tokens],
+        spaces=[*spaces, False],
+        sent_starts=[True, *(start or None for start in starts)],
+    )
+    columns: Any = doc.to_array([ENT_IOB, ENT_TYPE])
+    return plain.from_array([ENT_IOB, ENT_TYPE], columns[[token.i for token in tokens]])
 
 
-def copy_entities(found: Doc, doc: Doc, *, labels: LabelMap, sure: float = 0.0) -> Doc:
+def copy_entities(found: Doc, doc: Doc, *, labels: LabelMap, sure: float) -> Doc:
     """Give `doc`, which has the text of `found` and perhaps other tokens, its sure entities.
 
     The tokens are left unknown of an entity less likely than `sure`, of a rival likelier than
-    `1 - sure`, and of an entity that misses `doc`'s token boundaries. The others are `O`, unless
-    the teacher lacks some labels: an entity of those could be anywhere.
+    `1 - sure`, and of an entity that misses `doc`'s token boundaries. The others are `O`.
     """
     doubted = [span for span, prob in _candidates(found) if sure and 1 - sure < prob]
     entities = []
     for ent in found.ents:
         prob = ent._.ner_prob if Span.has_extension("ner_prob") else None
         if label := labels.rename(ent.label_):
-            span = doc.char_span(ent.start_char, ent.end_char, label)
+            span = doc.char_span(*_without_spaces(ent), label)
             if span is not None and (prob is None or prob >= sure):
                 entities.append(span)
             else:
                 doubted.append(ent)
     if found.has_annotation("ENT_IOB"):
         doubted += [found[token.i : token.i + 1] for token in found if token.ent_iob == UNKNOWN]
-    is_unknown = numpy.full(len(doc), bool(labels.lacking))
+    is_unknown = numpy.zeros(len(doc), bool)
     for span in doubted:
         touched = doc.char_span(span.start_char, span.end_char, alignment_mode="expand")
         if touched is not None and (not span.label_ or labels.rename(span.label_)):
@@ -123,11 +144,11 @@ def copy_entities(found: Doc, doc: Doc, *, labels: LabelMap, sure: float = 0.0) 
     return doc
 
 
+def _without_spaces(ent: Span) -> tuple[int, int]:
+    start = ent.end_char - len(ent.text.lstrip())
+    return start, start + len(ent.text.strip())
+
+
 def _candidates(doc: Doc) -> Iterable[tuple[Span, float]]:
-    group = doc.spans.get(_CANDIDATES)
+    group = doc.spans.get(CANDIDATES)
     return zip(group, group.attrs["scores"], strict=True) if group else ()
-
-
-def relabel(doc: Doc, labels: LabelMap) -> Doc:
-    """A copy of a doc that a teacher labelled elsewhere, with the student's labels."""
-    return copy_entities(doc, without_annotation(doc), labels=labels)

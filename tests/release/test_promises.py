@@ -17,7 +17,7 @@ from .. import toy
 
 HERE = Path(__file__).parent
 PUBLIC = {
-    "pipeline": ["LSTMCRFRecognizer"],
+    "pipeline": ["LSTMCRFRecognizer", "LSTMCRFSpanRecognizer"],
     "training": ["calibrate"],
     "corpus": ["read_corpus", "ReadOptions", "split_docs", "write_docs", "blank_pipeline"],
     "bulk": ["BatchTagger"],
@@ -62,6 +62,12 @@ def surface():
     ner = nlp.add_pipe("lstm_crf_ner")
     found |= {f"ner.{name}": arguments(getattr(ner, name)) for name in METHODS}
     found["default config"] = spacy.util.dict_to_dot(nlp.get_pipe_config("lstm_crf_ner"))
+    spans = nlp.add_pipe("lstm_crf_spans")
+    found |= {
+        f"spans.{name}": arguments(getattr(spans, name)) for name in METHODS if name != "nbest"
+    }
+    settings = spacy.util.dict_to_dot(nlp.get_pipe_config("lstm_crf_spans"))
+    found["default spans config"] = {k: v for k, v in settings.items() if "tok2vec." not in k}
     for name, command in typer.main.get_command(app).commands.items():
         found[f"spacy lstm-crf {name}"] = {
             flag: option.required for option in command.params for flag in option.opts
@@ -84,6 +90,16 @@ def test_a_released_pipeline_gives_the_same_results(folder):
         ents = nlp(text).ents
         assert [[ent.text, ent.label_] for ent in ents] == [ent[:2] for ent in expected]
         assert [ent._.ner_prob for ent in ents] == pytest.approx([e[2] for e in expected], abs=5e-3)
+
+
+def test_a_released_pipeline_gives_the_same_nested_spans():
+    folder = HERE / "pipelines" / "format-2"
+    nlp = spacy.load(folder)
+    for text, expected in srsly.read_json(folder / "expected-spans.json").items():
+        doc = nlp(text)
+        assert [[span.text, span.label_] for span in doc.spans["sc"]] == [e[:2] for e in expected]
+        scores = list(doc.spans["sc"].attrs["scores"])
+        assert scores == pytest.approx([e[2] for e in expected], abs=5e-3)
 
 
 def test_format_1_is_migrated_as_it_is_read(tmp_path):
