@@ -33,14 +33,13 @@ class Finder:
             )
         self._least_of_pipe: dict[str, float] = {}
         self._least_of_group: dict[str, float] = {}
-        for name, factory in factories.items():
+        for name in (name for name, factory in factories.items() if factory in (FLAT, NESTED)):
             pipe: Any = nlp.get_pipe(name)
-            if factory == FLAT:
-                least, pipe.min_prob = pipe.min_prob if min_prob is None else min_prob, 0.0
-                if least:
-                    self._least_of_pipe[name], pipe.probabilities = least, True
-            elif factory == NESTED:
-                self._least_of_group[pipe.spans_key] = min_prob or 0.0
+            least, pipe.min_prob = pipe.min_prob if min_prob is None else min_prob, 0.0
+            if factories[name] == NESTED:
+                self._least_of_group[pipe.spans_key] = least
+            elif least:
+                self._least_of_pipe[name], pipe.probabilities = least, True
 
     @property
     def may_be_unsure(self) -> bool:

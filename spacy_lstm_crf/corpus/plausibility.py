@@ -33,7 +33,7 @@ def check_plausibility(readings: list[Reading]) -> None:
     orths = Counter(orth for doc in docs for orth in doc.to_array("ORTH").tolist())
     strings = docs[0].vocab.strings
     words = Counter({strings[orth]: n for orth, n in orths.items() if strings[orth].strip()})
-    ents = [doc.ents for doc in docs]
+    ents = [tuple(doc.ents) for doc in docs]
     first = readings[0]
     n_kept = sum(map(len, ents))
     doubts = (

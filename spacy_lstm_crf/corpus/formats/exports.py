@@ -83,9 +83,9 @@ class _Reader:
             self.texts += prodigy.read_task(record, self._find_text(record, line), line, reading)
         else:
             self.shapes["spaCy's text and entities" if is_pair else _tool(record)] += 1
-            self._read_spans(record, line)
+            self._read_spans(record, line, is_pair)
 
-    def _read_spans(self, record: Fields, line: int) -> None:
+    def _read_spans(self, record: Fields, line: int, is_pair: bool) -> None:
         reading = self._reading
         is_studio, is_tagged = "annotationid" in record, "ents" in record
         if is_studio and record["annotationid"] in (None, ""):
@@ -106,7 +106,7 @@ class _Reader:
         for span in record.first(names_for(UNSURE_FIELD, ()), list) or ():
             annotations.append(parse_span(span, text, line, reading))
             annotations[-1].label = ""
-        found = AnnotatedText(text, annotations, line, opened=is_studio or is_tagged)
+        found = AnnotatedText(text, annotations, line, opened=is_studio or is_tagged or is_pair)
         found.task = str(record["id"]) if "id" in record else None
         found.tokens, found.is_joined = tokens, is_joined
         found.ends_inclusive = bool({"tokenizedtext", "dockey"} & set(record))  # GLiNER, DyGIE
