@@ -76,6 +76,7 @@ class FrozenLinear(nn.Module):
 
 def freeze(encoder: nn.Module, *, rank: int = 0, fixed_share: float = 0.0) -> None:
     """Make every linear layer a `FrozenLinear`. The first `fixed_share` of them get no update."""
+    thaw(encoder)
     encoder.requires_grad_(False)
     names = [name for name, layer in encoder.named_modules() if isinstance(layer, nn.Linear)]
     for place, name in enumerate(names):

@@ -14,7 +14,7 @@ from torch import Tensor
 
 from ..files import replacing
 from .pretrained import Passage, PretrainedTagger
-from .pretrained_layers import freeze, thaw
+from .pretrained_layers import freeze
 from .threads import workers
 
 UNKNOWN_TAG = -100
@@ -59,7 +59,6 @@ def fine_tune(
     """
     torch.manual_seed(seed)
     encoder = tagger.model.base_model
-    tagger.thaw()
     encoder.requires_grad_(False)
     head = [weight for weight in tagger.model.parameters() if weight.requires_grad]
     for weight in head:
@@ -104,7 +103,7 @@ def fine_tune(
                     torch.save((step + 1, values, optimizer.state_dict()), partial)
                 saved_at = time.monotonic()
             yield step + 1, len(steps)
-    thaw(encoder)
+    tagger.thaw()
 
 
 def _plan_steps(

@@ -8,6 +8,7 @@ from thinc.api import Model
 
 from ..models import TagScores
 from .recognizer import LSTMCRFRecognizer
+from .requirement import require_plugin
 from .span_recognizer import LSTMCRFSpanRecognizer
 
 
@@ -46,6 +47,7 @@ def make_lstm_crf_ner(
     decode_each_token: bool = False,
 ) -> LSTMCRFRecognizer:
     """A BiLSTM-CRF entity recogniser. docs/reference.md describes the settings."""
+    require_plugin(nlp)
     return LSTMCRFRecognizer(
         nlp.vocab,
         model,
@@ -93,6 +95,7 @@ def make_lstm_crf_spans(
     scorer: Callable | None,
 ) -> LSTMCRFSpanRecognizer:
     """A BiLSTM-CRF recogniser of nested entities. docs/reference.md describes the settings."""
+    require_plugin(nlp)
     return LSTMCRFSpanRecognizer(
         nlp.vocab,
         model,

@@ -18,9 +18,10 @@ from spacy.language import Language
 
 from ..errors import InputError
 from ..files import replacing
+from ..pipeline.requirement import require_plugin
 from ..progress import Console
 from . import pruning
-from .pipelines import load_pipeline, require_plugin
+from .loading import load_pipeline
 from .plugin_wheel import write_plugin_wheel
 from .summary import record_score
 

@@ -8,7 +8,7 @@ from importlib import metadata
 from pathlib import Path
 
 from ..files import replacing
-from .pipelines import PLUGIN
+from ..pipeline.requirement import PLUGIN
 
 _PACKAGE = Path(__file__).parents[1]
 _SHIPPED = (".py", ".typed", ".jinja", ".css", ".js")

@@ -52,10 +52,10 @@ class Recipe:
         every = self._preset["nlp"]["pipeline"]
         return training["frozen_components"] if training["before_to_disk"] else every
 
-    def config(self, n_words: int, changes: Mapping[str, Any] | None = None) -> Config:
-        """The config for a corpus of this size, with `changes`, and last the user's overrides."""
+    def config(self, n_words: int) -> Config:
+        """The config for a corpus of this size, with the user's overrides."""
         sized = steps_for_size(self._preset, n_words)
-        overrides = {"system.seed": self.seed, **sized, **(changes or {}), **self.overrides}
+        overrides = {"system.seed": self.seed, **sized, **self.overrides}
         text = self._preset.to_str(interpolate=False)
         return util.load_config_from_str(text, overrides=overrides, interpolate=False)
 
@@ -66,6 +66,11 @@ class Recipe:
             raise InputError(f"{min(taken)} cannot be set here. Use DATA, --dev and --vectors.")
         if not self.overrides:
             return
+        # spaCy lets a misspelt setting of this section pass, and train on without it.
+        for name in self.overrides:
+            section, _, key = name.partition(".")
+            if section == "training" and key.partition(".")[0] not in self._preset["training"]:
+                raise InputError(f"There is no setting {name}. `init-config -` prints them all.")
         try:
             config = self.config(0)
             util.load_model_from_config(config, auto_fill=True)

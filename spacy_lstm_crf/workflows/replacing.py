@@ -11,7 +11,8 @@ from ..errors import InputError
 from ..files import replacing_folder
 from ..models.fingerprint import check_vectors, take_fingerprint
 from ..pipeline import LSTMCRFRecognizer
-from .pipelines import load_pipeline, require_plugin
+from ..pipeline.requirement import require_plugin
+from .loading import load_pipeline
 
 _RECOGNIZERS = ("ner", "beam_ner", "lstm_crf_ner")
 

@@ -27,8 +27,8 @@ from .trainer import Task, Trainer, count_tokens
 # One part in six of the labels is kept from the teacher, but about this many words at most.
 _PARTS, _MOST_HELD_OUT_WORDS = 6, 20_000
 _MOST_WORDS_FOR_AGREEMENT = 10_000
-# An entity less likely than this is not taught. Our own first model errs more than the others.
-_SURE, _SURE_OF_SELF = 0.0, 0.8
+# The tokens of an entity less likely than this are left unknown, for the student to work out.
+_SURE = 0.8
 # The labelled data is repeated until it is this share of the teacher's text, or this many times.
 _SHARE_OF_GOLD, _MOST_GOLD_COPIES = 0.1, 10
 
@@ -59,9 +59,8 @@ def train_taught(
     is_self = not recorded and lesson.teacher_name == SELF
     labels = _choose_labels(lesson, teacher.find_labels(passages), data.labels, trainer)
     folder = trainer.scratch / "taught" if recorded else output / "taught"
-    sure = _SURE_OF_SELF if is_self else _SURE
     shards = label_passages(
-        teacher, passages, folder, nlp=nlp, labels=labels, sure=sure, console=console
+        teacher, passages, folder, nlp=nlp, labels=labels, sure=_SURE, console=console
     )
     tasks = [_student_task(split.train, data, shards, nlp)]
     if split.train and not is_self:

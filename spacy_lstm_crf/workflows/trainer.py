@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import mkdtemp
 from threading import Event
-from typing import Any
 
 import joblib
 import numpy
@@ -29,6 +28,8 @@ from .recipe import Recipe
 _MOST_PROCESSES = 6
 # With fewer steps in all, starting the processes takes longer than they save.
 _FEWEST_STEPS_FOR_PROCESSES = 600
+# A teacher's labels are regular, and so quick to learn. This many words get the steps of one.
+_TAUGHT_FOR_LABELLED = 12
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,6 @@ class Task:
     dev: Sequence[Doc] = ()
     shards: Sequence[Path] = ()
     n_shard_words: int = 0
-    changes: dict[str, Any] | None = None
 
     @property
     def n_words(self) -> int:
@@ -102,7 +102,9 @@ class Trainer:
             shutil.copyfile(shard, folder / "train" / f"{place:05}.spacy")
         write_docs(task.dev, folder / "dev.spacy")
         srsly.write_json(folder / "labels.json", list(task.labels))
-        config = self.recipe.config(task.n_words, task.changes)
+        config = self.recipe.config(
+            count_tokens(task.docs) + task.n_shard_words // _TAUGHT_FOR_LABELLED
+        )
         config["paths"].update(train=str(folder / "train"), dev=str(folder / "dev.spacy"))
         labels = {"@readers": "spacy.read_labels.v1", "path": str(folder / "labels.json")}
         if not self.recipe.base:

@@ -8,13 +8,28 @@ from .. import toy
 
 PEOPLE = ["Ann Lee", "Bob", "Carla Diaz", "Dmitri", "Eve Okafor", "Farid", "Greta Holm", "Hana"]
 PLACES = ["Oslo", "New York", "Lima", "Cape Town", "Porto", "Osaka"]
-FILLER = "the of quiet morning rain letter train coffee window paper market river plan song".split()
+FILLER = [
+    "the",
+    "of",
+    "quiet",
+    "morning",
+    "rain",
+    "letter",
+    "train",
+    "coffee",
+    "window",
+    "paper",
+    "market",
+    "river",
+    "plan",
+    "song",
+]
 TINY = {
     f"components.lstm_crf_ner.model.tok2vec.{name}": value
     for name, value in toy.ENCODER.items()
     if not name.startswith("@")
 } | {
-    "training.max_steps": 40,
+    "training.max_steps": 50,
     "training.optimizer.learn_rate.peak_rate": 0.03,
     "training.dropout": 0.1,
 }

@@ -1,0 +1,65 @@
+"""Test F1 from a few labelled sentences: ours alone, or taught, beside its teacher."""
+
+import argparse
+import time
+from pathlib import Path
+
+import spacy_lstm_crf
+from spacy_lstm_crf.workflows.lesson import MAX_WORDS
+
+from .common import RUNS, machine, save_result
+from .draws import as_raw_text, draw, read
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus", help="a name for this corpus's runs and results")
+    parser.add_argument("train", type=Path)
+    parser.add_argument("test", type=Path, help="only scored on; nothing is chosen by it")
+    parser.add_argument("--sentences", type=int, default=500)
+    parser.add_argument("--draw", type=int, default=0, help="a seed, or 0 for the first documents")
+    parser.add_argument("--text", help="raw text, or `rest` for the other training documents")
+    parser.add_argument("--teacher")
+    parser.add_argument("--max-words", type=int, default=MAX_WORDS)
+    parser.add_argument("--vectors")
+    parser.add_argument("--preset")
+    parser.add_argument("--steps", type=int)
+    parser.add_argument("--cores", type=int)
+    parser.add_argument("--no-curve", action="store_true")
+    args = parser.parse_args()
+
+    labelled, rest = draw(read(args.train), args.sentences, args.draw)
+    source = Path(args.text).name.partition(".")[0] if args.text else "none"
+    learner = Path(args.teacher or args.preset or "alone").name
+    run = f"{args.corpus} {args.sentences} {args.draw} {learner}"
+    start = time.monotonic()
+    result = spacy_lstm_crf.train(
+        labelled or None,
+        RUNS / "few-labels" / run.replace(" ", "-"),  # Other texts then reuse the teacher.
+        test=args.test,
+        text=map(as_raw_text, rest) if args.text == "rest" else args.text,
+        teacher=args.teacher,
+        max_words=args.max_words,
+        vectors=args.vectors,
+        preset=args.preset,
+        overrides={"training.max_steps": args.steps} if args.steps else None,
+        curve=not args.no_curve,
+        cores=args.cores,
+        force=True,
+    )
+    figures = {
+        "f1": round(100 * result.scores["ents_f"], 2),
+        "calibration_error": round(result.report["probabilities"]["calibration_error"], 4),
+        "models": {
+            row["name"]: {"f1": round(100 * row["f1"], 2), "speed": row["words_per_second"]}
+            for row in result.report["training"]["models"]
+        },
+        "seconds": round(time.monotonic() - start),
+        "machine": machine(),
+    }
+    cap = f" {args.max_words}" if args.max_words != MAX_WORDS else ""
+    save_result("few-labels", {f"{run} {source}{cap}": figures})
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,104 @@
+"""With a model of random weights that is made here. tests/workflows has a real one."""
+
+import numpy
+import pytest
+import spacy
+import torch
+
+from spacy_lstm_crf.errors import InputError
+from spacy_lstm_crf.nn import pretrained_layers, pretrained_tuning
+from spacy_lstm_crf.nn.pretrained import PASSAGE_PIECES, PretrainedTagger
+from spacy_lstm_crf.nn.pretrained_tuning import Recipe, TaggedText, fine_tune
+from spacy_lstm_crf.teaching.teachers import load_teacher, needs_labels
+
+transformers = pytest.importorskip("transformers")
+TAGS = ["O", "B-X", "I-X"]
+
+
+@pytest.fixture(scope="module")
+def tagger_folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("bert")
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *"abc[]", "##a", "##b", "##c", "東"]
+    vocab = {piece: index for index, piece in enumerate(pieces)}
+    transformers.BertTokenizer(vocab=vocab).save_pretrained(folder)
+    sizes = {"hidden_size": 16, "intermediate_size": 32, "num_hidden_layers": 2}
+    config = transformers.BertConfig(
+        vocab_size=len(pieces), num_attention_heads=2, id2label=dict(enumerate(TAGS)), **sizes
+    )
+    torch.manual_seed(0)
+    transformers.BertForTokenClassification(config).save_pretrained(folder)
+    return folder
+
+
+@pytest.mark.parametrize("has_bfloat16", [False, True])
+def test_a_frozen_layer_is_its_plain_twin(has_bfloat16, monkeypatch):
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": has_bfloat16})
+    linear, rows = torch.nn.Linear(24, 40), torch.randn(2, 9, 24, requires_grad=True)
+    frozen = pretrained_layers.FrozenLinear(linear, rank=3)
+    frozen.up.data.normal_()
+    plain = rows @ (linear.weight + frozen.up @ frozen.down).T + linear.bias
+    weights, upstream = [rows, frozen.up, frozen.down], torch.randn_like(plain)
+    fast = frozen(rows)
+    results = [(out, *torch.autograd.grad(out, weights, upstream)) for out in (fast, plain)]
+    for ours, theirs in zip(*results, strict=True):
+        assert torch.allclose(ours, theirs, atol=0.03 if has_bfloat16 else 1e-4)
+
+
+def test_every_word_gets_one_row_whatever_the_tokenizer_makes_of_it(tagger_folder):
+    tagger = PretrainedTagger(str(tagger_folder))
+    words = ["abc", "\u200b", "[SEP]", "東京", "a" * 5000, "😀"] * 60
+    passages = list(tagger.passages(words, numpy.arange(0, len(words), 6)))
+    assert all(len(passage.pieces) <= PASSAGE_PIECES + 2 for passage in passages)
+    assert all(passage.start % 6 == 0 for passage in passages)
+    assert all(tagger.tokenizer.sep_token_id not in passage.pieces[:-1] for passage in passages)
+    together = numpy.concatenate(tagger.predict(passages, threads=2))
+    assert together.shape == (len(words), 3)
+    alone = numpy.concatenate([tagger.predict([passage])[0] for passage in passages])
+    assert together == pytest.approx(alone, abs=1e-3)
+
+
+def test_interrupted_tuning_ends_where_unbroken_tuning_does(tagger_folder, tmp_path, monkeypatch):
+    monkeypatch.setattr(pretrained_tuning, "_SECONDS_BETWEEN_CHECKPOINTS", -1)
+    text = TaggedText(["a", "b", "c"] * 100, numpy.arange(0, 300, 3), numpy.array([0, 1, 2] * 100))
+    recipe = Recipe(epochs=3, rate=0.02, head_rate=0.05)
+
+    def tune(name, stop=None):
+        tagger = PretrainedTagger(str(tagger_folder), tags=TAGS)
+        steps = []
+        for done, _ in fine_tune(tagger, [text], tmp_path / name, recipe=recipe):
+            steps.append(done)
+            if done == stop:
+                break
+        return steps, tagger.predict(list(tagger.passages(text.words, text.breaks)))[0]
+
+    steps, whole = tune("whole")
+    tune("broken", stop=4)
+    rest, resumed = tune("broken")
+    assert rest == steps[4:] and resumed == pytest.approx(whole)
+    assert whole.argmax(axis=1)[:6].tolist() == [0, 1, 2, 0, 1, 2]
+
+
+def test_a_tagger_is_saved_as_a_pipeline(tagger_folder, tmp_path):
+    assert not needs_labels(str(tagger_folder))
+    teacher = load_teacher(str(tagger_folder), tmp_path / "teacher", lang="en", threads=1)
+    texts = ["", " \n", "a b  c\nabc " * 200]
+    found, again = teacher.find(texts), list(spacy.load(tmp_path / "teacher").pipe(texts))
+    assert found[2].ents and all(0 < ent._.ner_prob <= 1 for ent in found[2].ents)
+    assert not any(ent[0].is_space or ent[-1].is_space for ent in found[2].ents)
+    assert [doc.to_json()["ents"] for doc in found[1:]] == [d.to_json()["ents"] for d in again[1:]]
+
+
+def test_pickled_weights_and_a_models_own_code_are_refused(tagger_folder, tmp_path):
+    tagger = PretrainedTagger(str(tagger_folder))
+    tagger.save(tmp_path)
+    (tmp_path / "model.safetensors").unlink()
+    torch.save(tagger.model.state_dict(), tmp_path / "pytorch_model.bin")
+    with pytest.raises(InputError, match="safetensors"):
+        PretrainedTagger(str(tmp_path))
+    (tmp_path / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    (tmp_path / "config.json").write_text(
+        '{"model_type": "x", "auto_map": {"AutoConfig": "own.C"}}'
+    )
+    with pytest.raises(InputError, match="without code of its own"):
+        needs_labels(str(tmp_path))
+    assert not (tmp_path / "ran").exists()

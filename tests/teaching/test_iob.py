@@ -1,0 +1,31 @@
+import numpy
+import pytest
+import spacy
+
+from spacy_lstm_crf.crf.lattice import Lattice
+from spacy_lstm_crf.crf.tags import tag_set
+from spacy_lstm_crf.teaching.iob import biluo_scores, visible_words
+
+
+@pytest.mark.parametrize(
+    ("written", "expected"),
+    [
+        ("B-A I-A B-A O B-B", [(0, 2, 0), (2, 3, 0), (4, 5, 1)]),
+        ("I-A I-A B-A O I-B", [(0, 2, 0), (2, 3, 0), (4, 5, 1)]),
+        ("B-A E-A S-A O S-B", [(0, 2, 0), (2, 3, 0), (4, 5, 1)]),
+        ("A A B O B", [(0, 2, 0), (2, 3, 1), (4, 5, 1)]),
+    ],
+)
+def test_every_scheme_is_read(written, expected):
+    names = sorted(set(written.split()))
+    probs = numpy.array([[0.9 if n == tag else 0.02 for n in names] for tag in written.split()])
+    scores, tags = biluo_scores(probs, names, strict=False), tag_set(2)
+    free = numpy.zeros((10, 10), "float32"), numpy.ones(scores.shape, bool), numpy.array([0, 5])
+    assert list(zip(*tags.read(Lattice(scores, *free).best_tags(0.0)), strict=True)) == expected
+
+
+def test_headlines_are_respelled_and_abbreviations_are_not():
+    doc = spacy.blank("en")("MCCOY JOINS IBM IN PARIS\nMcCoy left the BRCA1 and APC lab in Lyon")
+    places, words, _ = visible_words(doc)
+    assert " ".join(words) == "McCoy Joins IBM in Paris McCoy left the BRCA1 and APC lab in Lyon"
+    assert 5 not in places
