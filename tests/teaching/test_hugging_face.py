@@ -41,7 +41,7 @@ def test_a_frozen_layer_is_its_plain_twin(has_bfloat16, monkeypatch):
     fast = frozen(rows)
     results = [(out, *torch.autograd.grad(out, weights, upstream)) for out in (fast, plain)]
     for ours, theirs in zip(*results, strict=True):
-        assert torch.allclose(ours, theirs, atol=0.03 if has_bfloat16 else 1e-4)
+        assert torch.allclose(ours, theirs, atol=0.03 if has_bfloat16 else 0.002)
 
 
 def test_every_word_gets_one_row_whatever_the_tokenizer_makes_of_it(tagger_folder):

@@ -8,22 +8,8 @@ from .. import toy
 
 PEOPLE = ["Ann Lee", "Bob", "Carla Diaz", "Dmitri", "Eve Okafor", "Farid", "Greta Holm", "Hana"]
 PLACES = ["Oslo", "New York", "Lima", "Cape Town", "Porto", "Osaka"]
-FILLER = [
-    "the",
-    "of",
-    "quiet",
-    "morning",
-    "rain",
-    "letter",
-    "train",
-    "coffee",
-    "window",
-    "paper",
-    "market",
-    "river",
-    "plan",
-    "song",
-]
+FILLER = ["the", "of", "quiet", "morning", "rain", "letter", "train", "coffee", "window", "paper"]
+FILLER += ["market", "river", "plan", "song"]
 TINY = {
     f"components.lstm_crf_ner.model.tok2vec.{name}": value
     for name, value in toy.ENCODER.items()
