@@ -12,12 +12,17 @@ _SHORT_RUN, _LONG_RUN = 3, 8
 _SHARE_OF_DUPLICATE = 0.6
 # A run that more texts have is a common phrase. The limit keeps the search linear.
 _TEXTS_FOR_RUN = 8
+_TEXTS_FOR_BOILERPLATE = 3
 
 
-def _runs(text: str, size: int) -> set[tuple[str, ...]]:
-    """Every `size` words in a row, whatever their case and punctuation, or all if fewer."""
-    words = WORD.findall(text.casefold())
-    return {tuple(words[start : start + size]) for start in range(max(1, len(words) - size + 1))}
+def _words(text: str) -> tuple[str, ...]:
+    """Without their case and the punctuation."""
+    return tuple(WORD.findall(text.casefold()))
+
+
+def _runs(words: tuple[str, ...], size: int) -> set[tuple[str, ...]]:
+    """Every `size` words in a row, or all if they are fewer."""
+    return {words[start : start + size] for start in range(max(1, len(words) - size + 1))}
 
 
 def group_near_duplicates(texts: Sequence[str]) -> list[int]:
@@ -37,7 +42,7 @@ def group_near_duplicates(texts: Sequence[str]) -> list[int]:
     copies: dict[frozenset[tuple[str, ...]], int] = {}
     sizes = []
     for index, text in enumerate(texts):
-        runs = frozenset(_runs(text, _SHORT_RUN))
+        runs = frozenset(_runs(_words(text), _SHORT_RUN))
         sizes.append(len(runs))
         group[index] = copies.setdefault(runs, index)
         if group[index] != index:
@@ -56,11 +61,15 @@ def group_near_duplicates(texts: Sequence[str]) -> list[int]:
 class Repeats:
     """`text in Repeats(known)` says whether a text shares eight words in a row with a known one.
 
-    A shorter known text is found only in a text that is the same.
+    Words that three known texts share, such as a footer, do not count. A shorter known text is
+    found only in a text that is the same.
     """
 
     def __init__(self, known: Iterable[str]) -> None:
-        self._runs = {run for text in known for run in _runs(text, _LONG_RUN)}
+        self._texts = {_words(text) for text in known}
+        counts = Counter(run for words in self._texts for run in _runs(words, _LONG_RUN))
+        self._runs = {run for run, number in counts.items() if number < _TEXTS_FOR_BOILERPLATE}
 
     def __contains__(self, text: object) -> bool:
-        return bool(self._runs) and not self._runs.isdisjoint(_runs(str(text), _LONG_RUN))
+        words = _words(str(text))
+        return words in self._texts or not self._runs.isdisjoint(_runs(words, _LONG_RUN))

@@ -186,10 +186,13 @@ def _seconds_for_word(
     return (time.perf_counter() - start) / sum(len(passage.firsts) for passage in sample)
 
 
-def _revision(name: str) -> Path | tuple[str, str | None]:
-    from ..nn.pretrained import read_config
+def _revision(name: str) -> Path | tuple[str, str]:
+    from transformers.utils import cached_file
 
-    return Path(name) if Path(name).is_dir() else (name, read_config(name)._commit_hash)
+    if Path(name).is_dir():
+        return Path(name)
+    # The Hub's cache has a folder for each commit.
+    return name, Path(str(cached_file(name, "config.json"))).parent.name
 
 
 def _saved_key(folder: Path) -> str | None:

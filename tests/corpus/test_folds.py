@@ -58,3 +58,9 @@ def test_repeats_are_found_whatever_the_tokens_and_the_text_around():
     assert "News: the bank's chief, Ann Lee, left for Oslo today" in known
     assert "thanks" in known
     assert "Ann Lee left for Oslo on Monday, thanks to the bank." not in known
+
+
+def test_a_shared_footer_is_no_repeat():
+    footer = " This message is private and meant only for the person that it names."
+    first, *known = (text + footer for text in random_texts(4))
+    assert first not in Repeats(known) and known[0][9:] in Repeats(known)
