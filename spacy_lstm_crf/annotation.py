@@ -44,3 +44,8 @@ def leave_open(doc: Doc, labels: Sequence[str]) -> Doc:
     ]
     doc.set_ents([], missing=[doc[start:end] for start, end in runs], default="unmodified")
     return doc
+
+
+def all_spans(doc: Doc, key: str = ALL_SPANS) -> list[Span]:
+    """The doc's gold spans, nested ones included. Flat data has them in `doc.ents` only."""
+    return list(doc.spans.get(key, doc.ents))

@@ -25,6 +25,7 @@ def init_config(
     vary_case: bool = typer.Option(
         False, "--vary-case", help="Also train for text in lower case and in capitals"
     ),
+    nested: bool = typer.Option(False, "--nested", help="Learn spans that overlap"),
     force: bool = typer.Option(False, "--force", "-F", help="Replace the file if it exists"),
 ) -> None:
     """Write a full config for `spacy train`."""
@@ -33,7 +34,9 @@ def init_config(
     with exit_on_bad_input():
         if output.exists() and not force:
             raise InputError(f"{output} exists. Pass --force to replace it.")
-        config = choose_config(preset, lang=lang, vectors=vectors, base=base, vary_case=vary_case)
+        config = choose_config(
+            preset, lang=lang, vectors=vectors, base=base, vary_case=vary_case, nested=nested
+        )
         if str(output) == "-":
             sys.stdout.write(config.to_str(interpolate=False) + "\n")
             return

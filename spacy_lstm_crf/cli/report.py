@@ -28,6 +28,7 @@ def report(
     raw: bool = typer.Option(
         False, "--raw", help="Predict from the text alone, without the data's tokens and sentences."
     ),
+    gpu_id: int = typer.Option(-1, "--gpu-id", "-g", help="A GPU to use, or -1 for the CPU."),
     *,
     options: ReadOptions,
 ) -> None:
@@ -35,9 +36,11 @@ def report(
     from ..report.comparison import predict_and_compare
     from ..report.figures import gather_figures
     from ..report.output import check_folder, write_report
+    from ..workflows.loading import use_gpu
 
     with exit_on_bad_input():
         check_folder(output, [data, train] if train else [data])
+        use_gpu(gpu_id)
         try:
             nlp = spacy.load(model)
         except (OSError, ValueError, ImportError) as error:

@@ -70,6 +70,7 @@ def train(
     vary_case: bool | None = typer.Option(
         None, "--vary-case/--no-vary-case", help="Also train for lower case and capitals."
     ),
+    nested: bool = typer.Option(False, "--nested", help="Learn spans that overlap."),
     text: Path | None = typer.Option(
         None, metavar="PATH", help="Raw text for a teacher to label, in any form that `tag` reads."
     ),
@@ -115,6 +116,7 @@ def train(
             base=base,
             seed=seed,
             vary_case=vary_case,
+            nested=nested,
             text=text,
             text_field=text_field,
             teacher=teacher,

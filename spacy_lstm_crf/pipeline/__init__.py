@@ -3,7 +3,7 @@
 from .base import CRFPipe
 from .factory import make_lstm_crf_ner, make_lstm_crf_spans
 from .recognizer import LSTMCRFRecognizer
-from .span_recognizer import LSTMCRFSpanRecognizer
+from .span_recognizer import LSTMCRFSpanRecognizer, spans_key_of
 
 __all__ = [
     "CRFPipe",
@@ -11,4 +11,5 @@ __all__ = [
     "LSTMCRFSpanRecognizer",
     "make_lstm_crf_ner",
     "make_lstm_crf_spans",
+    "spans_key_of",
 ]

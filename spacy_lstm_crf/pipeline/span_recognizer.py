@@ -5,6 +5,7 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy
+from spacy.language import Language
 from spacy.pipeline.spancat import spancat_score
 from spacy.tokens import Doc, Span
 from spacy.training import Example
@@ -137,3 +138,9 @@ class LSTMCRFSpanRecognizer(CRFPipe):
     def score(self, examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]:
         """The scorer's figures for our span group: by default `spans_sc_f` and its like."""
         return super().score(examples, **{"spans_key": self.spans_key} | kwargs)
+
+
+def spans_key_of(nlp: Language) -> str | None:
+    """The span group that the pipeline's `lstm_crf_spans` writes, if it has that component."""
+    pipes = (pipe for _, pipe in nlp.pipeline if isinstance(pipe, LSTMCRFSpanRecognizer))
+    return next((pipe.spans_key for pipe in pipes), None)

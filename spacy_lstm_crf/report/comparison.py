@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 from spacy.language import Language
 from spacy.tokens import Doc, Span
 
-from ..annotation import UNKNOWN, without_annotation
+from ..annotation import UNKNOWN, all_spans, without_annotation
 from ..corpus.language import tokenize
 from ..errors import InputError
+from ..pipeline import spans_key_of
 from .confidence import Outcome
 from .scores import Counts, Entity, count
 
@@ -38,11 +39,11 @@ class Comparison:
         return [Outcome(entity.prob, entity in gold) for entity in self.predicted]
 
 
-def compare(gold: Doc, predicted: Doc) -> Comparison:
+def compare(gold: Doc, predicted: Doc, spans_key: str | None = None) -> Comparison:
     """Set side by side two docs that have one text, though perhaps not the same tokens.
 
     As in spaCy's scorer, a prediction that touches a token whose gold tag is unknown is neither
-    right nor wrong.
+    right nor wrong. With `spans_key`, that span group is compared in place of `doc.ents`.
     """
     text = gold.text
     if predicted.text != text:
@@ -56,12 +57,11 @@ def compare(gold: Doc, predicted: Doc) -> Comparison:
         is_unknown[token.idx : token.idx + len(token)] = b"\1" * len(token)
     scored: list[Entity] = []
     unscored: list[Entity] = []
-    for span in predicted.ents:
-        entity = _entity(span, span._.ner_prob if Span.has_extension("ner_prob") else None)
+    for entity in _predictions(predicted, spans_key):
         (unscored if any(is_unknown[entity.start : entity.end]) else scored).append(entity)
     return Comparison(
         text=text,
-        gold=[_entity(span) for span in gold.ents],
+        gold=[_entity(span) for span in (all_spans(gold) if spans_key else gold.ents)],
         predicted=scored,
         unscored=unscored,
         sentence_starts=[token.idx for token in gold if token.i == 0 or token.is_sent_start],
@@ -78,15 +78,24 @@ def predict_and_compare(
         _tokenize(gold.text, nlp) if raw else without_annotation(gold, vocab=nlp.vocab)
         for gold in docs
     )
-    tagged = False
+    spans_key = spans_key_of(nlp)
+    tagged = spans_key is not None
     for gold, predicted in zip(docs, nlp.pipe(inputs), strict=True):
         tagged = tagged or (len(predicted) > 0 and predicted.has_annotation("ENT_IOB"))
-        yield _with_gold_probs(compare(gold, predicted), predicted, nlp)
+        yield _with_gold_probs(compare(gold, predicted, spans_key), predicted, nlp)
     if not tagged and any(len(gold) for gold in docs):
         raise InputError(
             f"None of the pipeline's components {nlp.pipe_names} set `doc.ents`. "
             "Name a pipeline that has an entity recogniser."
         )
+
+
+def _predictions(doc: Doc, spans_key: str | None) -> list[Entity]:
+    if spans_key:
+        group = doc.spans[spans_key]
+        return list(map(_entity, group, map(float, group.attrs["scores"])))
+    has_probs = Span.has_extension("ner_prob")
+    return [_entity(span, span._.ner_prob if has_probs else None) for span in doc.ents]
 
 
 def _entity(span: Span, prob: float | None = None) -> Entity:

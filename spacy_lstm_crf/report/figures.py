@@ -10,10 +10,11 @@ from typing import Any
 
 from spacy.tokens import Doc
 
+from ..annotation import all_spans
 from .comparison import Comparison
 from .confidence import expected_calibration_error, reliability_bins, threshold_curve
 from .mistakes import KINDS, Mistake, context, find_mistakes
-from .scores import Counts, bootstrap_intervals, count_by, total, total_by
+from .scores import Counts, Entity, bootstrap_intervals, count_by, total, total_by
 
 Json = dict[str, Any]
 
@@ -51,6 +52,7 @@ def gather_figures(
         "interval": _interval(comparisons, n_folds),
         "labels": {label: _scores(labels[label]) for label in sorted(labels)},
         "familiarity": None if train is None else _familiarity(comparisons, train),
+        "nesting": _nesting(comparisons),
         "error_kinds": {kind: kinds[kind] for kind in KINDS},
         "confusion": _confusion(labels, (mistake for _, mistake in located)),
         "probabilities": _probabilities(comparisons, overall.gold),
@@ -96,7 +98,7 @@ def _spelling(text: str) -> str:
 
 
 def _familiarity(comparisons: Sequence[Comparison], train: Iterable[Doc]) -> Json:
-    known = {_spelling(span.text) for doc in train for span in doc.ents}
+    known = {_spelling(span.text) for doc in train for span in all_spans(doc)}
 
     def split(one: Comparison) -> dict[bool, Counts]:
         return count_by(
@@ -108,6 +110,29 @@ def _familiarity(comparisons: Sequence[Comparison], train: Iterable[Doc]) -> Jso
         "seen": _scores(counts.get(True, Counts())),
         "unseen": _scores(counts.get(False, Counts())),
     }
+
+
+def _nesting(comparisons: Sequence[Comparison]) -> Json | None:
+    """Scores for the entities that lie inside another, and for the rest, if any do."""
+
+    def split(one: Comparison) -> dict[bool, Counts]:
+        # A right prediction is placed as its gold twin is.
+        inner = _inner(one.gold) | (_inner(one.predicted) - set(one.gold))
+        return count_by(one.gold, one.predicted, inner.__contains__)
+
+    counts = total_by(map(split, comparisons))
+    if True not in counts:
+        return None
+    return {"outer": _scores(counts.get(False, Counts())), "inner": _scores(counts[True])}
+
+
+def _inner(entities: Iterable[Entity]) -> set[Entity]:
+    inner, furthest = set(), 0
+    for entity in sorted(entities, key=lambda each: (each.start, -each.end, each.label)):
+        if entity.end <= furthest:
+            inner.add(entity)
+        furthest = max(furthest, entity.end)
+    return inner
 
 
 def _confusion(labels: dict[str, Counts], mistakes: Iterable[Mistake]) -> Json:

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from dataclasses import dataclass, field
+from operator import attrgetter
 
 from .comparison import Comparison
 from .scores import Entity
@@ -43,15 +44,29 @@ class Mistake:
 
 
 def find_mistakes(comparison: Comparison) -> list[Mistake]:
-    """Give the mistakes in text order. Each entity without a match is in exactly one."""
+    """Give the mistakes in text order. Each entity without a match is in exactly one.
+
+    Nested entities go in different mistakes, so that each side of one can be shown in a line.
+    """
     gold, predicted = set(comparison.gold), set(comparison.predicted)
     mistakes: list[Mistake] = []
+    unfinished: list[Mistake] = []
     for entity in sorted(gold ^ predicted):
-        if not mistakes or entity.start >= mistakes[-1].end:
-            mistakes.append(Mistake(entity.start, entity.end))
-        mistake = mistakes[-1]
+        side = attrgetter("gold" if entity in gold else "predicted")
+        unfinished = [mistake for mistake in unfinished if mistake.end > entity.start]
+        fitting = [
+            mistake
+            for mistake in unfinished
+            if not side(mistake) or side(mistake)[-1].end <= entity.start
+        ]
+        if fitting:
+            mistake = min(fitting, key=lambda other: abs(other.end - entity.end))
+        else:
+            mistake = Mistake(entity.start, entity.end)
+            mistakes.append(mistake)
+            unfinished.append(mistake)
         mistake.end = max(mistake.end, entity.end)
-        (mistake.gold if entity in gold else mistake.predicted).append(entity)
+        side(mistake).append(entity)
     return mistakes
 
 

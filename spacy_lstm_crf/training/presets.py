@@ -10,7 +10,7 @@ from ..annotation import INCORRECT_SPANS
 from ..errors import InputError
 from .base_labels import load_base
 
-_NAME = "lstm_crf_ner"
+_NAME, _NESTED_NAME = "lstm_crf_ner", "lstm_crf_spans"
 _MODEL = f"components.{_NAME}.model"
 _ENCODER = f"{_MODEL}.tok2vec"
 
@@ -142,6 +142,7 @@ def choose_config(
     vectors: str | None,
     base: str | None,
     vary_case: bool | None,
+    nested: bool = False,
 ) -> Config:
     """`preset_config` or, with `base`, `fine_tuning_config`. None is an option not given."""
     for path in (vectors, base):
@@ -153,7 +154,10 @@ def choose_config(
             lang=lang or "en",
             vectors=vectors or None,
             vary_case=bool(vary_case),
+            nested=nested,
         )
+    if nested:
+        raise InputError("--base fine-tunes a flat recogniser only: drop --nested.")
     if preset or vectors:
         raise InputError("--base brings its own model and vectors: drop --preset and --vectors.")
     config = fine_tuning_config(base, vary_case=bool(vary_case))
@@ -168,8 +172,9 @@ def preset_config(
     lang: str = "en",
     vectors: str | None = None,
     vary_case: bool = False,
+    nested: bool = False,
 ) -> Config:
-    """A config for `spacy train`, with every setting filled in."""
+    """A config for `spacy train`, with every setting filled in. `nested` is for overlaps."""
     if preset not in PRESETS:
         raise InputError(f"There is no preset '{preset}'. Choose from {', '.join(PRESETS)}.")
     if preset == "transformer" and not util.is_package("spacy-transformers"):
@@ -180,7 +185,13 @@ def preset_config(
     if preset == "transformer" and vectors:
         raise InputError("The preset 'transformer' does not use word vectors: drop --vectors.")
     changes = {"nlp.lang": lang, "paths.vectors": vectors} | PRESETS[preset]
-    return _fill(_shared_config(changes, vary_case))
+    config = _shared_config(changes, vary_case)
+    if nested:
+        component = config["components"].pop(_NAME) | {"factory": _NESTED_NAME}
+        component["model"]["@architectures"] = "spacy_lstm_crf.SpanCRFTagger.v1"
+        config["components"][_NESTED_NAME] = component
+        config["nlp"]["pipeline"][-1] = _NESTED_NAME
+    return _fill(config)
 
 
 def fine_tuning_config(base: str, *, vary_case: bool = False) -> Config:

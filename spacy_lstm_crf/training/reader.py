@@ -12,10 +12,12 @@ from spacy.tokens import Doc, Span
 from spacy.training import Corpus, Example
 from spacy.training.corpus import walk_corpus
 from spacy.util import registry
+from spacy.vocab import Vocab
 
 from ..annotation import INSIDE, without_annotation
 from ..errors import InputError
 from ..models.cuts import MAX_WINDOW, cut
+from ..pipeline import spans_key_of
 from .base_labels import BaseLabeller
 from .views import as_raw_text
 
@@ -35,15 +37,23 @@ def create_corpus(
         if Path(path).is_file() and Path(path).suffix != ".spacy":
             raise InputError(f"{path} is no .spacy file. Make one with `spacy lstm-crf convert`.")
         generator = random.Random(0)
+        key = spans_key_of(nlp)
         for doc in Corpus(path).read_docbin(nlp.vocab, walk_corpus(path, ".spacy")):
             for reference in split_long_doc(doc):
                 if labeller:
                     labeller.annotate(reference)
-                yield Example(without_annotation(reference), reference)
+                yield gold_example(reference, key)
                 if raw_copies:
                     yield Example(as_raw_text(nlp, reference, generator), reference)
 
     return read
+
+
+def gold_example(reference: Doc, spans_key: str | None, vocab: Vocab | None = None) -> Example:
+    """An example on the reference's own tokens. With `spans_key`, flat data gets that group."""
+    if spans_key and spans_key not in reference.spans and reference.has_annotation("ENT_IOB"):
+        reference.spans[spans_key] = list(reference.ents)
+    return Example(without_annotation(reference, vocab=vocab), reference)
 
 
 def split_long_doc(doc: Doc) -> Iterator[Doc]:

@@ -12,6 +12,7 @@ import srsly
 from spacy.language import Language
 from spacy.tokens import Doc, DocBin
 
+from ..annotation import all_spans
 from ..corpus import Corpus, ReadOptions, read_corpus
 from ..corpus.audit import audit, count_labels, vector_coverage
 from ..corpus.problems import count
@@ -31,10 +32,12 @@ class Labelled:
     dev: list[Doc] = field(default_factory=list)
     test: list[Doc] = field(default_factory=list)
     n_problems: int = 0
+    nested: bool = False
 
     @property
     def labels(self) -> list[str]:
-        return sorted(count_labels(self.train))
+        spans = (all_spans(doc) if self.nested else doc.ents for doc in self.train)
+        return sorted({span.label_ for own in spans for span in own})
 
 
 def is_path(data: object) -> bool:
@@ -42,7 +45,12 @@ def is_path(data: object) -> bool:
 
 
 def read_labelled(
-    parts: Mapping[str, Data | None], nlp: Language, options: ReadOptions, console: Console
+    parts: Mapping[str, Data | None],
+    nlp: Language,
+    options: ReadOptions,
+    console: Console,
+    *,
+    nested: bool,
 ) -> Labelled:
     """Read `parts`, which are named train, dev and test, and say what will hurt the result."""
     docs, n_problems = {}, 0
@@ -66,7 +74,7 @@ def read_labelled(
         labels = count_labels(docs["train"]).most_common()
         console.say("Labels: " + ", ".join(f"{label} ({number:,})" for label, number in labels))
         _say_findings(docs, nlp, console)
-    return Labelled(**docs, n_problems=n_problems)
+    return Labelled(**docs, n_problems=n_problems, nested=nested)
 
 
 def read_data(data: Data, nlp: Language, options: ReadOptions) -> Corpus:

@@ -38,7 +38,7 @@ class Lesson:
     def teacher_name(self) -> str:
         return self.teacher or SELF
 
-    def check(self, *, has_labels: bool) -> None:
+    def check(self, *, has_labels: bool, nested: bool) -> None:
         """Refuse choices that do not go together, before any work is done."""
         if self.max_words < 1:
             raise InputError(f"--max-words must be at least 1, not {self.max_words}.")
@@ -47,6 +47,8 @@ class Lesson:
                 raise InputError("--taught is text that is labelled: drop --text and --teacher.")
         elif self.text is None:
             raise InputError("A teacher needs raw text to label. Give it with --text.")
+        elif nested and self.teacher_name == SELF:
+            raise InputError("A nested model cannot teach itself. Name a --teacher.")
         elif needs_labels(self.teacher_name) and not has_labels:
             raise InputError(
                 f"The teacher {self.teacher_name!r} must first learn from labelled data. Give "

@@ -13,8 +13,6 @@ from ..pipeline.requirement import PLUGIN
 _PACKAGE = Path(__file__).parents[1]
 _SHIPPED = (".py", ".typed", ".jinja", ".css", ".js")
 _WHEEL = f"Wheel-Version: 1.0\nGenerator: {PLUGIN}\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
-# What only training needs. A server does without.
-_FOR_TRAINING = "torch|joblib"
 
 
 def write_plugin_wheel(folder: Path, *, for_server: bool = False) -> Path:
@@ -25,7 +23,7 @@ def write_plugin_wheel(folder: Path, *, for_server: bool = False) -> Path:
     if for_server:
         version = f"{version.partition('+')[0]}+server"
         about = re.sub(r"(?m)^Version: .*", f"Version: {version}", about, count=1)
-        about = re.sub(rf"(?m)^Requires-Dist: ({_FOR_TRAINING})\b.*\n", "", about)
+        about = re.sub(r"(?m)^Requires-Dist: torch\b.*\n", "", about)
     name = f"{_PACKAGE.name}-{version}"
     records = {"METADATA": about, "WHEEL": _WHEEL} | {
         record: installed.read_text(record)

@@ -23,6 +23,7 @@ class Recipe:
     vectors: str | None = None
     base: str | None = None
     vary_case: bool | None = None
+    nested: bool = False
     seed: int = 0
     overrides: Mapping[str, Any] = field(default_factory=dict)
 
@@ -34,6 +35,7 @@ class Recipe:
             vectors=self.vectors,
             base=self.base,
             vary_case=self.vary_case,
+            nested=self.nested,
         )
 
     @property

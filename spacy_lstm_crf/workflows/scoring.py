@@ -5,14 +5,13 @@ from dataclasses import dataclass, field, replace
 
 from spacy.language import Language
 from spacy.tokens import Doc
-from spacy.training import Example
 
-from ..annotation import without_annotation
+from ..pipeline import spans_key_of
 from ..report.comparison import Comparison, predict_and_compare
 from ..report.figures import Json
 from ..report.scores import total
 from ..training.calibration import MAX_WORDS, calibrate_on_folds
-from ..training.reader import split_long_doc
+from ..training.reader import gold_example, split_long_doc
 from .recipe import Recipe
 
 HeldOut = Sequence[tuple[Language, Sequence[Doc]]]  # pipelines, each with docs that it has not seen
@@ -61,7 +60,7 @@ def calibrate_on(nlp: Language, held_out: HeldOut, recipe: Recipe) -> None:
     for fold, docs in held_out:
         examples, n_words = [], 0
         for piece in (piece for doc in docs for piece in split_long_doc(doc)):
-            examples.append(Example(without_annotation(piece, vocab=fold.vocab), piece))
+            examples.append(gold_example(piece, spans_key_of(fold), fold.vocab))
             if (n_words := n_words + len(piece)) > MAX_WORDS:
                 break
         folds.append((fold, examples))

@@ -38,7 +38,9 @@ def spacy_scores(figures: Json) -> Json:
     }
 
 
-def closing_lines(figures: Json, output: Path | None, *, has_vectors: bool) -> Iterator[str]:
+def closing_lines(
+    figures: Json, output: Path | None, *, has_vectors: bool, nested: bool
+) -> Iterator[str]:
     """The score, where the pipeline is, how to load it, and what would most likely help."""
     training = figures["training"]
     for row in training["models"]:
@@ -52,6 +54,8 @@ def closing_lines(figures: Json, output: Path | None, *, has_vectors: bool) -> I
         model, page = output / "model-best", output / "report" / "report.html"
         yield f"The pipeline is in {model}, and a report of its errors in {page}"
         yield f"Load it with: spacy.load({model.as_posix()!r})"
+    if nested:
+        yield 'It writes to doc.spans["sc"], with probabilities in attrs["scores"].'
     yield f"To do better: {_advice(figures, has_vectors)}"
 
 

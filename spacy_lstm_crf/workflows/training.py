@@ -8,12 +8,12 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import joblib
-import spacy
 from spacy.language import Language
 
 from ..corpus import ReadOptions, blank_pipeline
 from ..errors import InputError
 from ..files import replacing, replacing_folder
+from ..nn import require_torch
 from ..progress import Console
 from ..report.figures import Json, gather_figures
 from ..report.output import check_folder, write_report
@@ -23,6 +23,7 @@ from ..training.vectors import as_pipeline, load_vectors
 from .alone import train_alone
 from .data import Data, is_path, read_labelled
 from .lesson import MAX_WORDS, Lesson, Texts
+from .loading import use_gpu
 from .recipe import Recipe
 from .scoring import Outcome
 from .summary import closing_lines, record_score, spacy_scores, vectors_advice
@@ -57,6 +58,7 @@ def train(
     base: PathOrName | None = None,
     seed: int = 0,
     vary_case: bool | None = None,
+    nested: bool = False,
     text: Texts | None = None,
     text_field: str | None = None,
     teacher: PathOrName | None = None,
@@ -75,7 +77,7 @@ def train(
 
     data, dev, test: Labelled data, as a path, `Doc`s, or `(text, [(start, end, label)])` pairs.
     output: The folder for `model-best`, `report` and `config.cfg`. With None, nothing is kept.
-    lang, preset, vectors, base, seed, vary_case: The model, as for `init-config`.
+    lang, preset, vectors, base, seed, vary_case, nested: The model, as for `init-config`.
     text, text_field: Raw text to teach with, as a path, strings or `Doc`s, and a file's field.
     teacher: "self", a spaCy pipeline, or a Hugging Face encoder or tagger, by name or folder.
     teacher_labels: The teacher's labels to keep, with their new names: `{"PER": "PERSON"}`.
@@ -94,26 +96,29 @@ def train(
     chosen = None if teacher_labels is None else parse_choice(teacher_labels)
     lesson = Lesson(text, _name(teacher), taught, chosen, max_words, text_field)
     if lesson.is_wanted:
-        lesson.check(has_labels=data is not None)
+        lesson.check(has_labels=data is not None, nested=nested)
     elif data is None:
         raise InputError("There is nothing to learn from. Give DATA, or --text and a --teacher.")
     if cores is not None and cores < 1:
         raise InputError(f"--cores must be at least 1, not {cores}.")
-    if gpu_id >= 0:
-        _require_gpu(gpu_id)
+    require_torch()
+    use_gpu(gpu_id)
 
     with TemporaryDirectory() as scratch:
         folder = Path(scratch, "output") if output is None else Path(output).expanduser()
         _check_output(folder, [data, dev, test, text], force=force)
         if vectors := _name(vectors):
             vectors = as_pipeline(vectors, lang or "en", folder / "vectors")
-        recipe = Recipe(lang, preset, vectors, _name(base), vary_case, seed, overrides or {})
+        recipe = Recipe(
+            lang, preset, vectors, _name(base), vary_case, nested, seed, overrides or {}
+        )
         recipe.check()
         nlp = load_base(recipe.base)[0] if recipe.base else blank_pipeline(recipe.language)
         if vectors:
             load_vectors(nlp, vectors)
         has_vectors = bool(recipe.base or vectors) or not recipe.is_cheap
-        labelled = read_labelled({"train": data, "dev": dev, "test": test}, nlp, options, console)
+        parts = {"train": data, "dev": dev, "test": test}
+        labelled = read_labelled(parts, nlp, options, console, nested=nested)
         if not has_vectors:
             console.say(f"Note: you could {vectors_advice(recipe.language)}")
 
@@ -138,7 +143,9 @@ def train(
         if output is not None:
             _save(outcome.nlp, figures, folder)
     console.say()
-    for line in closing_lines(figures, folder if output else None, has_vectors=has_vectors):
+    for line in closing_lines(
+        figures, folder if output else None, has_vectors=has_vectors, nested=nested
+    ):
         console.say(line)
     scores = (
         {"agreement": figures["total"]["f1"]} if outcome.is_agreement else spacy_scores(figures)
@@ -149,13 +156,6 @@ def train(
 
 def _name(value: PathOrName | None) -> str | None:
     return os.path.expanduser(os.fspath(value)) if value else None
-
-
-def _require_gpu(gpu_id: int) -> None:
-    try:
-        spacy.require_gpu(gpu_id)
-    except ValueError as error:
-        raise InputError(f"--gpu-id needs a GPU, and CuPy for its CUDA. {error}") from error
 
 
 def _check_output(folder: Path, inputs: list[Any], *, force: bool) -> None:

@@ -4,7 +4,7 @@ import shutil
 from dataclasses import replace
 
 import pytest
-from spacy.tokens import Doc
+from spacy.tokens import Doc, Span
 
 from spacy_lstm_crf.report.comparison import compare
 from spacy_lstm_crf.report.figures import gather_figures
@@ -155,3 +155,18 @@ def test_many_labels_and_a_huge_token_fit_the_window(open_report):
 def test_data_without_entities_or_errors_opens(open_report):
     page = open_report([compared("a b", "a b")])
     assert page.text_content("#shown") == "No errors to show"
+
+
+def test_overlapping_errors_each_get_a_row(open_report):
+    gold, predicted = (Doc(VOCAB, words=["Bank", "of", "Lisbon", "shut"]) for _ in range(2))
+    gold.ents = []
+    gold.spans["sc"] = [Span(gold, 0, 3, "ORG"), Span(gold, 2, 3, "LOC")]
+    predicted.spans["sc"] = [Span(predicted, 0, 4, "ORG"), Span(predicted, 2, 3, "PER")]
+    predicted.spans["sc"].attrs["scores"] = [0.9, 0.8]
+    page = open_report([compare(gold, predicted, "sc")])
+    assert kinds_shown(page) == ["wrong boundary", "wrong label"]
+    assert page.locator("#rows .gold mark").all_text_contents() == [
+        "Bank of LisbonORG",
+        "LisbonLOC",
+    ]
+    assert page.locator("#nesting tbody th").all_text_contents() == ["outer", "inner"]

@@ -54,7 +54,7 @@ def test_the_card_has_the_held_out_score_and_the_server_needs_no_pytorch(model, 
     card = about.get_payload()
     assert "over 18 entities" in card and "on your test data" in card and "LOSS" not in card
     full, server = (read_metadata(wheel).get_all("Requires-Dist") for wheel in wheels[1:])
-    assert {line.partition(">")[0] for line in set(full) - set(server)} == {"torch", "joblib"}
+    assert {line.partition(">")[0] for line in set(full) - set(server)} == {"torch"}
     with zipfile.ZipFile(wheels.plugin) as archive:
         names = archive.namelist()
         listed = [line.split(",")[0] for line in archive.read(names[-1]).decode().splitlines()]

@@ -194,3 +194,21 @@ def test_the_steps_follow_the_size_up_to_the_presets():
     config = preset_config()
     steps = [steps_for_size(config, n)["training.max_steps"] for n in (10, 8000, 200_000, 10**7)]
     assert steps[0] < steps[1] < steps[2] == steps[3] == config["training"]["max_steps"]
+
+
+def test_nested_spans_are_learned_and_scored_apart(command, tmp_path):
+    def nested(made):
+        return [(text, [*spans, (spans[1][0] - 3, spans[1][1], "WHERE")]) for text, spans in made]
+
+    settings = {name.replace("_ner", "_spans"): value for name, value in TINY.items()}
+    settings["training.max_steps"] = 100
+    paths = [write_jsonl(tmp_path / f"{n}.jsonl", nested(pairs(n, n))) for n in (40, 9, 10)]
+    parts = paths[0], "--dev", paths[1], "--test", paths[2], "--no-curve", "-o", tmp_path / "out"
+    status, said = command("train", *parts, "--nested", *flags(settings))
+    assert status == 0 and 'doc.spans["sc"]' in said, said
+    report = srsly.read_json(tmp_path / "out" / "report" / "report.json")
+    assert [report["nesting"][part]["gold"] for part in ("outer", "inner")] == [20, 10]
+    assert report["nesting"]["inner"]["f1"] > 0.7
+    assert spacy.load(tmp_path / "out/model-best").get_pipe("lstm_crf_spans").temperature != 1
+    status, said = command("train", *parts, "--force", "--training.max_steps", 1)
+    assert status == 0 and "--nested" in said
