@@ -8,7 +8,9 @@ import pytest
 ROOT = Path(__file__).parent.parent
 
 
-@pytest.mark.parametrize("page", ["probabilities.md", "rules.md", "nested.md", "new-labels.md"])
+@pytest.mark.parametrize(
+    "page", ["training.md", "probabilities.md", "rules.md", "nested.md", "new-labels.md"]
+)
 def test_examples(page, trained, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "training").mkdir()

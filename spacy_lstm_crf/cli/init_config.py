@@ -18,7 +18,7 @@ def init_config(
         None, "--lang", "-l", help="The language's code  [default: en]"
     ),
     preset: str | None = typer.Option(
-        None, "--preset", "-p", help="default, paper, accurate or transformer"
+        None, "--preset", "-p", help="default, fast, accurate, paper or transformer"
     ),
     vectors: str | None = typer.Option(None, help="A pipeline with word vectors: name or path"),
     base: str | None = typer.Option(None, help="A pipeline to fine-tune: name or path"),

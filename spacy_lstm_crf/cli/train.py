@@ -67,8 +67,8 @@ def train(
     ),
     base: str | None = typer.Option(None, metavar="PIPELINE", help="A pipeline to fine-tune."),
     seed: int = typer.Option(0, help="The seed for training. It does not affect the folds."),
-    vary_case: bool | None = typer.Option(
-        None, "--vary-case/--no-vary-case", help="Also train for lower case and capitals."
+    vary_case: bool = typer.Option(
+        False, "--vary-case", help="Also train for lower case and capitals."
     ),
     nested: bool = typer.Option(False, "--nested", help="Learn spans that overlap."),
     text: Path | None = typer.Option(

@@ -80,6 +80,14 @@ vectors = ${{paths.vectors}}
 # What each preset changes in the config above and in the architectures' defaults.
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {},
+    "fast": {
+        f"{_ENCODER}.width": 64,
+        f"{_ENCODER}.lstm_width": 128,
+        f"{_ENCODER}.char_embed_width": 16,
+        f"{_ENCODER}.char_width": 32,
+        # So narrow a network cannot spare half of its input.
+        "training.dropout": 0.3,
+    },
     "accurate": {
         f"{_ENCODER}.lstm_width": 320,
         f"{_ENCODER}.depth": 2,
@@ -141,7 +149,7 @@ def choose_config(
     lang: str | None,
     vectors: str | None,
     base: str | None,
-    vary_case: bool | None,
+    vary_case: bool,
     nested: bool = False,
 ) -> Config:
     """`preset_config` or, with `base`, `fine_tuning_config`. None is an option not given."""
@@ -153,14 +161,14 @@ def choose_config(
             preset or "default",
             lang=lang or "en",
             vectors=vectors or None,
-            vary_case=bool(vary_case),
+            vary_case=vary_case,
             nested=nested,
         )
     if nested:
         raise InputError("--base fine-tunes a flat recogniser only: drop --nested.")
     if preset or vectors:
         raise InputError("--base brings its own model and vectors: drop --preset and --vectors.")
-    config = fine_tuning_config(base, vary_case=bool(vary_case))
+    config = fine_tuning_config(base, vary_case=vary_case)
     if lang not in (None, config["nlp"]["lang"]):
         raise InputError(f"{base} is for '{config['nlp']['lang']}', not '{lang}'.")
     return config

@@ -22,7 +22,7 @@ class Recipe:
     preset: str | None = None
     vectors: str | None = None
     base: str | None = None
-    vary_case: bool | None = None
+    vary_case: bool = False
     nested: bool = False
     seed: int = 0
     overrides: Mapping[str, Any] = field(default_factory=dict)

@@ -57,7 +57,7 @@ def train(
     vectors: PathOrName | None = None,
     base: PathOrName | None = None,
     seed: int = 0,
-    vary_case: bool | None = None,
+    vary_case: bool = False,
     nested: bool = False,
     text: Texts | None = None,
     text_field: str | None = None,
