@@ -12,6 +12,10 @@ from spacy.vocab import Vocab
 UNKNOWN, INSIDE, OUTSIDE, BEGIN = range(4)
 # The span group in which the readers put rejected spans, and the presets look for them.
 INCORRECT_SPANS = "incorrect_spans"
+# The span group in which the readers put all the spans of a corpus that has overlaps.
+ALL_SPANS = "sc"
+# The field in which `tag` lists the entities under its least probability, which are unknown.
+UNSURE_FIELD = "unsure_ents"
 # The span group whose spans each say that no entity of their label has any of their tokens.
 ABSENT_LABELS = "absent_labels"
 
@@ -40,3 +44,8 @@ def leave_open(doc: Doc, labels: Sequence[str]) -> Doc:
     ]
     doc.set_ents([], missing=[doc[start:end] for start, end in runs], default="unmodified")
     return doc
+
+
+def all_spans(doc: Doc, key: str = ALL_SPANS) -> list[Span]:
+    """The doc's gold spans, nested ones included. Flat data has them in `doc.ents` only."""
+    return list(doc.spans.get(key, doc.ents))
