@@ -18,7 +18,7 @@ _PREFIXED = re.compile(r"([BIESLUM])[-_](\S.*)|([BIESLUM])", re.IGNORECASE)
 _SUFFIXED = re.compile(r"(\w.*)[-_]([BIESLUM])")
 _SEVERAL = re.compile(r"[,;|+#\s][BIESLU][-_]\w")
 # What stands for `O` in a file that has none, if it is the commonest tag there.
-_OUTSIDE_WORDS = re.compile(
+OUTSIDE_WORDS = re.compile(
     r"(?i)other|others|out|outside|none|null|nil|n/?a|non?[-_ ]?(ent(ity)?|ne)|\*"
 )
 _PREFIXES = {"iob1": "BI", "iob2": "BI", "bioes": "BIES", "biluo": "BILU", "bmes": "BMES"}
@@ -115,7 +115,7 @@ class Scheme:
             return options.outside
         counts = Counter(names[tag] for sentence in sentences for tag in sentence.tags)
         [(commonest, _)] = counts.most_common(1)
-        return commonest if _OUTSIDE_WORDS.fullmatch(commonest) else None
+        return commonest if OUTSIDE_WORDS.fullmatch(commonest) else None
 
     def _name_integers(self, first_lines: dict[str, int]) -> dict[str, str]:
         written = set(first_lines) - set(BLANK)

@@ -127,11 +127,9 @@ class _Parser:
 
 
 def _may_hold_records(value: Any, text_field: str) -> bool:
-    if (
-        not isinstance(value, dict)
-        or "tokens" in value
-        or isinstance(value.get("data"), dict | str)
-    ):
+    if not isinstance(value, dict) or isinstance(value.get("tokens"), list):
+        return False
+    if isinstance(value.get("data"), dict | str):  # one of Label Studio's tasks
         return False
     field = match_field(value, text_field)
     return field is None or isinstance(value[field], dict)

@@ -13,7 +13,10 @@ class Witness:
 
     def __init__(self, folder):
         self.folder = Path(folder)
+        self.is_broken = False
         self.note("loaded")
+        if self.node() != "-" and (self.folder / "kills-workers").exists():
+            os.kill(os.getpid(), signal.SIGKILL)
 
     def note(self, event):
         with (self.folder / "events").open("a") as file:
@@ -31,7 +34,10 @@ class Witness:
 
     def __call__(self, doc):
         cue = doc.text.split(" ")[0]
-        if cue == "RAISE":
+        self.is_broken |= cue == "BREAK"
+        if cue == "DISK":
+            raise OSError(28, "No space left on device")
+        if cue == "RAISE" or self.is_broken:
             raise KeyError("on cue")
         if cue == "PRINT":
             print("noise")

@@ -50,7 +50,7 @@ def isolated(tmp_path_factory):
         "PYTHONPATH": str(home),
     }
 
-    def run(folder, *command):
+    def run(folder, *command, expected="Tagged"):
         with (folder / "log").open("w") as log:
             process = subprocess.Popen(
                 [*namespace, *command],
@@ -66,7 +66,7 @@ def isolated(tmp_path_factory):
             with suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
         said = (folder / "log").read_text()
-        assert "Tagged" in said, said
+        assert expected in said, said
         return SimpleNamespace(folder=folder, code=process.returncode, said=said)
 
     return run
@@ -142,3 +142,20 @@ def test_a_local_cluster_reads_and_writes_parquet(isolated, witness, tmp_path):
     # The cluster ran under the command's own settings, and they are gone.
     [(_, _, home)] = read_events(tmp_path, "NOTE")
     assert Path(home).name.startswith("lstm-crf-home-") and not Path(home).exists()
+
+
+def test_a_pipeline_that_kills_each_worker_as_it_loads_ends_the_run(isolated, witness, tmp_path):
+    (tmp_path / "kills-workers").touch()
+    (tmp_path / "in.txt").write_text("Ada")
+    run = isolated(tmp_path, *TAG, "model", "in.txt", "out", "--ray", expected="4 workers died")
+    assert run.code == 1 and not list(tmp_path.glob("*out*"))
+
+
+def test_the_pool_grows_with_the_cluster(isolated, witness, tmp_path):
+    (tmp_path / "in").mkdir()
+    for number in range(12):
+        (tmp_path / f"in/{number}.txt").write_text("MEET\n" + ("Ada " * 99 + "\n") * 300)
+    cluster = [sys.executable, Path(__file__).with_name("two_nodes.py"), "--late"]
+    run = isolated(tmp_path, *cluster, *TAG, "model", "in", "out", "--ray")
+    assert run.code == 0 and "Workers on Ray: 1" in run.said
+    assert len({node for _, node, _ in read_events(tmp_path, "MEET")}) == 2

@@ -6,9 +6,22 @@ Only `test_ray.py` runs this, inside a network namespace.
 import os
 import subprocess
 import sys
+import time
+from pathlib import Path
 
 import ray
 from ray.cluster_utils import Cluster
+
+
+def grow(cluster, command):
+    """Add the second node only once a worker on the first has rows."""
+    cluster.add_node(num_cpus=1, include_dashboard=False)
+    with subprocess.Popen(command, env=os.environ | {"RAY_ADDRESS": cluster.address}) as process:
+        events = Path("events")
+        while process.poll() is None and not (events.exists() and "MEET" in events.read_text()):
+            time.sleep(0.2)
+        cluster.add_node(num_cpus=2)
+    return process.returncode
 
 
 def main(command):
@@ -16,6 +29,8 @@ def main(command):
     os.environ["RAY_USAGE_STATS_REPORT_URL"] = ""
     cluster = Cluster()
     try:
+        if command[0] == "--late":
+            return grow(cluster, command[1:])
         cluster.add_node(num_cpus=2, resources={"head": 1}, include_dashboard=False)
         cluster.add_node(num_cpus=1)
         ray.init(cluster.address)

@@ -118,3 +118,11 @@ def test_check_on_sound_data_with_vectors(run):
     result = run("check train --vectors vectors", train=train)
     assert "75.0% of tokens, 50.0% of those in entities; most often without: 'Bo'" in result.stdout
     assert result.exit_code == 0 and "Nothing else to report" in result.stdout
+
+
+def test_check_counts_overlaps_and_names_the_flag(run):
+    spans = [[0, 3, "ORG"], [0, 2, "ORG"], [2, 3, "LOC"], [4, 5, "LOC"]]
+    data = json.dumps({"tokens": ["Old", "FC", "Oslo", "beat", "Rome"], "spans": spans})
+    output = run("check data", data=data).stdout
+    assert "would lose 2 of 4 spans; train with --nested" in output
+    assert "but for 1 inside a span of their own label" in output

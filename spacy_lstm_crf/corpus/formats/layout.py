@@ -10,8 +10,8 @@ from spacy.glossary import GLOSSARY
 
 from ..problems import NoAnnotation
 from ..records import Reading
-from ..tags import BLANK, OUTSIDE, entities_in, is_integer, split_tag
-from .cells import Row
+from ..tags import BLANK, OUTSIDE, OUTSIDE_WORDS, entities_in, is_integer, split_tag
+from .cells import Row, is_labelled_tag
 from .header import SENTENCE, TAG, TEXT, WORD, chosen_column, named
 
 PARTS_OF_SPEECH = {name for name in GLOSSARY if name == name.upper()}
@@ -48,7 +48,15 @@ class Column:
     def has_tags(self) -> bool:
         outside = max(self.filled["O"], self.filled["o"])
         mostly_outside = outside >= max(1, 0.15 * self.filled.total())
-        return self.has_prefixed_tags or mostly_outside
+        commonest, number = max(self.filled.items(), key=lambda pair: pair[1], default=("", 0))
+        has_own_outside = number > max(1, self.filled.total() / 2) and (
+            bool(OUTSIDE_WORDS.fullmatch(commonest))
+            or (
+                len(self.filled) == len(self.prefixed) + 1
+                and any(map(is_labelled_tag, self.prefixed))
+            )
+        )
+        return self.has_prefixed_tags or mostly_outside or has_own_outside
 
     @cached_property
     def tagged(self) -> set[int]:

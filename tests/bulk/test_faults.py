@@ -1,0 +1,177 @@
+"""What a run must never lose: a row's fields, an earlier output, or the entities it doubted."""
+
+import bz2
+import json
+import lzma
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import spacy
+
+from spacy_lstm_crf.bulk import BatchTagger
+from spacy_lstm_crf.bulk.parts import new_folder
+from spacy_lstm_crf.corpus import read_corpus
+from spacy_lstm_crf.errors import InputError
+from spacy_lstm_crf.files import replacing
+
+from ..corpus.test_shapes import as_workbook, as_zip
+from .conftest import parse_jsonl
+
+posix = pytest.mark.skipif(os.name != "posix", reason="needs modes, links and /dev/stdout")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Phone, text, or visit Ivo in Lisbon.\n",
+        "Call, text, email\nParis, London, Rome\n",
+        "Ways to reach us\nphone; text; post\nAda; or Bo; or Cy\n",
+    ],
+)
+def test_prose_is_never_a_table(tag, text):
+    assert [row["text"] for row in tag("-", stdin=text).rows] == text.splitlines()
+
+
+@pytest.mark.parametrize(
+    "name, write",
+    [
+        ("in.txt.bz2", lambda: bz2.compress(b"Ada\nParis\n")),
+        ("in", lambda: lzma.compress(b"id,text\n1,Ada\n2,Paris\n")),
+        ("in.zip", lambda: as_zip({"b.txt": "Paris", "a/a.csv": "text\nAda", "c.png": "\0"})),
+        (
+            "in.xlsx",
+            lambda: as_workbook([["sums"], [2]], [["n", "Text"], [1, "Ada"], [2, "Paris"]]),
+        ),
+        ("in.json", lambda: json.dumps([{"text": "Ada"}, {"text": "Paris"}], indent=1).encode()),
+        ("in.json", lambda: b'{"data": [{"text": "Ada"}, {"text": "Paris"}]}'),
+        ("in.json", lambda: b'["Ada", "Paris"]'),
+    ],
+)
+def test_containers(tag, name, write):
+    Path(name).write_bytes(write())
+    result = tag(name)
+    assert [row["ents"][0]["label"] for row in result.rows] == ["PER", "LOC"] and result.code == 0
+
+
+def test_stray_quotes_are_each_read_a_few_times(tag, monkeypatch):
+    from spacy_lstm_crf.sources.quoting import Records
+
+    calls = []
+    next_line = Records._next_line
+    monkeypatch.setattr(Records, "_next_line", lambda self: calls.append(1) or next_line(self))
+    Path("in.csv").write_text("id,text\n" + 'a","b\n' * 500)
+    assert len(tag("in.csv").rows) == 500 and len(calls) < 5000
+
+
+def test_a_rows_own_error_is_kept(tag):
+    [row] = tag("-", stdin='{"text": null, "error": "mine"}').rows
+    assert row["error"] == "mine" and "not a string" in row["tag_error"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["a" * 200_000 + "?" * 1500, "(" * 1500 + "a" * 200_000, ("b" * 9000 + "'s" * 400 + " ") * 9],
+    ids=range(3),
+)
+def test_words_that_would_stall_the_tokenizer_are_bad_rows(rules, text):
+    assert "too many symbols" in BatchTagger(rules)([text])[0]["error"]
+
+
+def test_a_long_word_with_symbols_inside_is_tagged(rules):
+    assert BatchTagger(rules)([("x" * 40 + "/") * 1500]) == [{"ents": []}]
+
+
+@posix
+def test_standard_output_by_name_is_added_to(rules, tmp_path):
+    (tmp_path / "log").write_text("{}\n")
+    with (tmp_path / "log").open("a") as log:
+        command = [sys.executable, "-m", "spacy", "lstm-crf", "tag", rules, "-", "/dev/stdout"]
+        subprocess.run(command, input=b"Ada", stdout=log, check=True)
+    assert [row.get("text") for row in parse_jsonl((tmp_path / "log").read_bytes())] == [
+        None,
+        "Ada",
+    ]
+
+
+@posix
+def test_replacing_keeps_the_mode_and_the_link_and_clears_what_killed_runs_left(tmp_path):
+    (real := tmp_path / "real").write_text("old")
+    real.chmod(0o600)
+    (link := tmp_path / "link").symlink_to(real)
+    with subprocess.Popen(["true"]) as ended:
+        pass
+    for pid in (ended.pid, os.getppid()):
+        (tmp_path / f".real.{pid}.partial").touch()
+    with replacing(link) as partial:
+        partial.write_text("new")
+        assert partial.stat().st_mode & 0o777 == 0o600
+    assert real.read_text() == "new" and real.stat().st_mode & 0o777 == 0o600 and link.is_symlink()
+    assert sorted(os.listdir(tmp_path)) == [f".real.{os.getppid()}.partial", "link", "real"]
+
+
+@pytest.mark.parametrize(
+    "texts, flags, message",
+    [
+        ("Ada\nDISK\nAda", [], "No space left"),
+        ("Ada\nDISK\nAda", ["--n-process", "2"], "No space left"),
+        ("Ada\nBREAK\nAda", [], "cannot go on"),
+        ("Ada\nRAISE\nRAISE", [], "2 of 3 rows are bad"),
+    ],
+)
+def test_failed_rows_never_replace_good_output(tag, witness, texts, flags, message):
+    if flags and sys.platform != "linux":
+        pytest.skip("only forked workers inherit the component")
+    Path("in.txt").write_text(texts)
+    Path("out.jsonl").write_text("old")
+    result = tag("in.txt", "out.jsonl", *flags, model=witness)
+    assert result.code == 1 and message in result.said
+    assert Path("out.jsonl").read_text() == "old" and not list(Path().glob(".*"))
+
+
+def test_an_error_cannot_drive_the_terminal(tag):
+    Path("\x1b[2J.csv").write_text("body\na")
+    assert "Error: \\x1b[2J.csv" in tag("\x1b[2J.csv").said
+
+
+def test_parts_that_cannot_be_renamed_are_kept(tmp_path):
+    refusal = pytest.raises(InputError, match="All the output is in .*complete")
+    with refusal, new_folder(tmp_path / "out") as folder:
+        (folder / "part").write_text("rows")
+        (tmp_path / "out").write_text("made meanwhile")
+    assert [path.read_text() for path in tmp_path.glob(".*.complete/part")] == ["rows"]
+
+
+def test_a_gpu_that_is_not_there_is_named(tag):
+    result = tag("-", "-", "--gpu-id", "99", stdin="Ada")
+    assert result.code == 1 and "GPU 99 cannot be used" in result.said
+
+
+@pytest.mark.parametrize("without", ["lstm_crf_spans", "lstm_crf_ner"])
+def test_entities_under_min_prob_are_unknown_when_the_output_is_read(tag, without):
+    folder = Path(__file__).parents[1] / "release/pipelines/format-2"
+    nlp = spacy.load(folder)
+    nlp.remove_pipe(without)
+    nlp.to_disk("model")
+    texts = list(json.loads((folder / "expected.json").read_text()))
+    lines = "".join(json.dumps({"body": text}) + "\n" for text in [*texts, None])
+    flags = ["--text-field", "body"]
+    found = [row["ents"] for row in tag("-", "-", *flags, model="model", stdin=lines).rows[:-1]]
+    docs = [list(doc.spans.get("sc", doc.ents)) for doc in nlp.pipe(texts)]
+    assert [[e["text"] for e in ents] for ents in found] == [[s.text for s in doc] for doc in docs]
+    least = sorted(ent["prob"] for ents in found for ent in ents)[2]
+    tag("-", "out.jsonl", *flags, "--min-prob", str(least), model="model", stdin=lines)
+    corpus = read_corpus("out.jsonl", nlp)
+    assert [doc.text for doc in corpus.docs] == texts
+    doubted = [
+        {token.ent_iob_ for token in doc.char_span(ent["start"], ent["end"])}
+        for doc, ents in zip(corpus.docs, found, strict=True)
+        for ent in ents
+        if ent["prob"] < least
+    ]
+    assert len(doubted) == 2 and "O" not in set().union(*doubted)
+    assert (
+        sum(len(doc.spans.get("sc", doc.ents)) for doc in corpus.docs) == sum(map(len, found)) - 2
+    )
