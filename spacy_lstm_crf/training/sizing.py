@@ -10,6 +10,9 @@ FULL_SIZE = 200_000
 _POWER = 0.65
 _FEWEST_STEPS = 300
 _EVALUATIONS = 8
+LITTLE_DATA = 20_000  # words
+_ENCODER_FOR_LITTLE_DATA = {"word_width": 2, "dropout_per_token": True, "whitening_power": 0.1}
+_RATE_FOR_LITTLE_DATA = 0.005
 
 
 def steps_for_size(config: Config, n_words: int) -> dict[str, Any]:
@@ -20,3 +23,13 @@ def steps_for_size(config: Config, n_words: int) -> dict[str, Any]:
         "training.max_steps": int(steps),
         "training.eval_frequency": -(-int(steps) // _EVALUATIONS),
     }
+
+
+def leaning_on_vectors(config: Config) -> dict[str, Any]:
+    """Overrides of `default` for under `LITTLE_DATA` words, where there are word vectors.
+
+    Too few words are seen to learn embeddings for them, or to use the vectors' minor axes.
+    """
+    encoder = f"components.{config['nlp']['pipeline'][-1]}.model.tok2vec"
+    overrides = {f"{encoder}.{name}": value for name, value in _ENCODER_FOR_LITTLE_DATA.items()}
+    return overrides | {"training.optimizer.learn_rate.peak_rate": _RATE_FOR_LITTLE_DATA}

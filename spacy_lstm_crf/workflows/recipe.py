@@ -11,7 +11,10 @@ from thinc.api import Config
 
 from ..errors import InputError
 from ..training.presets import choose_config
-from ..training.sizing import steps_for_size
+from ..training.sizing import LITTLE_DATA, leaning_on_vectors, steps_for_size
+
+# A teacher's labels are regular, and so quick to learn. This many words get the steps of one.
+_TAUGHT_FOR_LABELLED = 12
 
 
 @dataclass(frozen=True)
@@ -54,9 +57,12 @@ class Recipe:
         every = self._preset["nlp"]["pipeline"]
         return training["frozen_components"] if training["before_to_disk"] else every
 
-    def config(self, n_words: int) -> Config:
-        """The config for a corpus of this size, with the user's overrides."""
-        sized = steps_for_size(self._preset, n_words)
+    def config(self, n_words: int, n_taught_words: int = 0) -> Config:
+        """The config for so many labelled and taught words, with the user's overrides."""
+        sized = steps_for_size(self._preset, n_words + n_taught_words // _TAUGHT_FOR_LABELLED)
+        is_little = n_words + n_taught_words < LITTLE_DATA
+        if is_little and self.vectors and self.preset in (None, "default"):
+            sized |= leaning_on_vectors(self._preset)
         overrides = {"system.seed": self.seed, **sized, **self.overrides}
         text = self._preset.to_str(interpolate=False)
         return util.load_config_from_str(text, overrides=overrides, interpolate=False)

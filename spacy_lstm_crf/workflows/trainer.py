@@ -28,8 +28,6 @@ from .recipe import Recipe
 _MOST_PROCESSES = 6
 # With fewer steps in all, starting the processes takes longer than they save.
 _FEWEST_STEPS_FOR_PROCESSES = 600
-# A teacher's labels are regular, and so quick to learn. This many words get the steps of one.
-_TAUGHT_FOR_LABELLED = 12
 
 
 @dataclass(frozen=True)
@@ -102,9 +100,7 @@ class Trainer:
             shutil.copyfile(shard, folder / "train" / f"{place:05}.spacy")
         write_docs(task.dev, folder / "dev.spacy")
         srsly.write_json(folder / "labels.json", list(task.labels))
-        config = self.recipe.config(
-            count_tokens(task.docs) + task.n_shard_words // _TAUGHT_FOR_LABELLED
-        )
+        config = self.recipe.config(count_tokens(task.docs), task.n_shard_words)
         config["paths"].update(train=str(folder / "train"), dev=str(folder / "dev.spacy"))
         labels = {"@readers": "spacy.read_labels.v1", "path": str(folder / "labels.json")}
         if not self.recipe.base:
