@@ -37,6 +37,14 @@ def test_counts(english, name, documents, sentence_count, entity_count):
     assert sentence_count is None or len(sentences(corpus)) == sentence_count
 
 
+@pytest.mark.parametrize(
+    "name, span_count", [("genia/dev.jsonl.gz", 4337), ("germeval2014/dev.iob2.gz", 2886)]
+)
+def test_nested_counts(english, name, span_count):
+    docs = read_corpus(CORPORA / name, english).docs
+    assert sum(len(doc.spans["sc"]) for doc in docs) == span_count
+
+
 def test_every_doccano_span_is_kept_or_reported(english):
     corpus = read_corpus(CORPORA / "formats/doccano", english)
     kinds = Counter(problem.kind for problem in corpus.problems)
