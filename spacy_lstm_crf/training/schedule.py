@@ -1,7 +1,7 @@
 """`spacy_lstm_crf.linear_decay.v1`: the presets' learning rate."""
 
-from collections.abc import Iterable
-from itertools import count, repeat
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 
 from thinc.api import registry
 
@@ -17,8 +17,20 @@ def linear_decay(peak_rate: float, warmup_steps: int, total_steps: int | str) ->
     steps the schedule. It gets a constant rate of at most spaCy's default.
     """
     if isinstance(total_steps, str):
-        yield from repeat(min(peak_rate, 0.001))
-        return
-    for step in count():
-        left = max(0.0, 1 - step / total_steps) if total_steps else 1.0
-        yield peak_rate * min(1.0, (step + 1) / max(warmup_steps, 1)) * left
+        return _Rates(min(peak_rate, 0.001), warmup_steps=1, total_steps=0)
+    return _Rates(peak_rate, warmup_steps, total_steps)
+
+
+@dataclass
+class _Rates(Iterator[float]):
+    """No generator, since a pipeline holds its optimizer and has to be pickled."""
+
+    peak_rate: float
+    warmup_steps: int
+    total_steps: int
+    step: int = 0
+
+    def __next__(self) -> float:
+        left = max(0.0, 1 - self.step / self.total_steps) if self.total_steps else 1.0
+        self.step += 1
+        return self.peak_rate * min(1.0, self.step / max(self.warmup_steps, 1)) * left

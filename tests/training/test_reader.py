@@ -1,3 +1,5 @@
+import pickle
+
 import pytest
 import spacy
 from spacy.tokens import Doc, DocBin, Span
@@ -6,6 +8,7 @@ from spacy.training import Example
 from spacy_lstm_crf.errors import InputError
 from spacy_lstm_crf.models.cuts import MAX_WINDOW
 from spacy_lstm_crf.training import create_batcher, create_corpus, linear_decay
+from spacy_lstm_crf.training.presets import preset_config
 
 NLP = spacy.blank("en")
 
@@ -78,3 +81,27 @@ def test_case_varies_afresh_in_each_epoch():
 )
 def test_the_learning_rate(total, rates):
     assert [rate for rate, _ in zip(linear_decay(1.0, 2, total), range(6), strict=False)] == rates
+
+
+@pytest.mark.parametrize(
+    "settings, lengths",
+    [
+        ({"max_length": 11}, [10, 5, 5, 5]),
+        ({"max_length": 5}, []),
+        ({"limit": 1}, [10]),
+        ({"gold_preproc": True}, [5] * 5),
+        ({"augmenter": lambda nlp, example: [example] * 2}, [10, 10, 15, 15]),
+    ],
+)
+def test_the_settings_of_spacys_own_reader(tmp_path, settings, lengths):
+    examples = read(tmp_path, [sentence_docs(2), sentence_docs(3)], **settings)
+    assert [len(example) for example in examples] == lengths
+    assert all(5 * len(example.reference.ents) == len(example) for example in examples)
+
+
+def test_a_pipeline_pickles_with_its_schedule():
+    nlp = spacy.util.load_model_from_config(preset_config())
+    nlp.resume_training()
+    optimizer = pickle.loads(pickle.dumps(nlp))._optimizer
+    optimizer.step_schedules()
+    assert optimizer.learn_rate == 0.001
