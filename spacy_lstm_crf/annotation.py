@@ -1,6 +1,7 @@
 """How annotation is kept on a `Doc`, and a copy without it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from hashlib import sha256
 from typing import Any
 
 import numpy
@@ -16,6 +17,8 @@ INCORRECT_SPANS = "incorrect_spans"
 ALL_SPANS = "sc"
 # The field in which `tag` lists the entities under its least probability, which are unknown.
 UNSURE_FIELD = "unsure_ents"
+# The field in which `suggest` leaves a mark of its spans, for a tool that cannot tell them apart.
+SUGGESTION_FIELD = "suggestion"
 # The span group whose spans each say that no entity of their label has any of their tokens.
 ABSENT_LABELS = "absent_labels"
 
@@ -49,3 +52,8 @@ def leave_open(doc: Doc, labels: Sequence[str]) -> Doc:
 def all_spans(doc: Doc, key: str = ALL_SPANS) -> list[Span]:
     """The doc's gold spans, nested ones included. Flat data has them in `doc.ents` only."""
     return list(doc.spans.get(key, doc.ents))
+
+
+def suggestion_mark(spans: Iterable[tuple[int, int, str]]) -> str:
+    """A short string that changes if any of these spans does."""
+    return "lstm-crf:" + sha256(ascii(sorted(spans)).encode()).hexdigest()[:12]

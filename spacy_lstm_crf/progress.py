@@ -2,13 +2,15 @@
 
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import TypeVar
 
 from tqdm import tqdm
 
 _SECONDS_BEFORE_ESTIMATE = 10
+Item = TypeVar("Item")
 
 
 def duration(seconds: float) -> str:
@@ -31,6 +33,10 @@ class Console:
             shown = (char if char.isprintable() else ascii(char)[1:-1] for char in line)
             encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
             print("".join(shown).encode(encoding, "backslashreplace").decode(encoding), flush=True)
+
+    def counted(self, items: Iterable[Item], unit: str) -> Iterable[Item]:
+        """The items, with a running count of them on a terminal."""
+        return tqdm(items, unit=f" {unit}s", leave=False, disable=True if self.quiet else None)
 
     @contextmanager
     def progress(self, title: str) -> Iterator[Callable[[float], None]]:

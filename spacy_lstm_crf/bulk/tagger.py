@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from itertools import islice
 from pathlib import Path
 from typing import Any
 from unicodedata import normalize
@@ -10,7 +9,6 @@ from unicodedata import normalize
 import spacy
 from spacy.language import Language
 from spacy.pipeline.transition_parser import Parser
-from spacy.tokenizer import Tokenizer
 
 from ..annotation import UNSURE_FIELD
 from ..corpus.language import too_many_symbols
@@ -18,9 +16,8 @@ from ..errors import InputError
 from ..sources.limits import MAX_ROW_CHARS
 from .composed import offsets_as_given
 from .findings import Finder, Finding
+from .kept_words import KeptWords
 
-KEPT_WORDS = 50_000
-KEPT_WORD_CHARS = 40
 _NO_MEMORY = re.compile("OutOfMemory|out of memory|allocate memory")  # as PyTorch and CuPy say it
 _PLAIN_TEXT = "Any pipeline can tag this."
 
@@ -42,7 +39,7 @@ class BatchTagger:
         # spaCy's limit on length guards the memory that its `parser` and `ner` need.
         if not any(isinstance(pipe, Parser) for _, pipe in self._nlp.pipeline):
             self._nlp.max_length = MAX_ROW_CHARS
-        self._kept_words: set[str] = set()
+        self._kept_words = KeptWords(self._nlp)
 
     def __call__(self, texts: Iterable[str]) -> list[dict[str, Any]]:
         """Give one row for each text: `{"ents": [{"start", "end", "label", "text", "prob"}]}`.
@@ -54,7 +51,7 @@ class BatchTagger:
         batch = list(texts)
         faults = [self._fault(text) for text in batch]
         sound = [text for text, fault in zip(batch, faults, strict=True) if not fault]
-        self._keep_words(sound)
+        self._kept_words.add(sound)
         rows = iter(self._tag(sound))
         return [{"ents": [], "error": fault} if fault else next(rows) for fault in faults]
 
@@ -71,23 +68,6 @@ class BatchTagger:
         except UnicodeEncodeError as error:
             return f"the text has half of a surrogate pair at offset {error.start}"
         return too_many_symbols(text, self._nlp)
-
-    def _keep_words(self, texts: list[str]) -> None:
-        """Put the stream's first distinct words into the vocabulary and the tokenizer's cache.
-
-        The tokenizer caches nothing inside a memory zone, and with an empty cache it is several
-        times slower. It still reads what was cached outside one.
-        """
-        tokenizer = self._nlp.tokenizer
-        room = KEPT_WORDS - len(self._kept_words)
-        if not room or not isinstance(tokenizer, Tokenizer):
-            return
-        tokenizer.max_cache_size = 2 * KEPT_WORDS
-        new = set(" ".join(texts).split()) - self._kept_words
-        # One word a call: the tokenizer also stops caching at a text's first special case.
-        for word in islice((word for word in new if len(word) <= KEPT_WORD_CHARS), room):
-            tokenizer(word)
-            self._kept_words.add(word)
 
     def _tag(self, texts: list[str]) -> list[dict[str, Any]]:
         try:

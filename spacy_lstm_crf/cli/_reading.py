@@ -71,11 +71,16 @@ _FLAGS = {
 
 
 def with_read_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the reader's flags in place of its parameter `options: ReadOptions`."""
+    """Give a command the reader's flags in place of its parameter `options: ReadOptions`.
+
+    A flag of the command's own keeps its name, and the reader's of that name is left out.
+    """
+    own = inspect.signature(command, eval_str=True).parameters
+    flags = {name: flag for name, flag in _FLAGS.items() if name not in own}
 
     @functools.wraps(command)
     def run(**arguments: Any) -> None:
-        values = {name: arguments.pop(name) for name in _FLAGS}
+        values = {name: arguments.pop(name) if name in flags else None for name in _FLAGS}
         if values["labels"] is not None:
             values["labels"] = [label.strip() for label in values["labels"].split(",")]
         for name in ("format", "separator", "scheme", "offsets", "ends"):
@@ -85,9 +90,8 @@ def with_read_options(command: Callable[..., None]) -> Callable[..., None]:
         command(**arguments, options=options)
 
     keyword = inspect.Parameter.KEYWORD_ONLY
-    own = inspect.signature(command, eval_str=True).parameters.values()
-    parameters = [each.replace(kind=keyword) for each in own if each.name != "options"]
-    for name, (annotation, option) in _FLAGS.items():
+    parameters = [each.replace(kind=keyword) for each in own.values() if each.name != "options"]
+    for name, (annotation, option) in flags.items():
         parameters.append(inspect.Parameter(name, keyword, default=option, annotation=annotation))
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {each.name: each.annotation for each in parameters}

@@ -1,44 +1,17 @@
 """`spacy lstm-crf train`."""
 
-import json
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 import typer
 
 from ..corpus import ReadOptions
-from ..errors import InputError
 from ._app import app, exit_on_bad_input
+from ._overrides import TakesOverrides, overrides_of
 from ._reading import with_read_options
 
 
-class _TakesOverrides(typer.core.TyperCommand):
-    """Takes out each `--section.key value` first, or its value would be read as DATA."""
-
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        words, rest = iter(args), []
-        ctx.meta["overrides"] = overrides = {}
-        for word in words:
-            name, equals, value = word.removeprefix("--").partition("=")
-            if word.startswith("--") and "." in name:
-                overrides[name] = value if equals else next(words, None)
-            else:
-                rest.append(word)
-        return super().parse_args(ctx, rest)
-
-
-def _parse_value(name: str, text: str | None) -> Any:
-    """As `spacy train` does: JSON if it is that, and else a string."""
-    if text is None or text.startswith("--"):
-        raise InputError(f"--{name} has no value.")
-    try:
-        return json.loads(text)
-    except ValueError:
-        return text
-
-
-@app.command("train", cls=_TakesOverrides)
+@app.command("train", cls=TakesOverrides)
 @with_read_options
 def train(
     context: typer.Context,
@@ -86,6 +59,11 @@ def train(
     taught: Path | None = typer.Option(
         None, metavar="PATH", help="Text that a teacher has labelled, such as the output of `tag`."
     ),
+    terms: list[str] | None = typer.Option(
+        None,
+        metavar="[LABEL=]FILE",
+        help="A list of terms, as evidence or, with no DATA, as labels. It can be repeated.",
+    ),
     max_words: int | None = typer.Option(
         None, metavar="N", help="How many words of the text to use.  [default: 300000]"
     ),
@@ -96,7 +74,7 @@ def train(
     *,
     options: ReadOptions,
 ) -> None:
-    """Train, calibrate and score a pipeline, from labelled data, raw text or both.
+    """Train, calibrate and score a pipeline, from labelled data, raw text and term lists.
 
     Any setting of the config can be given too, as in --training.max_steps 500.
     """
@@ -104,7 +82,6 @@ def train(
     from ..workflows.lesson import MAX_WORDS
 
     with exit_on_bad_input():
-        overrides = context.meta["overrides"]
         workflows.train(
             data,
             output,
@@ -122,11 +99,12 @@ def train(
             teacher=teacher,
             teacher_labels=teacher_labels,
             taught=taught,
+            terms=terms,
             max_words=MAX_WORDS if max_words is None else max_words,
             curve=curve,
             cores=cores,
             gpu_id=gpu_id,
             force=force,
-            overrides={name: _parse_value(name, value) for name, value in overrides.items()},
+            overrides=overrides_of(context),
             **asdict(options),
         )

@@ -4,9 +4,9 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
-# Each character of the scripts that are written without spaces counts as a word.
-_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
-WORD = re.compile(rf"[{_UNSPACED}]|[^\W{_UNSPACED}]+")
+from ..scripts import UNSPACED
+
+WORD = re.compile(rf"[{UNSPACED}]|[^\W{UNSPACED}]+")
 
 _SHORT_RUN, _LONG_RUN = 3, 8
 _SHARE_OF_DUPLICATE = 0.6
@@ -25,11 +25,44 @@ def _runs(words: tuple[str, ...], size: int) -> set[tuple[str, ...]]:
     return {words[start : start + size] for start in range(max(1, len(words) - size + 1))}
 
 
-def group_near_duplicates(texts: Sequence[str]) -> list[int]:
-    """For each text, the index of the first text of its group.
+class NearDuplicates:
+    """Texts, numbered as they are added, and a search for those that another nearly repeats.
 
-    Two texts are in one group if most of the shorter one's runs of three words are in the other.
+    It does so if most of the shorter one's runs of three words are in the other.
     """
+
+    def __init__(self) -> None:
+        self._holders: dict[int, list[int]] = defaultdict(list)
+        self._copies: dict[int, int] = {}
+        self._sizes: list[int] = []
+
+    def find(self, text: str) -> list[int]:
+        runs = _hashed_runs(text)
+        if hash(runs) in self._copies:
+            return [self._copies[hash(runs)]]
+        counts = Counter(other for run in runs for other in self._holders.get(run, ()))
+        # A few shared words, such as a heading that is a text of its own, are no copy.
+        return [
+            other
+            for other, shared in counts.items()
+            if shared >= max(_SHORT_RUN, _SHARE_OF_DUPLICATE * min(len(runs), self._sizes[other]))
+        ]
+
+    def add(self, text: str) -> None:
+        runs, number = _hashed_runs(text), len(self._sizes)
+        self._sizes.append(len(runs))
+        if self._copies.setdefault(hash(runs), number) == number:
+            for run in runs:
+                if len(self._holders[run]) < _TEXTS_FOR_RUN:
+                    self._holders[run].append(number)
+
+
+def _hashed_runs(text: str) -> frozenset[int]:
+    return frozenset(map(hash, _runs(_words(text), _SHORT_RUN)))
+
+
+def group_near_duplicates(texts: Sequence[str]) -> list[int]:
+    """For each text, the index of the first of the texts that it is linked to by near copies."""
     group = list(range(len(texts)))
 
     def first_of(index: int) -> int:
@@ -38,23 +71,12 @@ def group_near_duplicates(texts: Sequence[str]) -> list[int]:
             index = group[index]
         return index
 
-    holders: dict[tuple[str, ...], list[int]] = defaultdict(list)
-    copies: dict[frozenset[tuple[str, ...]], int] = {}
-    sizes = []
+    seen = NearDuplicates()
     for index, text in enumerate(texts):
-        runs = frozenset(_runs(_words(text), _SHORT_RUN))
-        sizes.append(len(runs))
-        group[index] = copies.setdefault(runs, index)
-        if group[index] != index:
-            continue
-        for other, shared in Counter(other for run in runs for other in holders[run]).items():
-            # A few shared words, such as a heading that is a text of its own, are no copy.
-            if shared >= max(_SHORT_RUN, _SHARE_OF_DUPLICATE * min(len(runs), sizes[other])):
-                earlier, later = sorted((first_of(index), first_of(other)))
-                group[later] = earlier
-        for run in runs:
-            if len(holders[run]) < _TEXTS_FOR_RUN:
-                holders[run].append(index)
+        for other in seen.find(text):
+            earlier, later = sorted((first_of(index), first_of(other)))
+            group[later] = earlier
+        seen.add(text)
     return [first_of(index) for index in range(len(texts))]
 
 

@@ -10,13 +10,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple, cast
 import numpy
 from spacy.tokens import Doc
 from spacy.util import registry
-from thinc.api import Model, to_numpy
+from thinc.api import Model, get_array_module, to_numpy
 from thinc.types import Floats2d
 
 from ..crf.tags import tags_among
 from ..crf.transitions import Transitions
 from ..errors import InputError
 from .encoder import encoder_of
+from .term_features import TermFeatures, term_features_of
 from .weights import Weights
 
 if TYPE_CHECKING:
@@ -49,29 +50,39 @@ class DecodingScores(NamedTuple):
 
 @registry.architectures("spacy_lstm_crf.CRFTagger.v1")
 def build_crf_tagger(
-    tok2vec: Model[list[Doc], list[Floats2d]], use_crf: bool = True
+    tok2vec: Model[list[Doc], list[Floats2d]],
+    use_crf: bool = True,
+    use_terms: bool = False,
+    term_dropout: float = 0.3,
 ) -> Model[list[Doc], TagScores]:
     """A model that scores the tags of one CRF, from the states that `tok2vec` gives.
 
-    Without `use_crf` it learns no transitions. `initialize` takes the number of labels as `Y`.
+    Without `use_crf` it learns no transitions. With `use_terms` it also weighs the matches of a
+    term list, of which training hides the share `term_dropout`. `initialize` takes the number of
+    labels as `Y`.
     """
-    return _build("crf_tagger", tok2vec, HeadWeights(use_crf=use_crf, crf_per_label=False))
+    head = HeadWeights(use_crf=use_crf, crf_per_label=False)
+    return _build("crf_tagger", tok2vec, head, TermFeatures(term_dropout) if use_terms else None)
 
 
 @registry.architectures("spacy_lstm_crf.SpanCRFTagger.v1")
 def build_span_crf_tagger(
-    tok2vec: Model[list[Doc], list[Floats2d]],
+    tok2vec: Model[list[Doc], list[Floats2d]], use_terms: bool = False, term_dropout: float = 0.3
 ) -> Model[list[Doc], TagScores]:
     """A model that scores the tags of one CRF for each label, from the states of `tok2vec`.
 
-    `initialize` takes the number of labels as `Y`.
+    The other settings are as for `build_crf_tagger`, and so is `initialize`.
     """
-    return _build("span_crf_tagger", tok2vec, HeadWeights(use_crf=True, crf_per_label=True))
+    head, terms = HeadWeights(use_crf=True, crf_per_label=True), TermFeatures(term_dropout)
+    return _build("span_crf_tagger", tok2vec, head, terms if use_terms else None)
 
 
-def _build(name: str, tok2vec: Model, head: "HeadWeights") -> Model[list[Doc], TagScores]:
+def _build(
+    name: str, tok2vec: Model, head: "HeadWeights", terms: TermFeatures | None
+) -> Model[list[Doc], TagScores]:
+    shims = [head, terms] if terms else [head]
     return Model(
-        name, _forward, init=_init, layers=[tok2vec], refs={"tok2vec": tok2vec}, shims=[head]
+        name, _forward, init=_init, layers=[tok2vec], refs={"tok2vec": tok2vec}, shims=shims
     )
 
 
@@ -124,6 +135,8 @@ def _init(model: Model, X: list[Doc], Y: int) -> None:
     tok2vec = model.layers[0]
     tok2vec.initialize(X=X)
     width = tok2vec.maybe_get_dim("nO") or tok2vec.predict(X)[0].shape[1]
+    if terms := term_features_of(model):
+        width += terms.width
     cast(HeadWeights, head_of(model)).initialize(input_width=width, n_labels=Y)
 
 
@@ -135,11 +148,16 @@ def _forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[TagScores, 
         return _predict(model, head, docs), lambda d_scores: []
 
     states, backprop_states = model.layers[0](docs, is_train)
-    scores, backprop_scores = head.trainable.run_for_update(xp.concatenate(states))
+    inputs = xp.concatenate(states)
+    width = inputs.shape[1]
+    if terms := term_features_of(model):
+        inputs = xp.hstack([inputs, xp.asarray(terms.of_docs(docs, is_train=True))])
+    scores, backprop_scores = head.trainable.run_for_update(inputs)
 
     def backprop(d_scores: TagScores) -> list[Doc]:
         ends = numpy.cumsum([len(doc) for doc in docs])[:-1].tolist()
-        return backprop_states(xp.split(backprop_scores(d_scores), ends))
+        d_states = xp.ascontiguousarray(backprop_scores(d_scores)[:, :width])
+        return backprop_states(xp.split(d_states, ends))
 
     return TagScores(*scores), backprop
 
@@ -153,10 +171,22 @@ def _states(tok2vec: Model, docs: list[Doc]) -> Iterator[Floats2d]:
         )
 
 
+def _head_inputs(model: Model, docs: list[Doc]) -> Iterator[Floats2d]:
+    """The states, a stretch of tokens at a time, with any term features beside them."""
+    terms = term_features_of(model)
+    features = terms.of_docs(docs) if terms else None
+    for states in _states(model.layers[0], docs):
+        if features is not None:
+            xp = get_array_module(states)
+            own, features = features[: len(states)], features[len(states) :]
+            states = xp.hstack([states, xp.asarray(own)])
+        yield states
+
+
 def _predict(model: Model, head: HeadWeights, docs: list[Doc]) -> TagScores:
     emissions: Any = model.ops.alloc2f(sum(map(len, docs)), len(head.arrays["bias"]), zeros=False)
     end = 0
-    for states in _states(model.layers[0], docs):
+    for states in _head_inputs(model, docs):
         start, end = end, end + len(states)
         if head.uses_kernels:
             head.frozen.emit(to_numpy(states), emissions[start:end])
@@ -173,7 +203,7 @@ def scores_to_decode(model: Model, docs: list[Doc]) -> list[DecodingScores]:
         getters = [own.emissions.__getitem__ for own in model.predict(docs).by_crf()]
     else:
         none = numpy.zeros((0, frozen.emit.depth), "float32")
-        states = numpy.concatenate([none, *map(to_numpy, _states(model.layers[0], docs))])
+        states = numpy.concatenate([none, *map(to_numpy, _head_inputs(model, docs))])
         getters = [partial(_emit, layer, states) for layer in frozen.emit_by_crf]
     return list(map(DecodingScores, getters, frozen.transitions))
 

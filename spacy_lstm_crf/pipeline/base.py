@@ -20,6 +20,8 @@ from ..errors import InputError
 from ..models import TagScores
 from ..models.encoder import find_encoders
 from ..models.tagger import head_of
+from ..models.term_features import TermFeatures, term_features_of
+from ..models.term_list import TermList
 from ..nn import require_torch
 from .constraints import Constraints
 from .decoding import Decoder
@@ -142,6 +144,30 @@ class CRFPipe(SavedPipe):
         self.vocab.strings.add(label)
         return 1
 
+    def add_terms(self, label: str, terms: Iterable[str]) -> None:
+        """Add `terms` to the term list under `label`, which takes effect at once.
+
+        After training, `label` must be one that the list had then.
+        """
+        if isinstance(terms, str):
+            raise InputError(f"add_terms takes a list of terms, such as [{terms!r}].")
+        features = self._term_features
+        if self._head.is_initialized and label not in features.terms.labels:
+            raise InputError(
+                f"'{self.name}' has learned to weigh terms of {', '.join(features.terms.labels)}, "
+                f"and not of {label!r}. Train again with that list too."
+            )
+        patterns = ({"label": label, "pattern": term} for term in terms)
+        features.terms = features.terms.extended(patterns, self.vocab)
+
+    @property
+    def _term_features(self) -> TermFeatures:
+        if features := term_features_of(self.model):
+            return features
+        raise InputError(
+            f"'{self.name}' uses no term list. Train it with --terms, or set its model's use_terms."
+        )
+
     def set_output(self, nO: int) -> None:
         raise NotImplementedError(f"'{self.name}' is resized by add_label, one label at a time.")
 
@@ -151,12 +177,18 @@ class CRFPipe(SavedPipe):
         *,
         nlp: Language | None = None,
         labels: list[str] | None = None,
+        terms: Iterable[Any] | None = None,
     ) -> None:
         """Take the labels from `labels` or else from the examples, and start from fresh weights.
 
         Only the examples' first million words are read. `update` adds labels that come later.
+        `terms` are `entity_ruler` patterns, for a model that has `use_terms`.
         """
         require_torch()
+        if terms is not None:
+            self._term_features.terms = TermList().extended(terms, self.vocab)
+        if term_features_of(self.model) and not len(self._term_features.terms):
+            raise InputError(f"'{self.name}' has use_terms, so `initialize` needs some `terms`.")
         sample: list[Doc] = []
         found: set[str] = set()
         counts: Counter[str] = Counter()

@@ -1,8 +1,9 @@
 """Running a pipeline on annotated docs, and setting its entities beside the gold ones."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
+import numpy
 from spacy.language import Language
 from spacy.tokens import Doc, Span
 
@@ -28,6 +29,8 @@ class Comparison:
     sentence_starts: list[int]
     n_tokens: int
     n_unknown_tokens: int
+    # For a gold entity, the probability that the model gives to any entity on its words.
+    nearby_probs: dict[Entity, float] = field(default_factory=dict)
 
     @property
     def counts(self) -> Counts:
@@ -57,7 +60,7 @@ def compare(gold: Doc, predicted: Doc, spans_key: str | None = None) -> Comparis
         is_unknown[token.idx : token.idx + len(token)] = b"\1" * len(token)
     scored: list[Entity] = []
     unscored: list[Entity] = []
-    for entity in _predictions(predicted, spans_key):
+    for entity in predictions_of(predicted, spans_key):
         (unscored if any(is_unknown[entity.start : entity.end]) else scored).append(entity)
     return Comparison(
         text=text,
@@ -90,7 +93,8 @@ def predict_and_compare(
         )
 
 
-def _predictions(doc: Doc, spans_key: str | None) -> list[Entity]:
+def predictions_of(doc: Doc, spans_key: str | None) -> list[Entity]:
+    """The doc's entities or, with `spans_key`, that group's spans, with their probabilities."""
     if spans_key:
         group = doc.spans[spans_key]
         return list(map(_entity, group, map(float, group.attrs["scores"])))
@@ -121,4 +125,8 @@ def _with_gold_probs(comparison: Comparison, predicted: Doc, nlp: Language) -> C
         for span, prob in pipe.span_probs(predicted, min_prob=LEAST_GOLD_PROB):
             probs[_entity(span)] = max(prob, probs.get(_entity(span), 0.0))
     gold = [replace(entity, prob=probs.get(entity, 0.0)) for entity in comparison.gold]
-    return replace(comparison, gold=gold)
+    covered = numpy.zeros(len(comparison.text))
+    for entity, prob in probs.items():
+        covered[entity.start : entity.end] += prob
+    nearby = {entity: covered[entity.start : entity.end].max(initial=0.0).item() for entity in gold}
+    return replace(comparison, gold=gold, nearby_probs=nearby)

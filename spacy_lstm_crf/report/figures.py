@@ -13,7 +13,7 @@ from spacy.tokens import Doc
 from ..annotation import all_spans
 from .comparison import Comparison
 from .confidence import expected_calibration_error, reliability_bins, threshold_curve
-from .mistakes import KINDS, Mistake, context, find_mistakes
+from .mistakes import KINDS, Mistake, context, describe, find_mistakes, find_suspects
 from .scores import Counts, Entity, bootstrap_intervals, count_by, total, total_by
 
 Json = dict[str, Any]
@@ -23,6 +23,7 @@ LEVEL = 0.95
 LEAST_DOCUMENTS = 20
 # Past either of these, the page says that the score means little.
 WIDE_INTERVAL, FEW_ENTITIES = 0.15, 50
+MOST_SUSPECTS = 20
 
 
 def gather_figures(
@@ -56,6 +57,11 @@ def gather_figures(
         "error_kinds": {kind: kinds[kind] for kind in KINDS},
         "confusion": _confusion(labels, (mistake for _, mistake in located)),
         "probabilities": _probabilities(comparisons, overall.gold),
+        "suspects": [
+            {"document": place + 1, "start": one.start, "end": one.end}
+            | {"note": describe(one, comparisons[place])}
+            for place, one in find_suspects(comparisons)[:MOST_SUSPECTS]
+        ],
         "errors": [_error(mistake, number, comparisons[number - 1]) for number, mistake in located],
     }
 

@@ -1,14 +1,16 @@
 """Sorting the differences between gold and predicted entities into kinds."""
 
 from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from operator import attrgetter
 
-from .comparison import Comparison
+from .comparison import LEAST_GOLD_PROB, Comparison
 from .scores import Entity
 
 KINDS = ("missed", "spurious", "wrong_label", "wrong_boundary")
 CONTEXT_CHARS = 90
+_UNSEEN_PROB = 5 * LEAST_GOLD_PROB
 
 
 @dataclass
@@ -68,6 +70,38 @@ def find_mistakes(comparison: Comparison) -> list[Mistake]:
         mistake.end = max(mistake.end, entity.end)
         side(mistake).append(entity)
     return mistakes
+
+
+def suspicion(mistake: Mistake, comparison: Comparison) -> float:
+    """How much likelier the model finds its own reading of these words than the annotation's."""
+    own = mistake.prob
+    if not mistake.predicted and mistake.gold[0] in comparison.nearby_probs:
+        # Entities below the least probability are not in the sum, and there are always some.
+        own = 1 - comparison.nearby_probs[mistake.gold[0]] - _UNSEEN_PROB
+    return (own or 0.0) - min((entity.prob or 0.0 for entity in mistake.gold), default=0.0)
+
+
+def find_suspects(comparisons: Sequence[Comparison]) -> list[tuple[int, Mistake]]:
+    """The annotations that the model contradicts, the surest first, each with its text's place."""
+    rated = [
+        (suspicion(mistake, one), place, mistake)
+        for place, one in enumerate(comparisons)
+        for mistake in find_mistakes(one)
+    ]
+    rated.sort(key=lambda row: -row[0])
+    return [(place, mistake) for rating, place, mistake in rated if rating > 0]
+
+
+def describe(mistake: Mistake, comparison: Comparison) -> str:
+    """One line with what the annotation has, what the model has, and the words around them."""
+    text = comparison.text
+    gold, predicted = (
+        ", ".join(f"{text[ent.start : ent.end]!r} {ent.label}" for ent in side) or "nothing"
+        for side in (mistake.gold, mistake.predicted)
+    )
+    before, after = context(mistake, comparison)
+    around = " ".join(f"{before}[{text[mistake.start : mistake.end]}]{after}".split())
+    return f"Labelled {gold}, but the model has {predicted}, in: {around}"
 
 
 def context(mistake: Mistake, comparison: Comparison) -> tuple[str, str]:

@@ -100,7 +100,10 @@ def _parse_cells(row: Row, cells: list[str], layout: Layout, raw: str) -> Broken
 
 
 def _with_text(row: Row, text_field: str) -> Row:
-    name = match_field(row.fields, text_field)
+    name, data = match_field(row.fields, text_field), row.fields.get("data")
+    if name is None and isinstance(data, dict) and text_field in data:  # as Label Studio has it
+        row.text = data[text_field]
+        return row
     if name is None:
         return row.fail(no_such_field(row.fields, text_field))
     row.text = row.fields[name]

@@ -34,7 +34,7 @@ def _cross_validate(data: Labelled, trainer: Trainer, *, curve: bool) -> Outcome
     points = _CURVE_FOLDS if curve and len(folds) == N_FOLDS else ()
     tasks = [
         Task(data.train, data.labels, data.dev),
-        *_fold_tasks(folds, data),
+        *fold_tasks(folds, data),
         *(
             Task(_join(folds[place] for place in sorted(part)), data.labels)
             for pair in points
@@ -77,7 +77,7 @@ def _hold_out(data: Labelled, trainer: Trainer, *, curve: bool) -> Outcome:
     tasks = [
         Task(train, data.labels, dev),
         *(Task(part, data.labels) for part in parts),
-        *_fold_tasks(folds, data),
+        *fold_tasks(folds, data),
     ]
     nlp, *others = trainer.train("Training", tasks)
     held_out: HeldOut = list(zip(others[len(parts) :], folds, strict=True)) or [(nlp, dev)]
@@ -109,7 +109,8 @@ def _join(folds: Iterable[Sequence[Doc]]) -> list[Doc]:
     return [doc for fold in folds for doc in fold]
 
 
-def _fold_tasks(folds: Sequence[Sequence[Doc]], data: Labelled) -> list[Task]:
+def fold_tasks(folds: Sequence[Sequence[Doc]], data: Labelled) -> list[Task]:
+    """For each fold, a model of all the others."""
     return [
         Task(_join(other for other in folds if other is not fold), data.labels, data.dev)
         for fold in folds

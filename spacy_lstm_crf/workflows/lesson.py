@@ -57,10 +57,17 @@ class Lesson:
 
     def texts(self) -> Iterator[str]:
         """The raw texts, read as they are needed."""
-        if isinstance(self.text, str | PathLike):
-            yield from read_texts(Path(self.text).expanduser(), text_field=self.text_field)
-            return
-        for place, text in enumerate(self.text or ()):
-            if not isinstance(text, str | Doc):
-                raise InputError(f"Item {place} of the text is {text!r:.60}, and no string or Doc.")
-            yield text if isinstance(text, str) else text.text
+        return each_text(self.text or (), text_field=self.text_field)
+
+
+def each_text(
+    texts: Texts, *, text_field: str | None, encoding: str | None = None
+) -> Iterator[str]:
+    """The texts of a path, or of strings or `Doc`s, as they are needed."""
+    if isinstance(texts, str | PathLike):
+        yield from read_texts(Path(texts).expanduser(), text_field=text_field, encoding=encoding)
+        return
+    for place, text in enumerate(texts):
+        if not isinstance(text, str | Doc):
+            raise InputError(f"Item {place} of the text is {text!r:.60}, and no string or Doc.")
+        yield text if isinstance(text, str) else text.text

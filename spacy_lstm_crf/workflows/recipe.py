@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from spacy import util
@@ -29,6 +30,7 @@ class Recipe:
     nested: bool = False
     seed: int = 0
     overrides: Mapping[str, Any] = field(default_factory=dict)
+    terms: Path | None = None  # a JSONL file of patterns, to use as features
 
     @cached_property
     def _preset(self) -> Config:
@@ -65,7 +67,14 @@ class Recipe:
             sized |= leaning_on_vectors(self._preset)
         overrides = {"system.seed": self.seed, **sized, **self.overrides}
         text = self._preset.to_str(interpolate=False)
-        return util.load_config_from_str(text, overrides=overrides, interpolate=False)
+        config = util.load_config_from_str(text, overrides=overrides, interpolate=False)
+        if self.terms:
+            name = config["nlp"]["pipeline"][-1]
+            config["components"][name]["model"]["use_terms"] = True
+            config["initialize"]["components"][name] = {
+                "terms": {"@readers": "srsly.read_jsonl.v1", "path": str(self.terms)}
+            }
+        return config
 
     def check(self) -> None:
         """Refuse overrides that spaCy would, before any work is done."""

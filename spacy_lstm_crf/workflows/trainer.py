@@ -104,7 +104,8 @@ class Trainer:
         config["paths"].update(train=str(folder / "train"), dev=str(folder / "dev.spacy"))
         labels = {"@readers": "spacy.read_labels.v1", "path": str(folder / "labels.json")}
         if not self.recipe.base:
-            config["initialize"]["components"][config["nlp"]["pipeline"][-1]] = {"labels": labels}
+            name = config["nlp"]["pipeline"][-1]
+            config["initialize"]["components"].setdefault(name, {})["labels"] = labels
         config.to_disk(folder / "config.cfg", interpolate=False)
         training = config["training"]
         in_epoch = math.sqrt(task.n_words)  # Roughly, and only for the progress bar.

@@ -5,7 +5,7 @@ import pytest
 import spacy
 from spacy.training import Example
 
-from spacy_lstm_crf.bulk import BatchTagger, tagger
+from spacy_lstm_crf.bulk import BatchTagger, kept_words
 
 from .conftest import ent
 
@@ -50,7 +50,7 @@ def test_min_prob_drops_only_the_less_probable(model, tag, n_process):
 
 
 def test_only_the_first_words_outlive_their_batch(rules, monkeypatch):
-    monkeypatch.setattr(tagger, "KEPT_WORDS", 100)
+    monkeypatch.setattr(kept_words, "KEPT_WORDS", 100)
     tag = BatchTagger(rules)
     strings = tag._nlp.vocab.strings
     for batch in range(5):

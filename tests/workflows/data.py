@@ -15,7 +15,7 @@ TINY = {
     for name, value in toy.ENCODER.items()
     if not name.startswith("@")
 } | {
-    "training.max_steps": 50,
+    "training.max_steps": 80,
     "training.optimizer.learn_rate.peak_rate": 0.03,
     "training.dropout": 0.1,
 }

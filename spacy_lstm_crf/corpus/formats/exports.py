@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
-from ...annotation import UNSURE_FIELD
+from ...annotation import SUGGESTION_FIELD, UNSURE_FIELD, suggestion_mark
 from ..problems import count, quote
-from ..records import AnnotatedText, Found, Reading, Sentence
+from ..records import AnnotatedText, Annotation, Found, Reading, Sentence
 from . import label_studio, prodigy
 from .fields import TEXT_FIELDS, Fields, names_for, with_cells_parsed
 from .spans import find_spans, parse_span
@@ -103,6 +103,11 @@ class _Reader:
         spans = find_spans(record, line, reading, strict=not is_studio)
         self.n_without_spans += spans is None
         annotations = [parse_span(span, text, line, reading) for span in spans or ()]
+        if not reading.options.trust and _is_unreviewed(record, annotations):
+            cause = "the text came from `suggest`, and has the same spans or none"
+            action = "left it out. Export only approved texts, and pass --trust, to keep such"
+            reading.report(line, "unreviewed suggestion", cause, action)
+            return
         for span in record.first(names_for(UNSURE_FIELD, ()), list) or ():
             annotations.append(parse_span(span, text, line, reading))
             annotations[-1].label = ""
@@ -127,6 +132,14 @@ class _Reader:
                 line, f"{cause} Name them with --word-column and --tag-column."
             )
         return text
+
+
+def _is_unreviewed(record: Fields, spans: list[Annotation]) -> bool:
+    """doccano exports suggested spans as annotation, and none to the project's other members."""
+    mark = (record.first(("meta", "metadata"), dict) or record).get(SUGGESTION_FIELD)
+    unchanged = suggestion_mark((*span.fragments[0], span.label) for span in spans)
+    is_ours = isinstance(mark, str) and mark.partition(":")[0] == unchanged.partition(":")[0]
+    return is_ours and (not spans or mark == unchanged)
 
 
 def _tool(record: Fields) -> str:

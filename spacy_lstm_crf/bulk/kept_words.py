@@ -1,0 +1,34 @@
+"""Keeping the tokenizer fast inside spaCy's memory zones."""
+
+from itertools import islice
+
+from spacy.language import Language
+from spacy.tokenizer import Tokenizer
+
+KEPT_WORDS = 50_000
+KEPT_WORD_CHARS = 40
+
+
+class KeptWords:
+    """Puts a stream's first distinct words into the vocabulary and the tokenizer's cache.
+
+    The tokenizer caches nothing inside a memory zone, and with an empty cache it is several times
+    slower. It still reads what was cached outside one.
+    """
+
+    def __init__(self, nlp: Language) -> None:
+        self._nlp = nlp
+        self._words: set[str] = set()
+
+    def add(self, texts: list[str]) -> None:
+        """Call it outside the zone in which `texts` are then tokenized."""
+        tokenizer, room = self._nlp.tokenizer, KEPT_WORDS - len(self._words)
+        if not room or not isinstance(tokenizer, Tokenizer):
+            return
+        tokenizer.max_cache_size = 2 * KEPT_WORDS
+        new = set(" ".join(texts).split()) - self._words
+        usable = (word for word in new if len(word) <= KEPT_WORD_CHARS and word.isprintable())
+        # One word a call: the tokenizer also stops caching at a text's first special case.
+        for word in islice(usable, room):
+            tokenizer(word)
+            self._words.add(word)

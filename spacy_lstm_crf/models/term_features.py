@@ -1,0 +1,93 @@
+"""A term list's matches, as more inputs to the head.
+
+A match depends on a word's neighbours, so it cannot go in the table of words. Joined after the
+encoder, it leaves that table valid, and the list can grow with no retraining.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy
+import srsly
+from numpy import ndarray
+from spacy.tokens import Doc
+from thinc.api import Model, Optimizer, Shim
+
+from ..errors import InputError
+from .term_list import Matches, TermList
+
+# The columns for each of the list's labels.
+_BEGIN, _INNER, _LAST, _UNIT, _ABBREVIATION, _LOWERED = range(_COLUMNS := 6)
+# Adam moves each weight equally fast, so against 128 states a few inputs of 1 would hardly count.
+_VALUE = 4.0
+
+
+class TermFeatures(Shim):
+    """Holds the list where Thinc saves, copies and pickles it with the model."""
+
+    def __init__(self, dropout: float) -> None:
+        if not 0 <= dropout < 1:
+            raise InputError(f"term_dropout must be from 0 to under 1, not {dropout}.")
+        super().__init__(None)
+        self.dropout = dropout
+        self.terms = TermList()
+
+    @property
+    def width(self) -> int:
+        return _COLUMNS * len(self.terms.labels)
+
+    def of_docs(self, docs: Sequence[Doc], *, is_train: bool = False) -> ndarray:
+        """(all the docs' tokens, width). Training hides some terms, as if they were unlisted."""
+        found = self.terms.find(docs)
+        kept = _longest_of_each_label(found)
+        if is_train:
+            terms, numbers = numpy.unique(found.terms[kept], return_inverse=True)
+            kept = kept[(numpy.random.random(len(terms)) >= self.dropout)[numbers]]
+        starts, ends, labels, _, is_abbreviation, is_lowered = (column[kept] for column in found)
+        sizes = ends - starts
+        match = numpy.arange(len(kept)).repeat(sizes)
+        tokens = numpy.arange(sizes.sum()) + (ends - sizes.cumsum())[match]
+        places = numpy.array([[_INNER, _LAST], [_BEGIN, _UNIT]])
+        is_first, is_last = tokens == starts[match], tokens == ends[match] - 1
+        first_column = _COLUMNS * labels[match]
+        features = numpy.zeros((sum(map(len, docs)), self.width), "float32")
+        features[tokens, first_column + places[1 * is_first, 1 * is_last]] = _VALUE
+        features[tokens, first_column + _ABBREVIATION] = _VALUE * is_abbreviation[match]
+        features[tokens, first_column + _LOWERED] = _VALUE * is_lowered[match] / 4
+        return features
+
+    def finish_update(self, optimizer: Optimizer) -> None:
+        """The weights for these inputs are the head's."""
+
+    def to_device(self, device_type: str, device_id: int) -> None:
+        """Terms are always matched on the host."""
+
+    def to_bytes(self) -> bytes:
+        terms = self.terms
+        return srsly.msgpack_dumps(
+            [terms.labels, terms.entries, terms.bounds, terms.token_patterns]
+        )
+
+    def from_bytes(self, bytes_data: bytes) -> "TermFeatures":
+        parts: Any = srsly.msgpack_loads(bytes_data)
+        labels, entries, bounds, token_patterns = parts
+        # msgpack's arrays are read-only, for which Numba would compile its kernel again.
+        self.terms = TermList(tuple(labels), entries.copy(), bounds.copy(), tuple(token_patterns))
+        return self
+
+
+def _longest_of_each_label(found: Matches) -> ndarray:
+    """The places of the matches that no earlier or longer one of their label overlaps."""
+    kept: list[int] = []
+    reached: dict[int, int] = {}
+    rows = zip(found.starts.tolist(), found.ends.tolist(), found.labels.tolist(), strict=True)
+    for place, (start, end, label) in enumerate(rows):
+        if start >= reached.get(label, 0):
+            kept.append(place)
+            reached[label] = end
+    return numpy.array(kept, "int64")
+
+
+def term_features_of(model: Model) -> TermFeatures | None:
+    """The term list of one of our taggers, if it uses one."""
+    return next((shim for shim in model.shims if isinstance(shim, TermFeatures)), None)

@@ -1,0 +1,4 @@
+"""What differs between writing systems."""
+
+# For a character class. Each character of these scripts, which have no spaces, counts as a word.
+UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"

@@ -1,0 +1,128 @@
+import json
+from xml.etree import ElementTree
+
+import pytest
+import spacy
+import srsly
+
+import spacy_lstm_crf
+from spacy_lstm_crf.corpus import ReadOptions, read_corpus
+from spacy_lstm_crf.errors import InputError
+
+from .. import toy
+from .data import TINY, flags, pairs, texts, write_jsonl
+
+TEXT = "😀 We met Ivo in Lisbon today."
+NLP = spacy.blank("en")
+
+
+def entities(path, **options):
+    docs = read_corpus(path, NLP, ReadOptions(**options)).docs
+    return [[ent.text for ent in doc.ents] for doc in docs]
+
+
+@pytest.fixture
+def tasks_for(trained, tmp_path):
+    """The file for a tool, which nobody has reviewed, so that it cannot be trained on."""
+
+    def write(tool):
+        path = tmp_path / "tasks.json"
+        spacy_lstm_crf.suggest(trained, [TEXT], path, format=tool, quiet=True)
+        with pytest.raises(InputError, match="no annotated text"):
+            read_corpus(path, NLP)
+        with pytest.raises(InputError, match="none is new"):
+            spacy_lstm_crf.suggest(trained, [TEXT], exclude=[path], quiet=True)
+        return path
+
+    return write
+
+
+def test_the_command(command, trained, tmp_path):
+    trained.to_disk(tmp_path / "model")
+    (tmp_path / "raw.txt").write_text("\n".join(texts(30) * 2 + ["", "!" * 3000]))
+    done = write_jsonl(tmp_path / "done.jsonl", pairs(20, seed=1))
+    words = "suggest", tmp_path / "model", tmp_path / "raw.txt"
+    status, said = command(*words, tmp_path / "next.jsonl", "--n", 15, "--exclude", done)
+    assert status == 0 and "Chose 10 of 61 texts" in said and "cannot take them: 1 text" in said
+    chosen = [task["text"] for task in srsly.read_jsonl(tmp_path / "next.jsonl")]
+    assert sorted(chosen) == sorted(texts(30)[20:])
+    for more, cause in [
+        ([tmp_path / "raw.txt"], "also an input"),
+        ([tmp_path / "x.json", "--format", "brat"], "prodigy, label-studio, doccano"),
+        ([tmp_path / "x.json", "--n", 0], "at least 1"),
+        ([tmp_path / "x.json", "--exclude", tmp_path / "none"], "does not exist"),
+    ]:
+        status, said = command(*words, *more)
+        assert status == 1 and cause in said
+
+
+def test_prodigy(tasks_for):
+    (task,) = srsly.read_jsonl(path := tasks_for("prodigy"))
+    tokens = task["tokens"]
+    assert "".join(token["text"] + " " * token["ws"] for token in tokens) == TEXT
+    for span in task["spans"]:
+        assert tokens[span["token_start"]]["start"] == span["start"]
+        assert tokens[span["token_end"]]["end"] == span["end"]
+    srsly.write_jsonl(path, [task | {"answer": "accept"}])
+    assert entities(path) == [["Ivo", "Lisbon"]]
+
+
+def test_label_studio(tasks_for):
+    (task,) = srsly.read_json(path := tasks_for("label-studio"))
+    (prediction,) = task["predictions"]
+    first = prediction["result"][0]
+    assert first["value"] == {"start": 9, "end": 12, "text": "Ivo", "labels": ["PERSON"]}
+    assert prediction["score"] == min(each["score"] for each in prediction["result"])
+    control = ElementTree.parse(path.with_suffix(".xml")).find("Labels")
+    assert (control.get("name"), control.get("toName")) == (first["from_name"], first["to_name"])
+    assert [label.get("value") for label in control] == ["GEO-POL", "PERSON"]
+    srsly.write_json(path, [task | {"annotations": [{"result": [first], "lead_time": 2.0}]}])
+    assert entities(path) == [["Ivo"]]
+
+
+def test_label_studios_own_validator_accepts_it(tasks_for):
+    sdk = pytest.importorskip("label_studio_sdk.label_interface")
+    (task,) = srsly.read_json(path := tasks_for("label-studio"))
+    interface = sdk.LabelInterface(path.with_suffix(".xml").read_text("utf-8"))
+    interface.validate()
+    assert interface.validate_task(task) and interface.validate_prediction(task["predictions"][0])
+    task["predictions"][0]["result"][0]["value"]["labels"] = ["OTHER"]
+    assert not interface.validate_prediction(task["predictions"][0])
+
+
+def test_doccano(tasks_for):
+    (task,) = srsly.read_jsonl(path := tasks_for("doccano"))
+    assert task["label"] == [[10, 13, "PERSON"], [17, 23, "GEO-POL"]]
+    assert entities(path, trust=True) == [["Ivo", "Lisbon"]]
+    unopened = task | {"text": "Another member's copy.", "label": []}
+    srsly.write_jsonl(path, [task | {"label": task["label"][:1], "Comments": []}, unopened])
+    assert entities(path) == [["Ivo"]]
+
+
+def test_nested_spans_are_suggested(nested_once, tmp_path):
+    spacy_lstm_crf.suggest(nested_once, [toy.NESTED[0][0]], tmp_path / "a.jsonl", quiet=True)
+    task = json.loads((tmp_path / "a.jsonl").read_text())
+    assert [(s["start"], s["end"], s["label"]) for s in task["spans"]] == toy.NESTED[0][1]
+    assert task["_view_id"] == "spans_manual"
+
+
+def test_wrong_annotations_come_first_in_the_tasks_and_the_report(command, trained, tmp_path):
+    made = pairs(60)
+    made[7][1].pop()
+    made[21][1][0] = (*made[21][1][0][:2], "LOC")
+    made[40][1].append((0, made[40][0].index(" "), "PER"))
+    wrong = {made[place][0] for place in (7, 21, 40)}
+    trained.to_disk(tmp_path / "model")
+    data, out = write_jsonl(tmp_path / "data.jsonl", made), tmp_path / "check.jsonl"
+    status, said = command(
+        "suggest", tmp_path / "model", data, out, "--mistakes", "-n", 3, *flags()
+    )
+    assert status == 0 and "Labelled nothing, but the model has" in said
+    found = {task["text"]: task for task in srsly.read_jsonl(out)}
+    assert set(found) == wrong
+    assert len(found[made[7][0]]["spans"]) == 1 and "LOC" in found[made[7][0]]["meta"]["check"]
+
+    result = spacy_lstm_crf.train(data, tmp_path / "out", overrides=TINY, curve=False, quiet=True)
+    notes = {task["meta"]["check"] for task in found.values()}
+    assert {suspect["note"] for suspect in result.report["suspects"][:3]} == notes
+    assert "Annotations to check" in (tmp_path / "out" / "report" / "report.html").read_text()
