@@ -1,6 +1,7 @@
 """Test F1 from a few labelled sentences: ours alone, or taught, beside its teacher."""
 
 import argparse
+import json
 import time
 from pathlib import Path
 
@@ -20,29 +21,35 @@ def main() -> None:
     parser.add_argument("--draw", type=int, default=0, help="a seed, or 0 for the first documents")
     parser.add_argument("--text", help="raw text, or `rest` for the other training documents")
     parser.add_argument("--teacher")
+    parser.add_argument("--taught", type=Path, help="the shards of an earlier run")
+    parser.add_argument("--terms", help="[LABEL=]FILE")
+    parser.add_argument("--dev", type=Path, help="for all of a corpus's labels only")
     parser.add_argument("--max-words", type=int, default=MAX_WORDS)
     parser.add_argument("--vectors")
     parser.add_argument("--preset")
-    parser.add_argument("--steps", type=int)
+    parser.add_argument("--overrides", type=json.loads, help="settings of the config, as JSON")
     parser.add_argument("--cores", type=int)
     parser.add_argument("--no-curve", action="store_true")
     args = parser.parse_args()
 
     labelled, rest = draw(read(args.train), args.sentences, args.draw)
-    source = Path(args.text).name.partition(".")[0] if args.text else "none"
-    learner = Path(args.teacher or args.preset or "alone").name
+    source = Path(args.text or args.taught or "none").name.partition(".")[0]
+    learner = Path(args.teacher or args.preset or "alone").name + "+terms" * bool(args.terms)
     run = f"{args.corpus} {args.sentences} {args.draw} {learner}"
     start = time.monotonic()
     result = spacy_lstm_crf.train(
         labelled or None,
         RUNS / "few-labels" / run.replace(" ", "-"),  # Other texts then reuse the teacher.
+        dev=args.dev,
         test=args.test,
         text=map(as_raw_text, rest) if args.text == "rest" else args.text,
         teacher=args.teacher,
+        taught=args.taught,
+        terms=args.terms,
         max_words=args.max_words,
         vectors=args.vectors,
         preset=args.preset,
-        overrides={"training.max_steps": args.steps} if args.steps else None,
+        overrides=args.overrides,
         curve=not args.no_curve,
         cores=args.cores,
         force=True,
@@ -54,6 +61,7 @@ def main() -> None:
             row["name"]: {"f1": round(100 * row["f1"], 2), "speed": row["words_per_second"]}
             for row in result.report["training"]["models"]
         },
+        "notices": result.report["training"]["notices"],
         "seconds": round(time.monotonic() - start),
         "machine": machine(),
     }

@@ -9,7 +9,8 @@ ROOT = Path(__file__).parent.parent
 
 
 @pytest.mark.parametrize(
-    "page", ["training.md", "probabilities.md", "rules.md", "nested.md", "new-labels.md"]
+    "page",
+    ["training.md", "probabilities.md", "rules.md", "nested.md", "new-labels.md", "terms.md"],
 )
 def test_examples(page, trained, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

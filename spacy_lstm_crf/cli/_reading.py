@@ -80,10 +80,10 @@ def with_read_options(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def run(**arguments: Any) -> None:
-        values = {name: arguments.pop(name) if name in flags else None for name in _FLAGS}
+        values = {name: arguments.pop(name) for name in flags}
         if values["labels"] is not None:
             values["labels"] = [label.strip() for label in values["labels"].split(",")]
-        for name in ("format", "separator", "scheme", "offsets", "ends"):
+        for name in flags.keys() & {"format", "separator", "scheme", "offsets", "ends"}:
             values[name] = values[name] and values[name].lower()
         with exit_on_bad_input():
             options = ReadOptions(**values)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, cast
 import numpy
 from spacy.tokens import Doc
 from spacy.util import registry
-from thinc.api import Model, get_array_module, to_numpy
+from thinc.api import Model, Shim, get_array_module, to_numpy
 from thinc.types import Floats2d
 
 from ..crf.tags import tags_among
@@ -80,7 +80,7 @@ def build_span_crf_tagger(
 def _build(
     name: str, tok2vec: Model, head: "HeadWeights", terms: TermFeatures | None
 ) -> Model[list[Doc], TagScores]:
-    shims = [head, terms] if terms else [head]
+    shims: list[Shim] = [head, terms] if terms else [head]
     return Model(
         name, _forward, init=_init, layers=[tok2vec], refs={"tok2vec": tok2vec}, shims=shims
     )

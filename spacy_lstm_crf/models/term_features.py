@@ -19,7 +19,7 @@ from .term_list import Matches, TermList
 # The columns for each of the list's labels.
 _BEGIN, _INNER, _LAST, _UNIT, _ABBREVIATION, _LOWERED = range(_COLUMNS := 6)
 # Adam moves each weight equally fast, so against 128 states a few inputs of 1 would hardly count.
-_VALUE = 4.0
+_VALUE = 16.0
 
 
 class TermFeatures(Shim):

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy
 from numpy import ndarray
@@ -83,7 +83,7 @@ class TermList:
         longest = _LONGEST_ABBREVIATION
         if 2 * sum(long) > len(long):  # Such a list's capitals say little.
             longest = _LONGEST_ABBREVIATION_AMONG_CAPITALS
-        is_stop = vocab.lex_attr_getters.get(IS_STOP, lambda text: False)
+        is_stop = cast(Any, vocab).lex_attr_getters.get(IS_STOP, lambda text: False)
 
         def case_of(text: str) -> int:
             if text.upper() == text.lower():

@@ -39,6 +39,11 @@ class Labelled:
         spans = (all_spans(doc) if self.nested else doc.ents for doc in self.train)
         return sorted({span.label_ for own in spans for span in own})
 
+    @property
+    def all_labels(self) -> set[str]:
+        """Those of the dev and test data too."""
+        return {*self.labels, *count_labels([*self.dev, *self.test])}
+
 
 def is_path(data: object) -> bool:
     return isinstance(data, str | PathLike)

@@ -52,7 +52,7 @@ class Lesson:
         elif needs_labels(self.teacher_name) and not has_labels:
             raise InputError(
                 f"The teacher {self.teacher_name!r} must first learn from labelled data. Give "
-                "DATA, or a --teacher that finds entities already, such as a spaCy pipeline."
+                "DATA or --terms, or a --teacher that finds entities already, as a pipeline does."
             )
 
     def texts(self) -> Iterator[str]:

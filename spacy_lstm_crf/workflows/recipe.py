@@ -69,11 +69,7 @@ class Recipe:
         text = self._preset.to_str(interpolate=False)
         config = util.load_config_from_str(text, overrides=overrides, interpolate=False)
         if self.terms:
-            name = config["nlp"]["pipeline"][-1]
-            config["components"][name]["model"]["use_terms"] = True
-            config["initialize"]["components"][name] = {
-                "terms": {"@readers": "srsly.read_jsonl.v1", "path": str(self.terms)}
-            }
+            set_terms(config, self.terms)
         return config
 
     def check(self) -> None:
@@ -99,3 +95,11 @@ class Recipe:
             ) from error
         if training["max_steps"] < 1 and training["max_epochs"] < 1:
             raise InputError("Training would never end. Set training.max_steps or max_epochs.")
+
+
+def set_terms(config: Config, path: Path) -> None:
+    """Make the config's recogniser use the patterns in the JSONL file `path` as features."""
+    name = config["nlp"]["pipeline"][-1]
+    config["components"][name]["model"]["use_terms"] = True
+    terms = {"@readers": "srsly.read_jsonl.v1", "path": str(path)}
+    config["initialize"]["components"][name] = {"terms": terms}

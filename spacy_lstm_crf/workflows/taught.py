@@ -1,5 +1,7 @@
 """Training a student on what a teacher finds in raw text."""
 
+import math
+import random
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -8,20 +10,25 @@ from spacy.language import Language
 from spacy.tokens import Doc
 
 from ..annotation import leave_open
-from ..corpus import ReadOptions
+from ..corpus import ReadOptions, write_docs
+from ..corpus.audit import count_labels
 from ..corpus.repeats import Repeats
 from ..corpus.split import deal_folds
 from ..errors import InputError
 from ..files import digest
+from ..models.term_list import Pattern, TermList
+from ..teaching.from_terms import ListTeacher, matched_docs, names_like
 from ..teaching.labels import LabelMap, map_labels
-from ..teaching.passages import count_words, cut_passages, sample_passages
+from ..teaching.passages import Sample, count_words, cut_passages, sample_passages
 from ..teaching.shards import label_passages, read_shards, teach
+from ..teaching.swapping import swap_names
 from ..teaching.teachers import SELF, Recorded, Teacher, load_teacher, needs_labels, tune_teacher
 from .alone import split_notices
 from .data import Labelled, read_data
 from .judging import judge
 from .lesson import Lesson
 from .scoring import Outcome, calibrate_on, compare_on
+from .terms import matching_notice, show_matches
 from .trainer import Task, Trainer, count_tokens
 
 # One part in six of the labels is kept from the teacher, but about this many words at most.
@@ -31,10 +38,17 @@ _MOST_WORDS_FOR_AGREEMENT = 10_000
 _SURE = 0.8
 # The labelled data is repeated until it is this share of the teacher's text, or this many times.
 _SHARE_OF_GOLD, _MOST_GOLD_COPIES = 0.1, 10
+_SHARE_OF_SWAPPED_TERMS = 0.3
+_MOST_WORDS_FROM_LIST = 20_000  # for fine-tuning an encoder
 
 
 def train_taught(
-    data: Labelled, lesson: Lesson, trainer: Trainer, nlp: Language, output: Path
+    data: Labelled,
+    lesson: Lesson,
+    terms: Sequence[Pattern],
+    trainer: Trainer,
+    nlp: Language,
+    output: Path,
 ) -> Outcome:
     """Teach a student, and score it. `nlp` tokenizes. The teacher and its shards go in `output`."""
     console = trainer.console
@@ -55,8 +69,15 @@ def train_taught(
     if not passages:
         raise InputError("Too little text is left to teach with. Give more, unlike the labelled.")
 
-    teacher = recorded or _find_teacher(lesson, split, trainer, output / "teacher", sample.n_words)
-    is_self = not recorded and lesson.teacher_name == SELF
+    is_self = bool(data.train) and not recorded and lesson.teacher_name == SELF
+    is_from_list = not (data.train or recorded) and needs_labels(lesson.teacher_name)
+    teacher: Teacher
+    if is_from_list:
+        teacher = _list_teacher(lesson, terms, sample, trainer, nlp, output / "teacher")
+    else:
+        teacher = recorded or _find_teacher(
+            lesson, split, trainer, output / "teacher", sample.n_words
+        )
     labels = _choose_labels(lesson, teacher.find_labels(passages), data.labels, trainer)
     folder = trainer.scratch / "taught" if recorded else output / "taught"
     shards = label_passages(
@@ -70,10 +91,13 @@ def train_taught(
     if unseen:
         answers = teach(teacher, unseen, nlp=nlp, labels=labels, sure=0.0)
         comparisons = compare_on([(student, answers)], tasks[0].labels)
-        method = "against the teacher, on text that the student did not see"
+        source = "what the list and its teacher find" if is_from_list else "the teacher"
+        method = f"against {source}, on text that the student did not see"
         return Outcome(student, comparisons, method, is_agreement=True)
     alone = teacher.nlp if is_self else next(iter(others), None)
     outcome = judge(student, alone, teacher, labels, split, passages, trainer)
+    if is_from_list:
+        outcome.notices.append(matching_notice(terms, split.test or split.dev))
     if data.train and not data.dev and not data.test:
         outcome.notices += split_notices(data.train, split.dev)
     return outcome
@@ -104,7 +128,7 @@ def _find_teacher(
     if name == SELF:
         (alone,) = trainer.train("Training on the labels alone", [Task(data.train, data.labels)])
         calibrate_on(alone, [(alone, data.dev)], recipe)
-        return Teacher(alone, digest(alone.to_bytes(exclude=["vocab", "meta.json"])))
+        return _as_teacher(alone)
     if not needs_labels(name):
         return load_teacher(name, folder, lang=recipe.language, threads=trainer.cores)
     return tune_teacher(
@@ -117,6 +141,38 @@ def _find_teacher(
         n_words_to_label=n_words,
         console=trainer.console,
     )
+
+
+def _list_teacher(
+    lesson: Lesson,
+    terms: Sequence[Pattern],
+    sample: Sample,
+    trainer: Trainer,
+    nlp: Language,
+    folder: Path,
+) -> Teacher:
+    """The list teaches our network or a Hugging Face encoder, which then adds what it lacks."""
+    matched = matched_docs(sample.passages, terms, nlp)
+    show_matches(TermList().extended(terms, nlp.vocab), matched, trainer.console)
+    if not any(doc.ents for doc in matched):
+        raise InputError("No term of the list occurs in the text, so it has nothing to teach.")
+    names, generator = names_like(matched, terms, nlp), random.Random(0)
+    docs = [swap_names(doc, names, _SHARE_OF_SWAPPED_TERMS, generator) for doc in matched]
+    if lesson.teacher_name == SELF:
+        write_docs(docs, shard := trainer.scratch / "matched.spacy")
+        task = Task([], sorted(count_labels(docs)), (), [shard], count_tokens(docs))
+        # Given the list as features, it would only copy them.
+        unaided = replace(trainer, recipe=replace(trainer.recipe, terms=None))
+        learner = _as_teacher(*unaided.train("Learning from the list's matches", [task]))
+    else:
+        docs = [doc for doc in docs if doc.ents]
+        n_docs = math.ceil(len(docs) * _MOST_WORDS_FROM_LIST / count_tokens(docs))
+        learner = _find_teacher(lesson, Labelled(docs[:n_docs]), trainer, folder, sample.n_words)
+    return ListTeacher(learner, matched, threads=trainer.cores)
+
+
+def _as_teacher(nlp: Language) -> Teacher:
+    return Teacher(nlp, digest(nlp.to_bytes(exclude=["vocab", "meta.json"])))
 
 
 def _choose_labels(

@@ -1,18 +1,21 @@
 """`train`: from whatever the user has to a calibrated pipeline and its report."""
 
 import os
+import shutil
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import joblib
+import srsly
 from spacy.language import Language
 
 from ..corpus import ReadOptions, blank_pipeline
 from ..errors import InputError
 from ..files import replacing, replacing_folder
+from ..models.term_list import TermList
 from ..nn import require_torch
 from ..progress import Console
 from ..report.figures import Json, gather_figures
@@ -24,13 +27,15 @@ from .alone import train_alone
 from .data import Data, is_path, read_labelled
 from .lesson import MAX_WORDS, Lesson, Texts
 from .loading import use_gpu
-from .recipe import Recipe
+from .recipe import Recipe, set_terms
 from .scoring import Outcome
 from .summary import closing_lines, record_score, spacy_scores, vectors_advice
 from .taught import train_taught
+from .terms import Terms, gather_terms, show_matches
 from .trainer import Trainer
 
 PathOrName = str | os.PathLike
+_TERMS_FILE = "terms-used.jsonl"
 
 
 @dataclass(frozen=True)
@@ -64,6 +69,7 @@ def train(
     teacher: PathOrName | None = None,
     teacher_labels: LabelChoice | None = None,
     taught: Data | None = None,
+    terms: Terms | None = None,
     max_words: int = MAX_WORDS,
     curve: bool = True,
     cores: int | None = None,
@@ -82,6 +88,7 @@ def train(
     teacher: "self", a spaCy pipeline, or a Hugging Face encoder or tagger, by name or folder.
     teacher_labels: The teacher's labels to keep, with their new names: `{"PER": "PERSON"}`.
     taught: Text that a teacher has labelled elsewhere, in place of `text` and `teacher`.
+    terms: Term lists, as `"[LABEL=]FILE"`, a list of such, or `{label: file or strings}`.
     max_words: How many words of the text to use.
     curve: Whether to train on smaller parts of the data too, for a learning curve.
     cores, gpu_id: How many cores to use, all by default, or which GPU.
@@ -96,9 +103,13 @@ def train(
     chosen = None if teacher_labels is None else parse_choice(teacher_labels)
     lesson = Lesson(text, _name(teacher), taught, chosen, max_words, text_field)
     if lesson.is_wanted:
-        lesson.check(has_labels=data is not None, nested=nested)
+        lesson.check(has_labels=data is not None or bool(terms), nested=nested)
     elif data is None:
-        raise InputError("There is nothing to learn from. Give DATA, or --text and a --teacher.")
+        raise InputError(
+            "There is nothing to learn from. Give DATA, or --text with a --teacher or --terms."
+        )
+    if terms and base:
+        raise InputError("--base keeps its model as it is built: drop --terms, or see `add_terms`.")
     if cores is not None and cores < 1:
         raise InputError(f"--cores must be at least 1, not {cores}.")
     require_torch()
@@ -122,10 +133,17 @@ def train(
         if not has_vectors:
             console.say(f"Note: you could {vectors_advice(recipe.language)}")
 
+        patterns = gather_terms(terms, labelled.all_labels, console) if terms else []
+        if patterns:
+            recipe = replace(recipe, terms=Path(scratch, _TERMS_FILE))
+            srsly.write_jsonl(Path(scratch, _TERMS_FILE), patterns)
+            if labelled.train:
+                show_matches(TermList().extended(patterns, nlp.vocab), labelled.train, console)
+
         cores = cores or joblib.cpu_count(only_physical_cores=True)
         trainer = Trainer(recipe, nlp.vocab, Path(scratch), cores, gpu_id, console)
         if lesson.is_wanted:
-            outcome = train_taught(labelled, lesson, trainer, nlp, folder)
+            outcome = train_taught(labelled, lesson, patterns, trainer, nlp, folder)
         else:
             outcome = train_alone(labelled, trainer, curve=curve)
 
@@ -141,7 +159,7 @@ def train(
         }
         record_score(outcome.nlp.meta, figures)
         if output is not None:
-            _save(outcome.nlp, figures, folder)
+            _save(outcome.nlp, figures, folder, recipe.terms)
     console.say()
     for line in closing_lines(
         figures, folder if output else None, has_vectors=has_vectors, nested=nested
@@ -192,11 +210,15 @@ def _measure(outcome: Outcome, lesson: Lesson) -> Json:
     }
 
 
-def _save(nlp: Language, figures: Json, folder: Path) -> None:
+def _save(nlp: Language, figures: Json, folder: Path, terms: Path | None) -> None:
     with (
         replacing_folder(folder / "model-best") as model,
         replacing(folder / "config.cfg") as config,
     ):
         nlp.to_disk(model)
+        if terms:  # so that `spacy train` can start afresh from the config
+            with replacing(folder / _TERMS_FILE) as partial:
+                shutil.copyfile(terms, partial)
+            set_terms(nlp.config, folder / _TERMS_FILE)
         nlp.config.to_disk(config, interpolate=False)
         write_report(figures, folder / "report")

@@ -11,6 +11,7 @@ import spacy
 import srsly
 import typer
 
+import spacy_lstm_crf
 from spacy_lstm_crf.cli import app
 
 from .. import toy
@@ -26,6 +27,7 @@ METHODS = [
     "span_probs",
     "nbest",
     "add_label",
+    "add_terms",
     "check_vectors",
     "initialize",
     "update",
@@ -58,6 +60,7 @@ def surface():
             found[f"{module}.{name}"] = arguments(
                 getattr(import_module(f"spacy_lstm_crf.{module}"), name)
             )
+    found |= {name: arguments(getattr(spacy_lstm_crf, name)) for name in spacy_lstm_crf.__all__}
     nlp = spacy.blank("en")
     ner = nlp.add_pipe("lstm_crf_ner")
     found |= {f"ner.{name}": arguments(getattr(ner, name)) for name in METHODS}

@@ -85,7 +85,8 @@ def test_label_studios_own_validator_accepts_it(tasks_for):
     (task,) = srsly.read_json(path := tasks_for("label-studio"))
     interface = sdk.LabelInterface(path.with_suffix(".xml").read_text("utf-8"))
     interface.validate()
-    assert interface.validate_task(task) and interface.validate_prediction(task["predictions"][0])
+    assert interface.validate_task({"data": task["data"]})
+    assert interface.validate_prediction(task["predictions"][0])
     task["predictions"][0]["result"][0]["value"]["labels"] = ["OTHER"]
     assert not interface.validate_prediction(task["predictions"][0])
 

@@ -1,0 +1,105 @@
+"""A term list's matches as annotation, grown and doubted by how the list's own terms are worded.
+
+With every other token as `O`, a model learns to miss all that the list lacks. With every other
+token unknown, it calls everything an entity. So only words like the list's own are left unknown.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from spacy.tokens import Doc, Span
+
+from ..models.term_list import TermList, spell
+from .matches import Match, match_docs, with_abbreviations
+
+# A word is a modifier or an ending if it turns this many terms into other terms.
+_LEAST_MODIFIED, _LEAST_ENDED = 3, 50
+# A word in this many terms, and this share of them, is a kind of name, as "syndrome" or "Inc" is.
+_LEAST_GENERIC, _GENERIC_SHARE = 20, 0.015
+
+
+class Wording(NamedTuple):
+    """Of one label's terms, as `spell` has their words."""
+
+    modifiers: set[bytes]
+    endings: set[bytes]
+    generic: set[bytes]
+    typical: set[bytes]  # commoner among the terms than in the text
+
+
+def find_wording(terms: Iterable[str], seen: Counter[bytes]) -> Wording:
+    """`seen` counts the words of the text."""
+    spelled = {tuple(spell(term).split()) for term in terms}
+    counts = Counter(word for words in spelled for word in words)
+    firsts = Counter(words[0] for words in spelled if words[1:] in spelled)
+    lasts = Counter(words[-1] for words in spelled if words[:-1] in spelled)
+    least_generic = max(_LEAST_GENERIC, _GENERIC_SHARE * len(spelled))
+    scale = seen.total() / max(1, counts.total())
+    return Wording(
+        {word for word, number in firsts.items() if number >= _LEAST_MODIFIED},
+        {word for word, number in lasts.items() if number >= _LEAST_ENDED},
+        {word for word, number in counts.items() if number >= least_generic},
+        {word for word, number in counts.items() if number * scale > seen[word]},
+    )
+
+
+def annotate_matches(
+    docs: Sequence[Doc], terms: TermList, texts: Mapping[str, Sequence[str]]
+) -> None:
+    """Set the docs' entities from `terms`, whose `texts` are given by label."""
+    seen: Counter[bytes] = Counter()
+    for word, number in Counter(token.text for doc in docs for token in doc).items():
+        seen[spell(word).strip()] += number
+    wordings = {label: find_wording(texts.get(label, ()), seen) for label in terms.labels}
+    typical = set().union(*(wording.typical for wording in wordings.values()))
+    for doc, matches in zip(docs, match_docs(docs, terms), strict=True):
+        words = [
+            spell(token.text).strip() if token.is_alpha and not token.is_stop else b""
+            for token in doc
+        ]
+        matches = with_abbreviations(doc, _grown(doc, words, matches, wordings))
+        is_unknown = _likely_names(doc, [word in typical for word in words])
+        for match in matches:
+            is_unknown[match.start : match.end] = [not match.label] * (match.end - match.start)
+        doc.set_ents(
+            [Span(doc, match.start, match.end, match.label) for match in matches if match.label],
+            missing=[doc[i : i + 1] for i, unknown in enumerate(is_unknown) if unknown],
+            default="outside",
+        )
+
+
+def _grown(
+    doc: Doc, words: list[bytes], matches: list[Match], wordings: Mapping[str, Wording]
+) -> list[Match]:
+    """Each match with its modifiers and endings. A generic word or a small number is no name."""
+    grown: list[Match] = []
+    for match in matches:
+        start, end = match.start, match.end
+        if grown and start < grown[-1].end <= end:  # It begins with the last one's ending.
+            start = grown.pop().start
+        elif grown and start < grown[-1].end:
+            continue
+        if match.label:
+            wording, limit = wordings[match.label], grown[-1].end if grown else 0
+            while (
+                not match.is_abbreviation
+                and start > limit
+                and words[start - 1] in wording.modifiers
+            ):
+                start -= 1
+            while end < len(doc) and words[end] in wording.endings:
+                end += 1
+            is_number = doc[start].is_digit and len(doc[start]) < 3
+            if end - start == 1 and (words[start] in wording.generic or is_number):
+                continue
+        grown.append(match._replace(start=start, end=end))
+    return grown
+
+
+def _likely_names(doc: Doc, is_typical: list[bool]) -> list[bool]:
+    """The typical words that stand beside another, or that have a capital."""
+    flags = [False, *is_typical, False]
+    return [
+        flags[i + 1] and (flags[i] or flags[i + 2] or not doc[i].is_lower) for i in range(len(doc))
+    ]

@@ -1,0 +1,55 @@
+import pytest
+import spacy
+import srsly
+from spacy.cli.train import train as spacy_train
+
+import spacy_lstm_crf
+from spacy_lstm_crf.corpus import read_corpus, write_docs
+from spacy_lstm_crf.errors import InputError
+
+from .data import PEOPLE, PLACES, TINY, flags, pairs, texts, write_jsonl
+
+
+def test_a_list_and_raw_text_beat_matching(command, tmp_path):
+    (tmp_path / "people.txt").write_text("\n".join(PEOPLE[:-2]))
+    (tmp_path / "loc.txt").write_text("\n".join(PLACES))
+    (tmp_path / "raw.txt").write_text("\n".join(texts(150)))
+    test = write_jsonl(tmp_path / "test.jsonl", pairs(40))
+    lists = "--terms", f"per={tmp_path / 'people.txt'}", "--terms", tmp_path / "loc.txt"
+    options = "--text", tmp_path / "raw.txt", "--test", test, "-o", tmp_path / "out", *flags()
+    status, said = command("train", *lists, *options)
+    assert status == 0, said
+    assert "Terms: PER (6), LOC (6)" in said and "Strike from your list" in said
+    matching = float(said.partition("with no model, has F1 ")[2].split()[0])
+    report = srsly.read_json(tmp_path / "out" / "report" / "report.json")
+    assert 85 < matching < 100 * report["total"]["f1"]
+
+
+def test_with_labelled_data_the_list_is_saved_and_the_config_trains_again(tmp_path):
+    brief = TINY | {"training.max_steps": 3}
+    data = write_jsonl(tmp_path / "data.jsonl", pairs(20))
+    spacy_lstm_crf.train(data, tmp_path, terms={"NAME": PEOPLE}, overrides=brief, quiet=True)
+    write_docs(read_corpus(data, spacy.blank("en")).docs, corpus := tmp_path / "data.spacy")
+    paths = {"paths.train": str(corpus), "paths.dev": str(corpus)}
+    spacy_train(tmp_path / "config.cfg", tmp_path / "again", overrides=paths)
+    (tmp_path / "terms-used.jsonl").unlink()
+    for model in ("model-best", "again/model-last"):
+        nlp = spacy.load(tmp_path / model)
+        ner = nlp.get_pipe("lstm_crf_ner")
+        before = ner.model.predict([nlp.make_doc("Zed")]).emissions
+        ner.add_terms("NAME", ["Zed"])
+        assert (ner.model.predict([nlp.make_doc("Zed")]).emissions != before).any()
+
+
+@pytest.mark.parametrize(
+    "options, cause",
+    [
+        ({"terms": {"X": ["a"]}}, "--text with"),
+        ({"terms": {"X": ["zebra"]}, "text": texts(30)}, "No term of the list occurs"),
+        ({"terms": "X=missing.txt", "text": texts(30)}, "missing.txt"),
+        ({"terms": {"X": []}, "text": texts(30)}, "no terms"),
+    ],
+)
+def test_refusals(options, cause):
+    with pytest.raises(InputError, match=cause):
+        spacy_lstm_crf.train(**options, quiet=True)
