@@ -1,4 +1,4 @@
-"""Write docs/results.md and its plot from the JSON in results/."""
+"""Write docs/results.md and its plots from the JSON in results/."""
 
 from pathlib import Path
 from statistics import mean
@@ -11,6 +11,7 @@ from .common import RESULTS, load_result
 
 DOCS = Path(__file__).parent.parent / "docs"
 PLOTTED = ["ner-efficiency", "ner-accuracy", "default", "accurate", "paper"]
+ALL_SENTENCES = 14_041
 
 
 def average(runs: dict[str, dict[str, Any]], figure: str = "test") -> float:
@@ -33,6 +34,59 @@ def with_spread(runs: dict[str, dict[str, Any]] | None) -> str:
     return f"{mean(scores):.2f}" + (spread if len(scores) > 1 else "")
 
 
+def holds(run: dict[str, float]) -> bool:
+    return run["low"] <= run["rest"] <= run["high"]
+
+
+def stated(run: dict[str, float] | None) -> str:
+    if not run:
+        return "not run"
+    cell = "{stated:.1f} ({low:.0f} to {high:.0f}), {rest:.1f}"
+    return cell.format(**{name: 100 * x for name, x in run.items()}) + " (outside)" * (not holds(run))
+
+
+def learning_curves(results: dict[str, Any]) -> dict[str, dict[int, float | None]]:
+    """Test F1 on CoNLL-2003 for each system and number of labelled sentences."""
+
+    def trained(name: str, system: str) -> float | None:
+        runs = results.get(f"accuracy-{name}", {}).get(system)
+        return average(runs) if runs else None
+
+    def few(run: str) -> float | None:
+        return results["few-labels"].get(f"conll2003 {run}", {}).get("f1")
+
+    sizes = 100, 500, 2000
+    return {
+        "spaCy's ner": {n: trained(f"conll2003-{n}", "ner-efficiency") for n in sizes}
+        | {ALL_SENTENCES: trained("conll2003", "ner-efficiency")},
+        "ours alone": {n: few(f"{n} 0 alone none") for n in sizes}
+        | {ALL_SENTENCES: trained("conll2003", "default")},
+        "ours taught": {n: few(f"{n} 0 roberta-base rest") for n in sizes}
+        | {ALL_SENTENCES: few("99999 0 alone taught")},
+    }
+
+
+def plot_curves(curves: dict[str, dict[int, float | None]]) -> None:
+    figure = Figure(figsize=(7, 3.8), layout="constrained")
+    axes = figure.subplots()
+    for (name, curve), colour in zip(curves.items(), ["#777777", "#0b6e99", "#c2571a"], strict=True):
+        points = {size: f1 for size, f1 in curve.items() if f1}
+        axes.plot(list(points), list(points.values()), color=colour, marker="o", label=name)
+    axes.set_xscale("log")
+    axes.set_xticks(list(curve), [f"{size:,}" for size in curve])
+    axes.minorticks_off()
+    axes.legend(loc="lower right", frameon=False, reverse=True)
+    _finish(figure, "labelled sentences", "few-labels.png")
+
+
+def _finish(figure: Figure, x_label: str, name: str) -> None:
+    (axes,) = figure.axes
+    axes.set(xlabel=x_label, ylabel="F1 on CoNLL-2003 test")
+    axes.grid(alpha=0.25)
+    axes.spines[["top", "right"]].set_visible(False)
+    figure.savefig(DOCS / "images" / name, dpi=130)
+
+
 def plot(accuracy: dict[str, Any], speeds: dict[str, Any]) -> None:
     figure = Figure(figsize=(7, 3.8), layout="constrained")
     axes = figure.subplots()
@@ -51,13 +105,10 @@ def plot(accuracy: dict[str, Any], speeds: dict[str, Any]) -> None:
                 textcoords="offset points",
                 color=colour,
             )
-    axes.set_xlabel("thousands of words a second on one thread (open: cold, filled: warm)")
-    axes.set_ylabel("F1 on CoNLL-2003 test")
     axes.margins(x=0.15, y=0.1)
     axes.set_xlim(left=0)
-    axes.grid(alpha=0.25)
-    axes.spines[["top", "right"]].set_visible(False)
-    figure.savefig(DOCS / "images" / "results.png", dpi=130)
+    x_label = "thousands of words a second on one thread (open: cold, filled: warm)"
+    _finish(figure, x_label, "results.png")
 
 
 def main() -> None:
@@ -66,10 +117,17 @@ def main() -> None:
         trim_blocks=True, undefined=jinja2.StrictUndefined, keep_trailing_newline=True
     )
     environment.filters["f"] = format
+    environment.filters["width"] = lambda run: run["high"] - run["low"]
+    environment.filters["sentences"] = lambda n: "all" if n == ALL_SENTENCES else f"{n:,}"
+    environment.tests["holds"] = holds
     template = environment.from_string(
         Path(__file__).with_name("results.md.jinja").read_text("utf-8")
     )
-    page = template.render(results=results, average=average, with_spread=with_spread)
+    curves = learning_curves(results)
+    page = template.render(
+        results=results, curves=curves, average=average, with_spread=with_spread, stated=stated
+    )
+    plot_curves(curves)
     (DOCS / "results.md").write_text(page, "utf-8")
     plot(results["accuracy-conll2003"], results["speed-conll2003"]["systems"])
 
