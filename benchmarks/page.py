@@ -42,7 +42,9 @@ def stated(run: dict[str, float] | None) -> str:
     if not run:
         return "not run"
     cell = "{stated:.1f} ({low:.0f} to {high:.0f}), {rest:.1f}"
-    return cell.format(**{name: 100 * x for name, x in run.items()}) + " (outside)" * (not holds(run))
+    return cell.format(**{name: 100 * x for name, x in run.items()}) + " (outside)" * (
+        not holds(run)
+    )
 
 
 def learning_curves(results: dict[str, Any]) -> dict[str, dict[int, float | None]]:
@@ -69,7 +71,9 @@ def learning_curves(results: dict[str, Any]) -> dict[str, dict[int, float | None
 def plot_curves(curves: dict[str, dict[int, float | None]]) -> None:
     figure = Figure(figsize=(7, 3.8), layout="constrained")
     axes = figure.subplots()
-    for (name, curve), colour in zip(curves.items(), ["#777777", "#0b6e99", "#c2571a"], strict=True):
+    for (name, curve), colour in zip(
+        curves.items(), ["#777777", "#0b6e99", "#c2571a"], strict=True
+    ):
         points = {size: f1 for size, f1 in curve.items() if f1}
         axes.plot(list(points), list(points.values()), color=colour, marker="o", label=name)
     axes.set_xscale("log")

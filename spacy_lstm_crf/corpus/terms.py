@@ -22,6 +22,7 @@ _TERM_FIELDS = ("pattern", "term", "terms", "name", "names", "text", "phrase", "
 _LABEL_FIELDS = ("label", "type", "entitytype", "category", "class", "tag")
 _MOST_LABELS_IN_COLUMN = 50
 _JSON = re.compile(r"""\s*(\[\s*)?\{\s*["']|\s*\[\s*\"""")
+_TERM_AND_LABEL = re.compile(r"[^,;]+[,;][^\s,;\d]+")
 
 Entry = tuple[int, Any, Any]  # its line, the term, and its label or None
 
@@ -55,16 +56,17 @@ def _entries(file: File) -> Iterator[Entry]:
             return _from_records(list(enumerate(records, 1)), file)
         data = read_whole(content, file.name)
     text = unify_lines(decode(data, file.name, "utf-8" if file.sheet else None)[0])
-    if _JSON.match(text):
+    if _JSON.match(text) or file.suffix in (".json", ".jsonl"):
         return _from_records(read_values(text, file.name), file)
     lines = text.split("\n")
     sample = [line.strip() for line in lines[:1000] if line.strip()]
     separator = max("\t,;", key=lambda mark: sum(mark in line for line in sample))
     if 2 * sum("\t" in line for line in sample) > len(sample):
         separator = "\t"
-    # Commas are common in names, so only a file's name or its header makes it a table of them.
+    # Commas are common in names, so it takes more than a comma to make a table.
     is_table = separator == "\t" and any("\t" in line for line in sample)
     has_header = len(cells := "".join(sample[:1]).split(separator)) > 1 and _is_header(cells)
+    is_table |= all(map(_TERM_AND_LABEL.fullmatch, sample))
     if file.suffix == ".csv" or is_table or has_header:
         rows = [pair for pair in split_csv(lines, separator, strip=True) if any(pair[1])]
         return _from_rows(rows, file)

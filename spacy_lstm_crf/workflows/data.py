@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -96,10 +96,11 @@ def read_data(data: Data, nlp: Language, options: ReadOptions) -> Corpus:
         else:
             path = Path(scratch, "pairs.jsonl")
             srsly.write_jsonl(path, _records(items))
-        return read_corpus(path, nlp, ReadOptions(offsets="code-points", strict=options.strict))
+        exact = ReadOptions(offsets="code-points", ends="exclusive")
+        return read_corpus(path, nlp, replace(exact, strict=options.strict, trust=options.trust))
 
 
-def _records(pairs: Iterable[Any]) -> Iterator[dict[str, Any]]:
+def _records(pairs: Iterable[Any]) -> Iterator[Any]:
     for place, pair in enumerate(pairs):
         try:
             text, spans = pair
@@ -108,10 +109,9 @@ def _records(pairs: Iterable[Any]) -> Iterator[dict[str, Any]]:
                 (span["start"], span["end"], span["label"]) if isinstance(span, Mapping) else span
                 for span in spans
             ]
-            yield {
-                "text": text + "",
-                "spans": [{"start": int(s), "end": int(e), "label": name} for s, e, name in spans],
-            }
+            # In this shape, unlike a tool's export, a text with no spans is known to have none.
+            entities = [{"start": int(s), "end": int(e), "label": name} for s, e, name in spans]
+            yield text + "", {"entities": entities}
         except (TypeError, ValueError, KeyError):
             raise InputError(
                 f"Item {place} of the data is {pair!r:.100}. Give a path, Docs, or pairs such as "

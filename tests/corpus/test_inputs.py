@@ -1,7 +1,10 @@
 """Each file in `inputs/` gives its answer, as it is and as other programs would save it."""
 
+import csv
 import gzip
+import io
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -57,3 +60,25 @@ def test_answer(name, saving, tmp_path):
     }
     expected = {key: answer[key] for key in found if key in answer}
     assert expected and {key: found[key] for key in expected} == expected
+
+
+def requoted(text, **dialect):
+    table = io.StringIO()
+    csv.writer(table, **dialect).writerows(csv.reader(io.StringIO(text), **dialect))
+    return table.getvalue()
+
+
+@pytest.mark.parametrize(
+    "name, change",
+    [
+        ("list-cells.csv", lambda text: text + "   \n"),
+        ("text-per-row.csv", lambda text: text.replace("\n", "\n  \n", 1)),
+        ("ls-export.csv", lambda text: re.sub(r'("(?:[^"]|"")*"|[^,"\n]*),', r"\1, ", text)),
+        ("pubtator.txt", lambda text: text.replace("\n", "  \n")),
+        ("webanno.tsv", lambda text: requoted(text, delimiter="\t", quoting=csv.QUOTE_ALL)),
+    ],
+)
+def test_stray_spaces_and_quotes_change_nothing(name, change, read):
+    docs = read(change((INPUTS / name).read_text("utf-8"))).docs
+    found = [[ent.text, ent.label_] for doc in docs for ent in doc.ents]
+    assert found == ANSWERS[name]["entities"]

@@ -27,6 +27,7 @@ def read(tmp_path, name, content, label=None):
         ("a.csv", 'id,Name\n1,"Body, Foreign"\n2,Ménière\n3,flu\n', PLAIN),
         ("a.json", json.dumps([term for term, _ in PLAIN]), PLAIN),
         ("a.txt", "Body, Foreign\tA\nMénière\tB\nflu\tA\n", LABELLED),
+        ("a.tsv", "Ménière;B\nflu;A\n", LABELLED[1:]),
         ("a.csv", 'A,"Body, Foreign"\nB,Ménière\nA,flu\n', LABELLED),
         ("a.csv", "My list\n\nLabel;Term\nA;Body, Foreign\nB;Ménière\n;\nA;flu\n", LABELLED),
         ("a", "\n".join(json.dumps({"label": b, "pattern": a}) for a, b in LABELLED), LABELLED),
@@ -45,6 +46,7 @@ def test_forms(tmp_path, name, content, expected):
         ("a.csv", "flu\nBody, Foreign\ngout\n", "name the file .txt"),
         ("a.csv", "term\nflu\nBody, Foreign\n", "line 3: .*quotes"),
         ("a.jsonl", '{"pattern": "flu"}\n{"other": 1}\n', "line 2: .*no field"),
+        ("a.jsonl", '// terms\n{"pattern": "flu"}', "line 1: .*not valid JSON"),
         ("a.jsonl", '{"pattern": [{"LEMMA": "be"}]}', "line 1: .*tokens' text"),
     ],
 )

@@ -6,11 +6,13 @@ import spacy
 import srsly
 
 import spacy_lstm_crf
+from spacy_lstm_crf.corpus import ReadOptions
 from spacy_lstm_crf.errors import InputError
 from spacy_lstm_crf.files import digest
 from spacy_lstm_crf.training.presets import preset_config
 from spacy_lstm_crf.training.sizing import steps_for_size
 from spacy_lstm_crf.workflows import alone, scoring, trainer
+from spacy_lstm_crf.workflows.data import read_data
 
 from .. import toy
 from .data import TINY, flags, pairs, write_jsonl
@@ -61,7 +63,7 @@ def test_the_command_on_little_data(command, tmp_path, tasks, monkeypatch):
     assert len(temperatures) == 1 and temperatures != {1.0}
     assert nlp.meta["performance"]["ents_f"] == report["total"]["f1"]
     config = spacy.util.load_config(out / "config.cfg")
-    assert config["training"]["max_steps"] == 40 and config["paths"]["train"] is None
+    assert config["training"]["max_steps"] == 80 and config["paths"]["train"] is None
     assert sorted(path.name for path in out.iterdir()) == ["config.cfg", "model-best", "report"]
 
 
@@ -212,3 +214,8 @@ def test_nested_spans_are_learned_and_scored_apart(command, tmp_path):
     assert spacy.load(tmp_path / "out/model-best").get_pipe("lstm_crf_spans").temperature != 1
     status, said = command("train", *parts, "--force", "--training.max_steps", 1)
     assert status == 0 and "--nested" in said
+
+
+def test_pairs_with_no_spans_are_kept():
+    given = pairs(10) + [(f"Nothing in text {number}.", []) for number in range(20)]
+    assert len(read_data(given, spacy.blank("en"), ReadOptions()).docs) == 30

@@ -54,7 +54,7 @@ def split_rows(lines: list[str], separator: str) -> list[Row]:
     rows = {line: _split(line, separator) for line in set(lines)}
     if separator == "\t":
         for line, row in rows.items():
-            if len(row) == 1 and not line.startswith("#"):  # a line typed with spaces
+            if len(row) == 1 and not line.startswith(("#", '"#')):  # a line typed with spaces
                 rows[line] = _split(line, " ")
         if _has_spreadsheet_quotes(set(rows.values())):
             rows = {line: tuple(map(_unquote, row)) for line, row in rows.items()}
@@ -75,7 +75,7 @@ def _has_spreadsheet_quotes(rows: set[Row]) -> bool:
     """In most tab-separated files a quote is a token; a spreadsheet writes it as four."""
     cells = {cell for row in rows if len(row) > 1 for cell in row if cell.startswith('"')}
     return all(map(_QUOTED.fullmatch, cells)) and any(
-        cell == '"O"' or '""' in cell[1:-1] for cell in cells
+        cell in ('"O"', '"_"') or '""' in cell[1:-1] for cell in cells
     )
 
 

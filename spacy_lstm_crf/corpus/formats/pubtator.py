@@ -2,6 +2,7 @@
 
 import re
 
+from ..offsets import matches_quote
 from ..problems import quote
 from ..records import AnnotatedText, Annotation, Reading
 from ..tags import clean_label
@@ -22,6 +23,7 @@ def read_pubtator(lines: list[str], reading: Reading) -> list[AnnotatedText]:
     reading.guesses.append("PubTator")
     texts: dict[str, AnnotatedText] = {}
     found = []
+    trimmed: dict[int, str] = {}  # by the title's line: the text if an editor padded that line
     for number, (line, row) in enumerate(zip(lines, rows_of(lines, _MENTION), strict=True), 1):
         # A spreadsheet quotes a passage, and pads it with empty cells.
         is_cell = row and not any(row[1:]) and (line[0] == '"' or line[-1] in ",;")
@@ -31,6 +33,7 @@ def read_pubtator(lines: list[str], reading: Reading) -> list[AnnotatedText]:
                 found.append(AnnotatedText(passage, [], number, opened=True, task=name))
                 texts[name] = found[-1]
             elif passage:
+                trimmed[texts[name].line or 0] = f"{texts[name].text.rstrip()} {passage}"
                 texts[name].text += f" {passage}"
         elif not any(row) or (line.startswith("#") and row[0] not in texts):
             continue
@@ -46,4 +49,9 @@ def read_pubtator(lines: list[str], reading: Reading) -> list[AnnotatedText]:
             )
         else:
             reading.left_out["relation"] += 1
+    for text in found:
+        rivals = text.text, trimmed.get(text.line or 0, text.text)
+        text.text = max(
+            rivals, key=lambda one: sum(matches_quote(one, a) for a in text.annotations)
+        )
     return found

@@ -21,7 +21,11 @@ def rows_as_records(text: str, reading: Reading) -> list[tuple[int, dict[str, st
     chosen = reading.options.separator
     sample = text[:_SAMPLE_CHARS].split("\n")[:500]
     for name in [chosen] if chosen else ["tab", "comma", "semicolon", "bar"]:
-        rows = [row for _, row in split_csv(sample, SEPARATORS[name]) if any(row)]
+        # Typed by hand, with a space after each separator. Elsewhere a space counts in offsets.
+        first = next(filter(str.strip, sample), "").split(SEPARATORS[name])
+        is_spaced = len(first) > 1 and all(cell.startswith(" ") for cell in first[1:])
+        every = split_csv(sample, SEPARATORS[name], strip=is_spaced)
+        rows = [row for _, row in every if _is_filled(row)]
         if name != "space" and (found := _find_annotation(rows)):
             break
     else:
@@ -36,7 +40,8 @@ def rows_as_records(text: str, reading: Reading) -> list[tuple[int, dict[str, st
             {column: "labels", longest: "text"}.get(i, "") for i in range(len(rows[start]))
         )
     records = []
-    filled = (pair for pair in split_csv(text.split("\n"), SEPARATORS[name]) if any(pair[1]))
+    every = split_csv(text.split("\n"), SEPARATORS[name], strip=is_spaced)
+    filled = (pair for pair in every if _is_filled(pair[1]))
     for line, row in list(filled)[start:]:
         if any(row[len(names) :]):
             cause = f"there are {len(row)} cells under {count(len(names), 'column')}."
@@ -66,6 +71,10 @@ def records_as_lines(records: list[tuple[int, Any]]) -> list[str] | None:
     return table.getvalue().encode(errors="replace").decode().split("\n")
 
 
+def _is_filled(row: Row) -> bool:
+    return any(map(str.strip, row))
+
+
 def _find_annotation(rows: list[Row]) -> tuple[int, int] | None:
     """The first row after the header, and the column of annotation."""
     for column in range(min(50, max(map(len, rows), default=0))):
@@ -75,7 +84,9 @@ def _find_annotation(rows: list[Row]) -> tuple[int, int] | None:
             continue
         first = marks.index(True)
         above = cells[: min(first, MAX_TITLE_ROWS)]
-        start = max((i + 1 for i, cell in enumerate(above) if cell and not is_tag(cell)), default=0)
+        # A cell with a bracket is broken annotation, and no column's name.
+        is_name = [bool(cell) and not is_tag(cell) and "[" not in cell for cell in above]
+        start = max((i + 1 for i, fits in enumerate(is_name) if fits), default=0)
         body = rows[start:]
         n_wide = sum(len(row) >= max(2, len(rows[first]) - 1) for row in body)
         # Beside a column of single tags, a list is something else, such as a word's box.
