@@ -7,6 +7,7 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from unicodedata import normalize
 
 import pytest
 import spacy
@@ -155,7 +156,7 @@ def test_entities_under_min_prob_are_unknown_when_the_output_is_read(tag, withou
     nlp = spacy.load(folder)
     nlp.remove_pipe(without)
     nlp.to_disk("model")
-    texts = list(json.loads((folder / "expected.json").read_text()))
+    texts = [normalize("NFC", text) for text in json.loads((folder / "expected.json").read_text())]
     lines = "".join(json.dumps({"body": text}) + "\n" for text in [*texts, None])
     flags = ["--text-field", "body"]
     found = [row["ents"] for row in tag("-", "-", *flags, model="model", stdin=lines).rows[:-1]]
