@@ -54,27 +54,33 @@ def build_crf_tagger(
     use_crf: bool = True,
     use_terms: bool = False,
     term_dropout: float = 0.3,
+    term_boost: float = 1.0,
 ) -> Model[list[Doc], TagScores]:
     """A model that scores the tags of one CRF, from the states that `tok2vec` gives.
 
     Without `use_crf` it learns no transitions. With `use_terms` it also weighs the matches of a
-    term list, of which training hides the share `term_dropout`. `initialize` takes the number of
-    labels as `Y`.
+    term list, of which training hides the share `term_dropout`, and which count `term_boost` times
+    as much in prediction. `initialize` takes the number of labels as `Y`.
     """
     head = HeadWeights(use_crf=use_crf, crf_per_label=False)
-    return _build("crf_tagger", tok2vec, head, TermFeatures(term_dropout) if use_terms else None)
+    terms = TermFeatures(term_dropout, term_boost) if use_terms else None
+    return _build("crf_tagger", tok2vec, head, terms)
 
 
 @registry.architectures("spacy_lstm_crf.SpanCRFTagger.v1")
 def build_span_crf_tagger(
-    tok2vec: Model[list[Doc], list[Floats2d]], use_terms: bool = False, term_dropout: float = 0.3
+    tok2vec: Model[list[Doc], list[Floats2d]],
+    use_terms: bool = False,
+    term_dropout: float = 0.3,
+    term_boost: float = 1.0,
 ) -> Model[list[Doc], TagScores]:
     """A model that scores the tags of one CRF for each label, from the states of `tok2vec`.
 
     The other settings are as for `build_crf_tagger`, and so is `initialize`.
     """
-    head, terms = HeadWeights(use_crf=True, crf_per_label=True), TermFeatures(term_dropout)
-    return _build("span_crf_tagger", tok2vec, head, terms if use_terms else None)
+    head = HeadWeights(use_crf=True, crf_per_label=True)
+    terms = TermFeatures(term_dropout, term_boost) if use_terms else None
+    return _build("span_crf_tagger", tok2vec, head, terms)
 
 
 def _build(

@@ -25,11 +25,13 @@ _VALUE = 16.0
 class TermFeatures(Shim):
     """Holds the list where Thinc saves, copies and pickles it with the model."""
 
-    def __init__(self, dropout: float) -> None:
+    def __init__(self, dropout: float, boost: float = 1.0) -> None:
         if not 0 <= dropout < 1:
             raise InputError(f"term_dropout must be from 0 to under 1, not {dropout}.")
+        if not 0 <= boost <= 100:
+            raise InputError(f"term_boost must be from 0 to 100, not {boost}.")
         super().__init__(None)
-        self.dropout = dropout
+        self.dropout, self.boost = dropout, boost
         self.terms = TermList()
 
     @property
@@ -54,7 +56,7 @@ class TermFeatures(Shim):
         features[tokens, first_column + places[1 * is_first, 1 * is_last]] = _VALUE
         features[tokens, first_column + _ABBREVIATION] = _VALUE * is_abbreviation[match]
         features[tokens, first_column + _LOWERED] = _VALUE * is_lowered[match] / 4
-        return features
+        return features if is_train else features * numpy.float32(self.boost)
 
     def finish_update(self, optimizer: Optimizer) -> None:
         """The weights for these inputs are the head's."""

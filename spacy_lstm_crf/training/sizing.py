@@ -33,3 +33,12 @@ def leaning_on_vectors(config: Config) -> dict[str, Any]:
     encoder = f"components.{config['nlp']['pipeline'][-1]}.model.tok2vec"
     overrides = {f"{encoder}.{name}": value for name, value in _ENCODER_FOR_LITTLE_DATA.items()}
     return overrides | {"training.optimizer.learn_rate.peak_rate": _RATE_FOR_LITTLE_DATA}
+
+
+def leaning_on_terms(config: Config) -> dict[str, Any]:
+    """Overrides for under `LITTLE_DATA` words, where there is a term list.
+
+    The encoder learns so few names by heart, and training then sees less need for the list than
+    new text has.
+    """
+    return {f"components.{config['nlp']['pipeline'][-1]}.model.term_boost": 2.0}

@@ -12,7 +12,7 @@ from thinc.api import Config
 
 from ..errors import InputError
 from ..training.presets import choose_config
-from ..training.sizing import LITTLE_DATA, leaning_on_vectors, steps_for_size
+from ..training.sizing import LITTLE_DATA, leaning_on_terms, leaning_on_vectors, steps_for_size
 
 # A teacher's labels are regular, and so quick to learn. This many words get the steps of one.
 _TAUGHT_FOR_LABELLED = 12
@@ -65,6 +65,8 @@ class Recipe:
         is_little = n_words + n_taught_words < LITTLE_DATA
         if is_little and self.vectors and self.preset in (None, "default"):
             sized |= leaning_on_vectors(self._preset)
+        if is_little and self.terms:
+            sized |= leaning_on_terms(self._preset)
         overrides = {"system.seed": self.seed, **sized, **self.overrides}
         text = self._preset.to_str(interpolate=False)
         config = util.load_config_from_str(text, overrides=overrides, interpolate=False)

@@ -83,6 +83,9 @@ def test_features_mark_each_labels_longest_match_and_training_hides_whole_terms(
     assert [row.nonzero()[0].tolist() for row in features.of_docs([doc])] == [
         [0], [1, 9], [2], [], [3, 9]
     ]  # fmt: skip
+    plain, features.boost = features.of_docs([doc]), 2.0
+    assert (features.of_docs([doc]) == 2 * plain).all()
+    assert features.of_docs([doc] * 2, is_train=True).max() <= plain.max()
     shown = [features.of_docs([doc], is_train=True)[:3, :3].any(axis=1) for _ in range(40)]
     assert {tuple(each) for each in shown} == {(True,) * 3, (False,) * 3}
 
