@@ -1,7 +1,5 @@
 """Training a student on what a teacher finds in raw text."""
 
-import math
-import random
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -10,25 +8,22 @@ from spacy.language import Language
 from spacy.tokens import Doc
 
 from ..annotation import leave_open
-from ..corpus import ReadOptions, write_docs
-from ..corpus.audit import count_labels
+from ..corpus import ReadOptions
 from ..corpus.repeats import Repeats
 from ..corpus.split import deal_folds
 from ..errors import InputError
-from ..files import digest
-from ..models.term_list import Pattern, TermList
-from ..teaching.from_terms import ListTeacher, matched_docs, names_like
+from ..models.term_list import Pattern
 from ..teaching.labels import LabelMap, map_labels
-from ..teaching.passages import Sample, count_words, cut_passages, sample_passages
+from ..teaching.passages import count_words, cut_passages, sample_passages
 from ..teaching.shards import label_passages, read_shards, teach
-from ..teaching.swapping import swap_names
-from ..teaching.teachers import SELF, Recorded, Teacher, load_teacher, needs_labels, tune_teacher
+from ..teaching.teachers import SELF, Recorded, Teacher, needs_labels
 from .alone import split_notices
 from .data import Labelled, read_data
 from .judging import judge
 from .lesson import Lesson
-from .scoring import Outcome, calibrate_on, compare_on
-from .terms import matching_notice, show_matches
+from .scoring import Outcome, compare_on
+from .teachers import find_teacher, list_teacher
+from .terms import matching_notice
 from .trainer import Task, Trainer, count_tokens
 
 # One part in six of the labels is kept from the teacher, but about this many words at most.
@@ -38,8 +33,6 @@ _MOST_WORDS_FOR_AGREEMENT = 10_000
 _SURE = 0.8
 # The labelled data is repeated until it is this share of the teacher's text, or this many times.
 _SHARE_OF_GOLD, _MOST_GOLD_COPIES = 0.1, 10
-_SHARE_OF_SWAPPED_TERMS = 0.3
-_MOST_WORDS_FROM_LIST = 20_000  # for fine-tuning an encoder
 
 
 def train_taught(
@@ -73,9 +66,9 @@ def train_taught(
     is_from_list = not (data.train or recorded) and needs_labels(lesson.teacher_name)
     teacher: Teacher
     if is_from_list:
-        teacher = _list_teacher(lesson, terms, sample, trainer, nlp, output / "teacher")
+        teacher = list_teacher(lesson, terms, sample, trainer, nlp, output / "teacher")
     else:
-        teacher = recorded or _find_teacher(
+        teacher = recorded or find_teacher(
             lesson, split, trainer, output / "teacher", sample.n_words
         )
     labels = _choose_labels(lesson, teacher.find_labels(passages), data.labels, trainer)
@@ -119,60 +112,6 @@ def _first_tenth(passages: Sequence[str]) -> list[str]:
         if (n_words := n_words + count_words(passage)) >= _MOST_WORDS_FOR_AGREEMENT:
             break
     return tenth
-
-
-def _find_teacher(
-    lesson: Lesson, data: Labelled, trainer: Trainer, folder: Path, n_words: int
-) -> Teacher:
-    name, recipe = lesson.teacher_name, trainer.recipe
-    if name == SELF:
-        (alone,) = trainer.train("Training on the labels alone", [Task(data.train, data.labels)])
-        calibrate_on(alone, [(alone, data.dev)], recipe)
-        return _as_teacher(alone)
-    if not needs_labels(name):
-        return load_teacher(name, folder, lang=recipe.language, threads=trainer.cores)
-    return tune_teacher(
-        name,
-        data.train,
-        folder,
-        lang=recipe.language,
-        seed=recipe.seed,
-        threads=trainer.cores,
-        n_words_to_label=n_words,
-        console=trainer.console,
-    )
-
-
-def _list_teacher(
-    lesson: Lesson,
-    terms: Sequence[Pattern],
-    sample: Sample,
-    trainer: Trainer,
-    nlp: Language,
-    folder: Path,
-) -> Teacher:
-    """The list teaches our network or a Hugging Face encoder, which then adds what it lacks."""
-    matched = matched_docs(sample.passages, terms, nlp)
-    show_matches(TermList().extended(terms, nlp.vocab), matched, trainer.console)
-    if not any(doc.ents for doc in matched):
-        raise InputError("No term of the list occurs in the text, so it has nothing to teach.")
-    names, generator = names_like(matched, terms, nlp), random.Random(0)
-    docs = [swap_names(doc, names, _SHARE_OF_SWAPPED_TERMS, generator) for doc in matched]
-    if lesson.teacher_name == SELF:
-        write_docs(docs, shard := trainer.scratch / "matched.spacy")
-        task = Task([], sorted(count_labels(docs)), (), [shard], count_tokens(docs))
-        # Given the list as features, it would only copy them.
-        unaided = replace(trainer, recipe=replace(trainer.recipe, terms=None))
-        learner = _as_teacher(*unaided.train("Learning from the list's matches", [task]))
-    else:
-        docs = [doc for doc in docs if doc.ents]
-        n_docs = math.ceil(len(docs) * _MOST_WORDS_FROM_LIST / count_tokens(docs))
-        learner = _find_teacher(lesson, Labelled(docs[:n_docs]), trainer, folder, sample.n_words)
-    return ListTeacher(learner, matched, threads=trainer.cores)
-
-
-def _as_teacher(nlp: Language) -> Teacher:
-    return Teacher(nlp, digest(nlp.to_bytes(exclude=["vocab", "meta.json"])))
 
 
 def _choose_labels(

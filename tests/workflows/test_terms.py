@@ -1,3 +1,5 @@
+import os
+
 import pytest
 import spacy
 import srsly
@@ -53,3 +55,18 @@ def test_with_labelled_data_the_list_is_saved_and_the_config_trains_again(tmp_pa
 def test_refusals(options, cause):
     with pytest.raises(InputError, match=cause):
         spacy_lstm_crf.train(**options, quiet=True)
+
+
+@pytest.mark.skipif(not os.environ.get("LSTM_CRF_DOWNLOADS"), reason="LSTM_CRF_DOWNLOADS is unset")
+def test_the_list_teaches_an_encoder():
+    result = spacy_lstm_crf.train(
+        text=texts(60),
+        test=pairs(20),
+        terms={"PER": PEOPLE[:-1], "LOC": PLACES},
+        teacher="sentence-transformers/all-MiniLM-L6-v2",
+        overrides=TINY,
+        quiet=True,
+    )
+    rows = result.report["training"]["models"]
+    assert [row["name"] for row in rows] == ["teacher", "student"]
+    assert all(row["f1"] > 0.8 for row in rows)
