@@ -1,16 +1,20 @@
 """Sorting the differences between gold and predicted entities into kinds."""
 
 from bisect import bisect_left, bisect_right
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from operator import attrgetter
 
-from .comparison import LEAST_GOLD_PROB, Comparison
+from .comparison import Comparison
 from .scores import Entity
 
 KINDS = ("missed", "spurious", "wrong_label", "wrong_boundary")
 CONTEXT_CHARS = 90
-_UNSEEN_PROB = 5 * LEAST_GOLD_PROB
+# Only the entities that a model finds are calibrated. It is too sure that others are not there.
+_DOUBT_OF_NOTHING = 0.03
+# A disagreement that recurs is likelier the model's blind spot than a slip.
+_DOUBT_OF_REPEAT = 0.02
 
 
 @dataclass
@@ -76,20 +80,28 @@ def suspicion(mistake: Mistake, comparison: Comparison) -> float:
     """How much likelier the model finds its own reading of these words than the annotation's."""
     own = mistake.prob
     if not mistake.predicted and mistake.gold[0] in comparison.nearby_probs:
-        # Entities below the least probability are not in the sum, and there are always some.
-        own = 1 - comparison.nearby_probs[mistake.gold[0]] - _UNSEEN_PROB
+        own = 1 - comparison.nearby_probs[mistake.gold[0]] - _DOUBT_OF_NOTHING
     return (own or 0.0) - min((entity.prob or 0.0 for entity in mistake.gold), default=0.0)
 
 
 def find_suspects(comparisons: Sequence[Comparison]) -> list[tuple[int, Mistake]]:
     """The annotations that the model contradicts, the surest first, each with its text's place."""
-    rated = [
-        (suspicion(mistake, one), place, mistake)
-        for place, one in enumerate(comparisons)
-        for mistake in find_mistakes(one)
-    ]
+    found = [(place, each) for place, one in enumerate(comparisons) for each in find_mistakes(one)]
+    wordings = [_wording(mistake, comparisons[place].text) for place, mistake in found]
+    repeats = Counter(wordings)
+    rated = []
+    for (place, mistake), wording in zip(found, wordings, strict=True):
+        if (rating := suspicion(mistake, comparisons[place])) > 0:
+            rated.append((rating - _DOUBT_OF_REPEAT * repeats[wording], place, mistake))
     rated.sort(key=lambda row: -row[0])
-    return [(place, mistake) for rating, place, mistake in rated if rating > 0]
+    return [(place, mistake) for _, place, mistake in rated]
+
+
+def _wording(mistake: Mistake, text: str) -> tuple:
+    return tuple(
+        tuple((text[ent.start : ent.end].lower(), ent.label) for ent in side)
+        for side in (mistake.gold, mistake.predicted)
+    )
 
 
 def describe(mistake: Mistake, comparison: Comparison) -> str:

@@ -92,7 +92,7 @@ def test_other_pipelines_do_not_import_numba():
 WITHOUT_TORCH = """
 import sys
 sys.modules["torch"] = None  # as if it were not installed
-import pickle, spacy, spacy.cli, srsly
+import pickle, spacy, spacy.cli, spacy_lstm_crf, srsly
 from spacy.training import Example
 for name in ("cli", "architectures", "readers", "batchers", "callbacks", "schedules"):
     getattr(spacy.util.registry, name).get_all()
@@ -102,6 +102,7 @@ for path in sys.argv[2:]:
     ner = nlp.get_pipe("lstm_crf_ner").from_bytes(nlp.get_pipe("lstm_crf_ner").to_bytes())
     docs = list(nlp.pipe(texts))
     assert ner.span_probs(docs[0], 0) and ner.nbest(docs[0])
+    assert spacy_lstm_crf.suggest(nlp, texts, n=1, quiet=True)
     found.append([[(e.start, e.end, e.label_, e._.ner_prob) for e in d.ents] for d in docs])
 print(found)
 for train in (nlp.initialize, lambda: nlp.update([Example(docs[0], docs[0])])):
