@@ -57,14 +57,18 @@ def learning_curves(results: dict[str, Any]) -> dict[str, dict[int, float | None
     def few(run: str) -> float | None:
         return results["few-labels"].get(f"conll2003 {run}", {}).get("f1")
 
+    def beside_student(n: int) -> float | None:
+        run = results["few-labels"].get(f"conll2003 {n} 0 roberta-base rest")
+        return run and run["models"]["ours alone"]["f1"]
+
     sizes = 100, 500, 2000
     return {
         "spaCy's ner": {n: trained(f"conll2003-{n}", "ner-efficiency") for n in sizes}
         | {ALL_SENTENCES: trained("conll2003", "ner-efficiency")},
-        "ours alone": {n: few(f"{n} 0 alone none") for n in sizes}
+        "ours alone": {n: few(f"{n} 0 alone none") or beside_student(n) for n in sizes}
         | {ALL_SENTENCES: trained("conll2003", "default")},
         "ours taught": {n: few(f"{n} 0 roberta-base rest") for n in sizes}
-        | {ALL_SENTENCES: few("99999 0 alone taught")},
+        | {ALL_SENTENCES: few("99999 0 roberta-base news-en")},
     }
 
 
