@@ -1,6 +1,8 @@
 """A blank pipeline to read files with, and its tokenizer."""
 
 import re
+from collections.abc import Iterable
+from contextlib import suppress
 
 import spacy
 from spacy.language import Language
@@ -72,3 +74,12 @@ def tokenize(text: str, nlp: Language) -> Doc:
     if doc.text != text:
         raise InputError("the tokenizer changed the text, so offsets would not fit.")
     return doc
+
+
+def tokenize_usable(texts: Iterable[str], nlp: Language) -> list[Doc]:
+    """A doc for each of the texts that `tokenize` does not refuse."""
+    docs = []
+    for text in texts:
+        with suppress(InputError):
+            docs.append(tokenize(text, nlp))
+    return docs

@@ -3,14 +3,12 @@
 import random
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 
 import numpy
 from spacy.language import Language
 from spacy.tokens import Doc, Span
 
-from ..corpus.language import tokenize
-from ..errors import InputError
+from ..corpus.language import tokenize_usable
 from ..files import digest
 from ..models.term_list import Pattern, TermList
 from .swapping import Name, name_of
@@ -32,10 +30,7 @@ def texts_by_label(patterns: Iterable[Pattern]) -> dict[str, list[str]]:
 
 def matched_docs(passages: Iterable[str], patterns: Sequence[Pattern], nlp: Language) -> list[Doc]:
     """The passages that `nlp` can tokenize, annotated by the list."""
-    docs = []
-    for passage in passages:
-        with suppress(InputError):
-            docs.append(tokenize(passage, nlp))
+    docs = tokenize_usable(passages, nlp)
     annotate_matches(docs, TermList().extended(patterns, nlp.vocab), texts_by_label(patterns))
     return docs
 

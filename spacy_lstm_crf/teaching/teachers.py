@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
@@ -11,7 +10,7 @@ from spacy.language import Language
 from spacy.tokens import Doc
 
 from ..corpus.audit import count_labels
-from ..corpus.language import tokenize
+from ..corpus.language import tokenize_usable
 from ..errors import InputError
 from ..files import digest, replacing_folder
 from ..pipeline import LSTMCRFRecognizer
@@ -49,10 +48,7 @@ class Teacher:
         A passage that the tokenizer refuses is left out.
         """
         nlp = cast(Language, self.nlp)
-        docs = []
-        for passage in passages:
-            with suppress(InputError):
-                docs.append(tokenize(passage, nlp))
+        docs = tokenize_usable(passages, nlp)
         ours = [pipe for _, pipe in self._pipes if isinstance(pipe, HubTeacher | LSTMCRFRecognizer)]
         keys = [pipe.spans_key for pipe in ours]
         try:
