@@ -75,9 +75,9 @@ def _entries(file: File) -> Iterator[Entry]:
 
 def _from_records(records: Sequence[tuple[int, Any]], file: File) -> Iterator[Entry]:
     for line, record in records:
-        fields = Fields(record) if isinstance(record, dict) else {}
+        fields = Fields(record if isinstance(record, dict) else {})
         if name := next((name for name in _TERM_FIELDS if name in fields), None):
-            yield line, fields[name], Fields(record).first(_LABEL_FIELDS)
+            yield line, fields[name], fields.first(_LABEL_FIELDS)
         elif isinstance(record, list) and all(isinstance(term, str) for term in record):
             yield from ((line, term, None) for term in record)
         elif fields and all(isinstance(terms, list) for terms in record.values()):
@@ -102,7 +102,8 @@ def _from_rows(rows: list[tuple[int, tuple[str, ...]]], file: File) -> Iterator[
                     raise FileError(file.name, line, cause)
             padded = ((line, row + ("",) * len(cells)) for line, row in rows[place + 1 :])
             records = [(line, dict(zip(cells, row, strict=False))) for line, row in padded]
-            return _from_records([pair for pair in records if pair[1] != _named(cells)], file)
+            header = dict(zip(cells, cells, strict=True))  # It recurs in files that were joined.
+            return _from_records([pair for pair in records if pair[1] != header], file)
     filled = [(line, [cell for cell in cells if cell]) for line, cells in rows]
     if width == 1:
         return ((line, cells[0], None) for line, cells in filled)
@@ -118,8 +119,3 @@ def _from_rows(rows: list[tuple[int, tuple[str, ...]]], file: File) -> Iterator[
         "it is not clear which column has the terms. Give it a header with `term`, and `label` if "
         "it has labels. If each whole line is a term, name the file .txt.",
     )
-
-
-def _named(header: Sequence[str]) -> dict[str, str]:
-    """The header as a record, as it recurs in files that were joined."""
-    return dict(zip(header, header, strict=True))
