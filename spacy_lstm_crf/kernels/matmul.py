@@ -3,6 +3,9 @@
 With AVX2 the operands are rounded to int16, which doubles the multiply-adds in a cycle. Each
 row and each column is scaled to a length just under 2**15. By Cauchy-Schwarz no sum can then
 overflow an int32, and a product errs by about 1e-5 of the two lengths multiplied.
+
+With AVX-512 VNNI they can be rounded to 8 bits, which doubles the rate again. The largest value
+of each row and column is then scaled to 127, and a product errs by about 1% of a typical one.
 """
 
 import math
@@ -12,11 +15,14 @@ import numpy
 from numpy import float32, ndarray, uintp
 
 from .jit import inner_kernel, kernel, summing_kernel
-from .tile import HAS_INT16_PRODUCTS, TILE_COLUMNS, TILE_ROWS, multiply_tile
+from .tile import HAS_INT8_PRODUCTS, HAS_INT16_PRODUCTS, TILE_COLUMNS, TILE_ROWS, multiply_tile
 
 OPERAND_TYPE = numpy.int16 if HAS_INT16_PRODUCTS else float32
 
 _LENGTH = float32(32700.0)
+_LARGEST_BYTE = float32(127)
+# The instruction takes its left side unsigned, so this is added to each value there.
+_BYTE_OFFSET = 128
 _TINY = float32(1e-30)
 # Left rows that are rounded and multiplied together. It is a whole number of tiles.
 BLOCK_ROWS = 48
@@ -26,6 +32,7 @@ class Packed(NamedTuple):
     """A (depth, width) matrix, in the order in which the tiles read it."""
 
     # With c for TILE_COLUMNS: (width / c, depth, c) float32 or (width / c, depth / 2, 2 * c) int16
+    # or (width / c, depth / 4 + 1, 4 * c) int8
     panels: ndarray
     scales: ndarray  # (width rounded up to c,)
 
@@ -38,8 +45,13 @@ def aligned_empty(shape: tuple[int, ...], dtype: type) -> ndarray:
     return memory[start : start + size].view(dtype).reshape(shape)
 
 
-def pack(matrix: ndarray) -> Packed:
-    """Prepare a (depth, width) matrix to be the right side of products."""
+def pack(matrix: ndarray, *, int8: bool = False) -> Packed:
+    """Prepare a (depth, width) matrix to be the right side of products.
+
+    They are in 8 bits if `int8` allows it and the processor has such products.
+    """
+    if int8 and HAS_INT8_PRODUCTS:
+        return _pack_bytes(matrix)
     depth, width = matrix.shape
     pair = 4 // numpy.dtype(OPERAND_TYPE).itemsize
     n_panels = -(-width // TILE_COLUMNS)
@@ -50,6 +62,21 @@ def pack(matrix: ndarray) -> Packed:
     packed.scales[:width] = numpy.sqrt(squares + _TINY) / _LENGTH
     _pack(matrix, float32(1) / packed.scales[:width], packed.panels)
     return packed
+
+
+def _pack_bytes(matrix: ndarray) -> Packed:
+    depth, width = matrix.shape
+    padded = numpy.pad(matrix.astype(float32), [(0, -depth % 4), (0, -width % TILE_COLUMNS)])
+    scales = (abs(padded).max(axis=0, initial=0) + _TINY) / _LARGEST_BYTE
+    rounded = numpy.rint(numpy.nan_to_num(padded / scales)).astype("int8")  # Scales keep a NaN.
+    n_panels = len(scales) // TILE_COLUMNS
+    panels = aligned_empty((n_panels, len(padded) // 4 + 1, 4 * TILE_COLUMNS), numpy.int8)
+    by_panel = rounded.reshape(len(padded) // 4, 4, n_panels, TILE_COLUMNS).transpose(2, 0, 3, 1)
+    panels[:, :-1] = by_panel.reshape(panels[:, :-1].shape)
+    # Each sum starts from minus what the left side's offset will add to it.
+    starts = -_BYTE_OFFSET * rounded.sum(axis=0, dtype="int32")
+    panels[:, -1] = starts.view("int8").reshape(panels[:, -1].shape)
+    return Packed(panels, scales)
 
 
 @kernel
@@ -86,6 +113,17 @@ def make_scratch(weights: Packed) -> Packed:
 def _round_row(values: ndarray, scratch: Packed, row: int) -> None:
     rounded = scratch.panels[row]
     depth = len(values) if len(values) < len(rounded) else len(rounded)
+    if rounded.itemsize == 1:
+        # Sizes compare as their bits do, and only a maximum of integers is vectorised.
+        bits = numpy.int32(0)
+        for k in range(depth):
+            own = numpy.int32(float32(values[k]).view(numpy.int32) & 0x7FFFFFFF)
+            bits = own if own > bits else bits
+        scratch.scales[row] = scale = (numpy.int32(bits).view(float32) + _TINY) / _LARGEST_BYTE
+        inverse = float32(1) / scale
+        for k in range(depth):
+            rounded[k] = numpy.int32(values[k] * inverse + float32(_BYTE_OFFSET + 0.5))
+        return
     squares = _TINY
     for k in range(depth):
         squares += values[k] * values[k]
@@ -143,9 +181,9 @@ def _affine(
 class Affine:
     """x @ weight + bias, for a (depth, width) weight. A row's result depends on that row alone."""
 
-    def __init__(self, weight: ndarray, bias: ndarray | None = None) -> None:
+    def __init__(self, weight: ndarray, bias: ndarray | None = None, *, int8: bool = False) -> None:
         self.depth, self.width = weight.shape
-        self.packed = pack(weight)
+        self.packed = pack(weight, int8=int8)
         self.bias = numpy.zeros((1, len(self.packed.scales)), float32)
         if bias is not None:
             self.bias[0, : self.width] = bias

@@ -17,6 +17,7 @@ from numba.extending import intrinsic
 _FEATURES = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
 HAS_INT16_PRODUCTS = "+avx2" in _FEATURES
 _WIDE = HAS_INT16_PRODUCTS and "+avx512bw" in _FEATURES
+HAS_INT8_PRODUCTS = _WIDE and "+avx512vnni" in _FEATURES
 
 # The sums fill three quarters of the registers (AVX2 has 16, AVX-512 32), and operands the rest.
 _LANES = 16 if _WIDE else 8
@@ -25,6 +26,7 @@ TILE_ROWS = 12 if _WIDE else 6
 _HEIGHTS = TILE_ROWS // 3, 2 * TILE_ROWS // 3, TILE_ROWS
 TILE_COLUMNS = 2 * _LANES
 _PAIRED_PRODUCT = "llvm.x86.avx512.pmaddw.d.512" if _WIDE else "llvm.x86.avx2.pmadd.wd"
+_BYTE_PRODUCT = "llvm.x86.avx512.vpdpbusd.512"
 
 _FLOATS = ir.VectorType(ir.FloatType(), _LANES)
 _INTS = ir.VectorType(ir.IntType(32), _LANES)
@@ -37,12 +39,13 @@ def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
 
 
 class _TileWriter:
-    """Emits one tile. Each array is addressed in 4-byte words: a float, or a pair of int16."""
+    """Emits one tile. Each array is addressed in 4-byte words: a float, two int16 or four bytes."""
 
-    def __init__(self, builder: Any, integers: bool) -> None:
+    def __init__(self, builder: Any, operand_type: Any) -> None:
         self.builder = builder
-        self.integers = integers
-        self.vector = _INTS if integers else _FLOATS
+        self.integers = operand_type != types.float32
+        self.bytes = operand_type == types.int8
+        self.vector = _INTS if self.integers else _FLOATS
 
     def address(self, array: Any, kind: Any, *index: Any) -> Any:
         builder = self.builder
@@ -67,6 +70,8 @@ class _TileWriter:
     def multiply_add(self, left: Any, right: Any, total: Any) -> Any:
         if not self.integers:
             return self.float_multiply_add(left, right, total)
+        if self.bytes:
+            return _call(self.builder, _BYTE_PRODUCT, _INTS, total, left, right)
         pairs = [self.builder.bitcast(value, _SHORTS) for value in (left, right)]
         return self.builder.add(total, _call(self.builder, _PAIRED_PRODUCT, _INTS, *pairs))
 
@@ -80,7 +85,13 @@ class _TileWriter:
         sums = [
             [cgutils.alloca_once(builder, self.vector, zfill=True) for _ in lanes] for _ in rows
         ]
-        with cgutils.for_range(builder, builder.extract_value(panels.shape, 1)) as loop:
+        depth = builder.extract_value(panels.shape, 1)
+        if self.bytes:  # A panel's last line holds what its sums start from: see `_pack_bytes`.
+            depth = builder.sub(depth, number(1))
+            for row_sums in sums:
+                for lane, total in zip(lanes, row_sums, strict=True):
+                    builder.store(self.load(panels, _INTS, panel, depth, lane), total)
+        with cgutils.for_range(builder, depth) as loop:
             weights = [self.load(panels, self.vector, panel, loop.index, lane) for lane in lanes]
             for row, row_sums in zip(rows, sums, strict=True):
                 value = self.spread(left, self.vector, row, loop.index)
@@ -125,7 +136,7 @@ def multiply_tile(
             context.make_array(kind)(context, builder, value)
             for kind, value in zip(signature.args[:6], values, strict=False)
         ]
-        writer, n_rows = _TileWriter(builder, panels.dtype == types.int16), values[8]
+        writer, n_rows = _TileWriter(builder, panels.dtype), values[8]
         for lower, height in pairwise((0, *_HEIGHTS)):
             fits = builder.icmp_signed(">", n_rows, cgutils.intp_t(lower))
             if height < TILE_ROWS:

@@ -50,6 +50,7 @@ def build_bilstm_encoder(
     cased_words: bool = False,
     project_vectors: bool = True,
     dropout_per_token: bool = False,
+    use_int8: bool = False,
 ) -> Model[list[Doc], list[Floats2d]]:
     """A tok2vec that encodes each token in `width` values. docs/reference.md has the settings."""
     settings = EncoderSettings(**locals())
@@ -99,11 +100,6 @@ class EncoderWeights(Weights["FrozenEncoder"]):
 
     def _adopt_vectors(self, vocab: Vocab) -> None:
         settings, width = self.settings, vector_width(vocab)
-        if not settings.project_vectors and width not in (0, settings.word_width):
-            raise InputError(
-                f"The word vectors are {width} wide. With project_vectors = false, word_width "
-                f"must be the same, but it is {settings.word_width}."
-            )
         power = 0.0 if settings.tune_vectors else settings.whitening_power
         mean, whitening = fit_vectors(vocab, power=power)
         self.module.initialize(mean, whitening)

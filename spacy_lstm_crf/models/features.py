@@ -46,8 +46,8 @@ class WordReader(NamedTuple):
         """The words whose texts have the hashes `orths` in `vocab`."""
         lexemes = [vocab[orth] for orth in orths.view("uint64").tolist()]
         texts = [lexeme.orth_ for lexeme in lexemes]
-        if self.settings.normalize_unicode:
-            texts = _composed(texts)
+        if self.settings.normalize_unicode and (composed := _composed(texts)) != texts:
+            texts = composed
             lexemes = [vocab[text] for text in texts]
         zeroed = _zeroed(texts)
         vector_texts = texts

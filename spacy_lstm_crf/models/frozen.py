@@ -31,13 +31,13 @@ def _within(arrays: Arrays, module: str) -> Arrays:
 
 
 class _Recurrence:
-    def __init__(self, lstm: Arrays) -> None:
+    def __init__(self, lstm: Arrays, int8: bool) -> None:
         self.width = lstm["recurrent"].shape[1]
-        self.recurrent = list(map(pack, lstm["recurrent"]))
-        self.peepholes = list(map(pack, lstm["peepholes"]))
         self.is_coupled = (
             lstm["recurrent"].shape[2] == 3 * self.width and not lstm["peepholes"].size
         )
+        self.recurrent = [pack(each, int8=int8 and self.is_coupled) for each in lstm["recurrent"]]
+        self.peepholes = [] if self.is_coupled else list(map(pack, lstm["peepholes"]))
 
     def __call__(self, table: ndarray, rows: ndarray, lengths: ndarray) -> ndarray:
         table = numpy.ascontiguousarray(table).reshape(len(table), 2, -1)
@@ -54,8 +54,8 @@ class _Recurrence:
         return states.reshape(len(rows), -1)
 
 
-def _affine(layer: Arrays) -> Affine:
-    return Affine(layer["weight"], layer["bias"])
+def _affine(layer: Arrays, int8: bool = False) -> Affine:
+    return Affine(layer["weight"], layer["bias"], int8=int8)
 
 
 def _embedding(table: Arrays) -> tuple[KeyIndex, ndarray]:
@@ -63,10 +63,10 @@ def _embedding(table: Arrays) -> tuple[KeyIndex, ndarray]:
 
 
 class _Chars:
-    def __init__(self, chars: Arrays) -> None:
+    def __init__(self, chars: Arrays, int8: bool) -> None:
         self.index, embeddings = _embedding(_within(chars, "embed"))
         self.table = numpy.ascontiguousarray(_affine(_within(chars, "lstm"))(embeddings))
-        self.recur = _Recurrence(_within(chars, "lstm"))
+        self.recur = _Recurrence(_within(chars, "lstm"), int8)
 
     def __call__(self, words: Words) -> ndarray:
         states = self.recur(self.table, self.index.find(words.chars), words.char_lengths)
@@ -75,10 +75,11 @@ class _Chars:
 
 
 class _Context:
-    def __init__(self, context: Arrays) -> None:
+    def __init__(self, context: Arrays, int8: bool) -> None:
         weight, bias = context["weight"], context["bias"]
-        self.own = Affine(weight[:, : len(bias)], bias)
-        self.offered = Affine(weight[:, len(bias) :]) if weight.shape[1] > len(bias) else None
+        self.own = Affine(weight[:, : len(bias)], bias, int8=int8)
+        offered = weight[:, len(bias) :]
+        self.offered = Affine(offered, int8=int8) if offered.size else None
 
     def __call__(self, states: ndarray, lowers: ndarray, windows: ndarray) -> ndarray:
         total = numpy.ascontiguousarray(self.own(states))
@@ -100,21 +101,21 @@ class FrozenEncoder:
 
     def __init__(self, arrays: Arrays, reader: WordReader) -> None:
         settings, words = reader.settings, _within(arrays, "words")
-        self.reader = reader
+        self.reader, int8 = reader, settings.use_int8
         self.embeddings = [_embedding(_within(words, name)) for name in ("embed", "shapes")]
-        self.chars = _Chars(_within(words, "chars")) if settings.include_chars else None
+        self.chars = _Chars(_within(words, "chars"), int8) if settings.include_chars else None
         weight, vector_weight = arrays["lstm.weight"], arrays["vector_weight"]
         if settings.tune_vectors:
             projection = words["vector_projection"]
             vector_weight = numpy.einsum("vw,wg->vg", projection, weight[: projection.shape[1]])
         if len(vector_weight):
             vector_weight = Affine(vector_weight)(words["whitening"])
-        self.input = Affine(numpy.vstack([weight, vector_weight]), arrays["lstm.bias"])
+        self.input = Affine(numpy.vstack([weight, vector_weight]), arrays["lstm.bias"], int8=int8)
         self.table = WordTable(self.input.width)
-        self.recur = _Recurrence(_within(arrays, "lstm"))
-        self.context = _Context(_within(arrays, "context"))
+        self.recur = _Recurrence(_within(arrays, "lstm"), int8)
+        self.context = _Context(_within(arrays, "context"), int8)
         upper = [_within(arrays, f"upper.{level}") for level in range(settings.depth - 1)]
-        self.upper = [(_affine(lstm), _Recurrence(lstm)) for lstm in upper]
+        self.upper = [(_affine(lstm, int8), _Recurrence(lstm, int8)) for lstm in upper]
 
     def _preactivations(self, words: Words, out: ndarray) -> None:
         pairs = zip(self.embeddings, (words.keys, words.shapes), strict=True)

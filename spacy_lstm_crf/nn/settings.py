@@ -35,6 +35,7 @@ class EncoderSettings:
     cased_words: bool
     project_vectors: bool
     dropout_per_token: bool
+    use_int8: bool
 
     def __post_init__(self) -> None:
         for name in ("lstm_width", "char_width"):

@@ -65,12 +65,11 @@ class WordEncoder(nn.Module):
                 cell=settings.cell,
             )
         self.tune_vectors = settings.tune_vectors
+        self.project_vectors = settings.project_vectors
         self.word_dropout = settings.word_dropout
         self.register_buffer("vector_mean", torch.zeros(0))
         self.register_buffer("whitening", torch.zeros(0, 0))
-        self.vector_projection = nn.Parameter(
-            torch.zeros(0, settings.word_width), requires_grad=settings.project_vectors
-        )
+        self.vector_projection = nn.Parameter(torch.zeros(0, settings.word_width))
 
     def initialize(self, mean: ndarray, whitening: ndarray) -> None:
         for table in self.modules():
@@ -81,9 +80,12 @@ class WordEncoder(nn.Module):
         if self.tune_vectors:
             projection = self.vector_projection
             shape = len(mean), projection.shape[1]
-            is_learned = projection.requires_grad
-            start = uniform(*shape, fan_in=len(mean)) if is_learned else torch.eye(*shape)
+            start = uniform(*shape, fan_in=len(mean)) if self._projects else torch.eye(*shape)
             projection.data = start.to(projection)
+
+    @property
+    def _projects(self) -> bool:
+        return self.project_vectors or len(self.vector_mean) != self.vector_projection.shape[1]
 
     def learn_keys(self, words: Words) -> None:
         self.embed.learn_keys(words.keys)
@@ -106,7 +108,7 @@ class WordEncoder(nn.Module):
         """(words, the settings' input_width) and (words, the vectors' width or 0)."""
         rows, shapes = self.embed.find(words.keys), self.shapes.find(words.shapes)
         vectors = torch.as_tensor(words.vectors).to(self.whitening)
-        if vectors.numel():
+        if vectors.numel() and not self.tune_vectors:
             vectors = multiply(vectors, self.whitening)
         if train:
             rows = rows * keep_rows(rows, self._unknown_probs(words).to(rows.device))
@@ -115,7 +117,7 @@ class WordEncoder(nn.Module):
                 vectors = vectors * keep_rows(vectors, _HIDE_VECTOR)[:, None]
         parts = [self.embed(rows), self.shapes(shapes)]
         if self.tune_vectors:
-            parts[0] = torch.addmm(parts[0], vectors, self.vector_projection)
+            parts[0] = parts[0] + (vectors @ self.vector_projection if self._projects else vectors)
             vectors = vectors[:, :0]
         if self.chars:
             parts.append(self.chars(words, train=train))

@@ -28,6 +28,7 @@ VARIANTS = {
     "default": ({}, {}),
     "paper": ({"cell": "paper", "tune_vectors": True, "shape_width": 0}, {}),
     "deep": ({"depth": 3, "width": 17, "lstm_width": 18, "cell": "standard"}, {}),
+    "8 bits": ({"use_int8": True, "depth": 2}, {}),
     "no characters": ({"include_chars": False}, {}),
     "no vectors": ({"include_static_vectors": False}, {}),
     "no context": ({"include_context": False, "word_dropout": "singletons"}, {}),
@@ -51,7 +52,7 @@ def test_each_variant_learns_reloads_and_agrees_with_its_twin(encoder, head, mon
     monkeypatch.setattr(Weights, "uses_kernels", False)
     plain = emissions(nlp, *texts)
     assert (plain != fast).any()
-    numpy.testing.assert_allclose(fast, plain, atol=1e-2)
+    numpy.testing.assert_allclose(fast, plain, atol=0.3 if "use_int8" in encoder else 1e-2)
 
 
 def test_a_word_sees_its_other_mentions_and_nothing_else_outside_its_sentence(trained):
@@ -164,12 +165,14 @@ def test_a_cased_word_table(cased, n_rows):
     assert len(encoder_weights(nlp).module.words.embed.index.keys) == n_rows
 
 
-def test_vectors_that_are_not_projected_stay_so_and_must_fit():
+def test_vectors_that_fit_need_no_projection():
     nlp = toy.copy(toy.train(toy.add_vectors(toy.blank(RECIPE)), updates=2))
     nlp.update(toy.examples(nlp))
     assert (encoder_weights(nlp).arrays["words.vector_projection"] == numpy.eye(6)).all()
-    with pytest.raises(InputError, match="word_width must be the same"):
-        toy.train(toy.add_vectors(toy.blank(RECIPE), width=7))
+    wider = toy.copy(toy.train(toy.add_vectors(toy.blank(RECIPE), width=7), updates=2))
+    before = encoder_weights(wider).arrays["words.vector_projection"].copy()
+    wider.update(toy.examples(wider))
+    assert (encoder_weights(wider).arrays["words.vector_projection"] != before).all()
     with pytest.raises(InputError, match="only with tune_vectors"):
         toy.blank({"project_vectors": False})
 

@@ -33,6 +33,26 @@ def test_products_agree_with_numpy_and_ignore_the_batch(operand, rows, depth, wi
     assert (layer(left, rows=numpy.arange(0, rows, 2)) == layer(left)[::2]).all()
 
 
+@pytest.mark.skipif(not tile.HAS_INT8_PRODUCTS, reason="needs a processor with AVX-512 VNNI")
+@given(st.integers(1, 60), st.integers(1, 70), st.integers(1, 40))
+def test_products_in_8_bits_are_exact_for_what_8_bits_can_hold(rows, depth, width):
+    random = numpy.random.default_rng(0)
+    left, weight = (random.integers(-127, 128, size) for size in [(rows, depth), (depth, width)])
+    left[:, 0], weight[-1] = -127, 127  # Each row and column is scaled by its largest value.
+    layer = matmul.Affine(weight.astype("f") / 8, int8=True)
+    assert layer.packed.panels.dtype == "int8"
+    blurred = left + random.uniform(-0.4, 0.4, left.shape) * (abs(left) < 127)
+    numpy.testing.assert_allclose(layer(4 * blurred), left @ weight / 2, rtol=1e-5)
+    assert (layer(blurred[-1:]) == layer(blurred)[-1:]).all()
+
+
+@pytest.mark.parametrize("int8", [False, True])
+def test_a_product_keeps_zeros_and_passes_on_a_nan(int8):
+    left = numpy.array([[0, 0], [1, numpy.nan]], "f")
+    result = matmul.Affine(left.T, int8=int8)(left)
+    assert result[0, 0] == 0 and numpy.isnan(result[1, 0]) and numpy.isnan(result[0, 1])
+
+
 @pytest.mark.skipif(not tile.HAS_INT16_PRODUCTS, reason="needs a processor with AVX2")
 @pytest.mark.parametrize("features, operand", [("+avx2,+fma", "int16"), ("", "float32")])
 def test_products_on_an_older_processor(features, operand, tmp_path):
@@ -42,8 +62,9 @@ from spacy_lstm_crf.kernels import matmul
 assert (matmul.OPERAND_TYPE, matmul.TILE_COLUMNS) == (numpy.{operand}, 16)
 random = numpy.random.default_rng(0)
 left, weight = random.random((55, 33), "f"), random.random((33, 37), "f")
+layer = matmul.Affine(weight, int8=True)  # which this processor cannot give
 for rows in range(1, len(left)):
-    numpy.testing.assert_allclose(matmul.Affine(weight)(left[:rows]), left[:rows] @ weight, 1e-3)
+    numpy.testing.assert_allclose(layer(left[:rows]), left[:rows] @ weight, 1e-3)
 """
     numba = {"CPU_NAME": "x86-64", "CPU_FEATURES": features, "CACHE_DIR": str(tmp_path)}
     environment = os.environ | {f"NUMBA_{name}": value for name, value in numba.items()}
