@@ -19,7 +19,7 @@ def main(
 ) -> None:
     """Write config.cfg and vectors.md5 to the folder OUTPUT. --train is accepted, and not used."""
     vectors = as_pipeline(os.path.expanduser(vectors), lang, output / "vectors")
-    config = choose_config(preset, lang=lang, vectors=vectors, base=None, vary_case=False)
+    config = choose_config(preset, lang=lang, vectors=vectors, base=None)
     checksum = get_checksum(find_vocab(vectors, lang)) if vectors else ""
     with replacing(output / "config.cfg") as partial:
         config.to_disk(partial, interpolate=False)

@@ -22,8 +22,10 @@ def init_config(
     ),
     vectors: str | None = typer.Option(None, help="A pipeline with word vectors: name or path"),
     base: str | None = typer.Option(None, help="A pipeline to fine-tune: name or path"),
-    vary_case: bool = typer.Option(
-        False, "--vary-case", help="Also train for text in lower case and in capitals"
+    vary_case: bool | None = typer.Option(
+        None,
+        help="Also train for text in lower case and in capitals  [default: on, but for paper]",
+        show_default=False,
     ),
     nested: bool = typer.Option(False, "--nested", help="Learn spans that overlap"),
     force: bool = typer.Option(False, "--force", "-F", help="Replace the file if it exists"),

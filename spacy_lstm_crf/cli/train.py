@@ -33,15 +33,18 @@ def train(
         metavar="NAME",
         help="default, fast, accurate, paper or transformer.",
     ),
-    vectors: str | None = typer.Option(
+    vectors: list[str] | None = typer.Option(
         None,
         metavar="NAME_OR_PATH",
-        help="Word vectors: a spaCy pipeline, or a GloVe, word2vec or fastText text file.",
+        help="Word vectors: a spaCy pipeline, or a GloVe, word2vec or fastText text file. "
+        "Repeat it to join several.",
     ),
     base: str | None = typer.Option(None, metavar="PIPELINE", help="A pipeline to fine-tune."),
     seed: int = typer.Option(0, help="The seed for training. It does not affect the folds."),
-    vary_case: bool = typer.Option(
-        False, "--vary-case", help="Also train for lower case and capitals."
+    vary_case: bool | None = typer.Option(
+        None,
+        help="Also train for lower case and capitals.  [default: from 50,000 words, but for paper]",
+        show_default=False,
     ),
     nested: bool = typer.Option(False, "--nested", help="Learn spans that overlap."),
     text: Path | None = typer.Option(

@@ -37,8 +37,8 @@ def vectors_state(vocab: Vocab) -> tuple:
     return id(vectors), vectors.shape, len(getattr(vectors, "key2row", ())), vectors
 
 
-def _rescale(vectors: ndarray) -> tuple[ndarray, ndarray]:
-    """Scale in place. Also says which rows are vectors, as opposed to zeros."""
+def rescale(vectors: ndarray) -> tuple[ndarray, ndarray]:
+    """Give each row one length, in place. Also says which rows are vectors, as opposed to zeros."""
     squares = numpy.einsum("ij,ij->i", vectors, vectors)
     vectors *= (_SPREAD * numpy.sqrt(vectors.shape[1] / (squares + 1e-20)))[:, None]
     return vectors, squares != 0
@@ -57,7 +57,7 @@ def fit_vectors(vocab: Vocab, *, power: float = -0.35) -> tuple[ndarray, ndarray
         return mean, whitening
     # Keys, unlike rows, are stored with the most frequent first.
     common = numpy.fromiter(islice(vectors.key2row.values(), _WORDS_FOR_WHITENING), "int64")
-    rows, found = _rescale(to_numpy(vectors.data[common]).astype("float32", copy=False))
+    rows, found = rescale(to_numpy(vectors.data[common]).astype("float32", copy=False))
     rows = rows[found]
     # The mean and the axes of a handful of vectors describe only that handful.
     n_distinct = len(numpy.unique(common[found]))
@@ -102,7 +102,7 @@ def centred_vectors(
         values[rows < 0] = 0
     else:
         values = to_numpy(vectors.get_batch(texts)).astype("float32")
-    values, found = _rescale(values)
+    values, found = rescale(values)
     values -= mean
     values[~found] = 0
     return values

@@ -36,6 +36,7 @@ incorrect_spans_key = "{INCORRECT_SPANS}"
 [{_ENCODER}]
 @architectures = "spacy_lstm_crf.BiLSTMEncoder.v1"
 normalize_unicode = true
+use_int8 = true
 
 [corpora]
 
@@ -105,7 +106,11 @@ PRESETS: dict[str, dict[str, Any]] = {
         f"{_ENCODER}.char_width": 50,
         f"{_ENCODER}.word_width": 100,
         f"{_ENCODER}.shape_width": 0,
+        f"{_ENCODER}.cased_words": True,
         f"{_ENCODER}.tune_vectors": True,
+        f"{_ENCODER}.project_vectors": False,
+        f"{_ENCODER}.dropout_per_token": True,
+        f"{_ENCODER}.use_int8": False,
         f"{_ENCODER}.word_dropout": "singletons",
         f"{_ENCODER}.state_dropout_ratio": 0.0,
         "corpora.train.raw_copies": False,
@@ -149,7 +154,7 @@ def choose_config(
     lang: str | None,
     vectors: str | None,
     base: str | None,
-    vary_case: bool,
+    vary_case: bool | None = None,
     nested: bool = False,
 ) -> Config:
     """`preset_config` or, with `base`, `fine_tuning_config`. None is an option not given."""
@@ -168,7 +173,7 @@ def choose_config(
         raise InputError("--base fine-tunes a flat recogniser only: drop --nested.")
     if preset or vectors:
         raise InputError("--base brings its own model and vectors: drop --preset and --vectors.")
-    config = fine_tuning_config(base, vary_case=vary_case)
+    config = fine_tuning_config(base, vary_case=bool(vary_case))
     if lang not in (None, config["nlp"]["lang"]):
         raise InputError(f"{base} is for '{config['nlp']['lang']}', not '{lang}'.")
     return config
@@ -179,10 +184,14 @@ def preset_config(
     *,
     lang: str = "en",
     vectors: str | None = None,
-    vary_case: bool = False,
+    vary_case: bool | None = None,
     nested: bool = False,
 ) -> Config:
-    """A config for `spacy train`, with every setting filled in. `nested` is for overlaps."""
+    """A config for `spacy train`, with every setting filled in.
+
+    `vary_case` also trains for text in one case, as by default all presets but `paper` do.
+    `nested` is for spans that overlap.
+    """
     if preset not in PRESETS:
         raise InputError(f"There is no preset '{preset}'. Choose from {', '.join(PRESETS)}.")
     if preset == "transformer" and not util.is_package("spacy-transformers"):
@@ -193,7 +202,7 @@ def preset_config(
     if preset == "transformer" and vectors:
         raise InputError("The preset 'transformer' does not use word vectors: drop --vectors.")
     changes = {"nlp.lang": lang, "paths.vectors": vectors} | PRESETS[preset]
-    config = _shared_config(changes, vary_case)
+    config = _shared_config(changes, preset != "paper" if vary_case is None else vary_case)
     if nested:
         component = config["components"].pop(_NAME) | {"factory": _NESTED_NAME}
         component["model"]["@architectures"] = "spacy_lstm_crf.SpanCRFTagger.v1"

@@ -11,6 +11,7 @@ _POWER = 0.65
 _FEWEST_STEPS = 300
 _EVALUATIONS = 8
 LITTLE_DATA = 20_000  # words
+_FEWEST_WORDS_FOR_VARIED_CASE = 50_000
 _ENCODER_FOR_LITTLE_DATA = {"word_width": 2, "dropout_per_token": True, "whitening_power": 0.1}
 _RATE_FOR_LITTLE_DATA = 0.005
 
@@ -23,6 +24,11 @@ def steps_for_size(config: Config, n_words: int) -> dict[str, Any]:
         "training.max_steps": int(steps),
         "training.eval_frequency": -(-int(steps) // _EVALUATIONS),
     }
+
+
+def case_for_size(n_words: int) -> dict[str, Any]:
+    """Overrides that leave the case of few labelled words alone, where varying it costs F1."""
+    return {"training.batcher.case_prob": 0.0} if n_words < _FEWEST_WORDS_FOR_VARIED_CASE else {}
 
 
 def leaning_on_vectors(config: Config) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Word vectors as users have them: a spaCy pipeline, or a GloVe, word2vec or fastText file."""
 
 import zipfile
+from collections.abc import Sequence
 from pathlib import Path
 
 import spacy
@@ -9,29 +10,51 @@ from spacy.training.initialize import convert_vectors, load_vectors_into_model
 
 from ..errors import InputError
 from ..files import digest, replacing_folder
+from ..models.joined_vectors import join_vectors
 
 
-def as_pipeline(vectors: str, lang: str, folder: Path) -> str:
-    """The name or path of a pipeline with these vectors. A text file is converted into `folder`.
+def as_pipeline(vectors: str | Sequence[str], lang: str, folder: Path) -> str:
+    """The name or path of a pipeline with these vectors, for the language `lang`.
 
-    That is done once: the pipeline remembers which file it was made of.
+    A text file is converted into `folder`, and several sets of vectors are joined there. That is
+    done once: the pipeline remembers what it was made of.
     """
-    file = Path(vectors)
-    if not file.is_file():
-        return vectors
-    key = digest(file, lang)
+    names = [vectors] if isinstance(vectors, str) else list(vectors)
+    if len(names) == 1 and not Path(names[0]).is_file():
+        return names[0]
+    key = digest(
+        *(Path(name) if Path(name).is_file() else _folder_of(name) for name in names), lang
+    )
     meta = folder / "meta.json"
     if meta.is_file() and spacy.util.load_meta(meta).get("vectors_key") == key:
         return str(folder)
+    nlp, *others = (_with_vectors(name, lang) for name in names)
+    if others:
+        join_vectors(nlp.vocab, [other.vocab for other in others])
+    nlp.meta.update(name="vectors", vectors_key=key)
+    with replacing_folder(folder) as partial:
+        nlp.to_disk(partial)
+    return str(folder)
+
+
+def _with_vectors(name: str, lang: str) -> Language:
+    try:
+        nlp = spacy.blank(lang)
+    except ImportError as error:
+        raise InputError(str(error)) from error
+    if Path(name).is_file():
+        _read_text_file(nlp, Path(name))
+    else:
+        load_vectors(nlp, name)
+    return nlp
+
+
+def _read_text_file(nlp: Language, file: Path) -> None:
     if zipfile.is_zipfile(file):
         with zipfile.ZipFile(file) as archive:
             names = archive.namelist()
         if len(names) > 1:  # spaCy would take the first, which in GloVe's is the narrowest.
             raise InputError(f"{file} holds {', '.join(names[:6])}. Unpack it, and name one.")
-    try:
-        nlp = spacy.blank(lang, meta={"name": "vectors", "vectors_key": key})
-    except ImportError as error:
-        raise InputError(str(error)) from error
     try:
         convert_vectors(nlp, file, truncate=0, prune=0)
     except (ValueError, RuntimeError, AssertionError, IndexError, TypeError, EOFError) as error:
@@ -39,19 +62,22 @@ def as_pipeline(vectors: str, lang: str, folder: Path) -> str:
             f"{file} is no text file of word vectors, with a word and its numbers on each line. "
             f"Save a binary one (.bin) as text first. {str(error)[:200]}"
         ) from error
-    with replacing_folder(folder) as partial:
-        nlp.to_disk(partial)
-    return str(folder)
 
 
-def load_vectors(nlp: Language, name: str) -> None:
-    """Give `nlp` the vectors of the pipeline `name`, which must have some, for `nlp`'s language."""
-    if not spacy.util.is_package(name) and not (Path(name) / "meta.json").is_file():
+def _folder_of(name: str) -> Path:
+    if spacy.util.is_package(name):
+        return spacy.util.get_package_path(name)
+    if not (Path(name) / "meta.json").is_file():
         raise InputError(
             f"The vectors {name} are no installed spaCy pipeline, no folder of one, and no text "
             "file. To install a pipeline, run: spacy download NAME"
         )
-    folder = spacy.util.get_package_path(name) if spacy.util.is_package(name) else Path(name)
+    return Path(name)
+
+
+def load_vectors(nlp: Language, name: str) -> None:
+    """Give `nlp` the vectors of the pipeline `name`, which must have some, for `nlp`'s language."""
+    folder = _folder_of(name)
     if (folder / "meta.json").is_file():
         lang = spacy.util.load_meta(folder / "meta.json")["lang"]
         if lang != nlp.lang:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import cast
 
 from spacy.language import Language
 from spacy.tokens import Doc
@@ -13,6 +14,7 @@ from ..corpus.repeats import Repeats
 from ..corpus.split import deal_folds
 from ..errors import InputError
 from ..models.term_list import Pattern
+from ..pipeline.base import CRFPipe
 from ..teaching.labels import LabelMap, map_labels
 from ..teaching.passages import count_words, cut_passages, sample_passages
 from ..teaching.shards import label_passages, read_shards, teach
@@ -89,11 +91,27 @@ def train_taught(
         return Outcome(student, comparisons, method, is_agreement=True)
     alone = teacher.nlp if is_self else next(iter(others), None)
     outcome = judge(student, alone, teacher, labels, split, passages, trainer)
+    if outcome.nlp is alone and split is not data:
+        outcome = _trained_on_all(outcome, data, trainer)
     if is_from_list:
         outcome.notices.append(matching_notice(terms, split.test or split.dev))
     if data.train and not data.dev and not data.test:
         outcome.notices += split_notices(data.train, split.dev)
     return outcome
+
+
+def _trained_on_all(outcome: Outcome, data: Labelled, trainer: Trainer) -> Outcome:
+    """Ours alone with the held-out labels too, so that trying a teacher never costs accuracy."""
+    (nlp,) = trainer.train("Training on all the labels", [Task(data.train, data.labels)])
+    for name, pipe in nlp.pipeline:
+        if isinstance(pipe, CRFPipe):
+            pipe.temperature = cast(CRFPipe, outcome.nlp.get_pipe(name)).temperature
+    notices = [*outcome.notices, "It was then trained again, with the held-out labels too."]
+    outcome = replace(outcome, nlp=nlp, notices=notices)
+    if not data.test:
+        return outcome
+    comparisons = compare_on([(nlp, data.test)], data.labels)
+    return replace(outcome, comparisons=comparisons, trained_on=data.train)
 
 
 def _hold_out(data: Labelled) -> Labelled:

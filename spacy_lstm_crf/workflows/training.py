@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -59,10 +59,10 @@ def train(
     test: Data | None = None,
     lang: str | None = None,
     preset: str | None = None,
-    vectors: PathOrName | None = None,
+    vectors: PathOrName | Sequence[PathOrName] | None = None,
     base: PathOrName | None = None,
     seed: int = 0,
-    vary_case: bool = False,
+    vary_case: bool | None = None,
     nested: bool = False,
     text: Texts | None = None,
     text_field: str | None = None,
@@ -83,7 +83,8 @@ def train(
 
     data, dev, test: Labelled data, as a path, `Doc`s, or `(text, [(start, end, label)])` pairs.
     output: The folder for `model-best`, `report` and `config.cfg`. With None, nothing is kept.
-    lang, preset, vectors, base, seed, vary_case, nested: The model, as for `init-config`.
+    lang, preset, base, seed, vary_case, nested: The model, as for `init-config`.
+    vectors: A spaCy pipeline or a text file of word vectors, or a list of those to join.
     text, text_field: Raw text to teach with, as a path, strings or `Doc`s, and a file's field.
     teacher: "self", a spaCy pipeline, or a Hugging Face encoder or tagger, by name or folder.
     teacher_labels: The teacher's labels to keep, with their new names: `{"PER": "PERSON"}`.
@@ -118,8 +119,9 @@ def train(
     with TemporaryDirectory() as scratch:
         folder = Path(scratch, "output") if output is None else Path(output).expanduser()
         _check_output(folder, [data, dev, test, text], force=force)
-        if vectors := _name(vectors):
-            vectors = as_pipeline(vectors, lang or "en", folder / "vectors")
+        sets = vectors if isinstance(vectors, list | tuple) else [vectors]
+        names = [name for name in map(_name, sets) if name]
+        vectors = as_pipeline(names, lang or "en", folder / "vectors") if names else None
         recipe = Recipe(
             lang, preset, vectors, _name(base), vary_case, nested, seed, overrides or {}
         )

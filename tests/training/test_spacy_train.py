@@ -115,6 +115,13 @@ def test_bad_options_are_named(options, message, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.parametrize(
+    "flags, share", [([], 0.3), (["--vary-case"], 0.3), (["--no-vary-case"], 0.0)]
+)
+def test_case_is_varied_unless_that_is_turned_off(flags, share):
+    assert f"case_prob = {share}" in init_config("-", *flags).output
+
+
 def test_a_config_is_replaced_only_with_force(tmp_path):
     (tmp_path / "config.cfg").write_text("mine")
     assert init_config(tmp_path / "config.cfg").exit_code == 1

@@ -65,7 +65,7 @@ def test_self_teaching_keeps_the_held_out_labels_and_their_texts_away(tasks, lab
     copies = [f"As we said: {text.upper()}" for text, _ in made]
     result = train(made, text=iter(texts(100) + copies))
     assert sorted(labelled_texts) == sorted(texts(100))
-    (alone, _), (student, _) = tasks
+    (alone, _), (student, _) = tasks[:2]
     assert {doc.text for doc in alone.docs} == {doc.text for doc in student.docs}
     assert (len(alone.docs), result.report["size"]["documents"]) == (50, 10)
     rows = result.report["training"]["models"]
@@ -78,9 +78,13 @@ def test_a_worse_student_is_not_kept(tmp_path, tasks):
     wrong = save_ruler(tmp_path / "wrong", LOC=PEOPLE, PER=PLACES)
     result = train(pairs(60), tmp_path / "out", text=texts(300), teacher=wrong, test=pairs(9, 9))
     alone, teacher, student = result.report["training"]["models"]
-    assert alone["kept"] and alone["f1"] == result.scores["ents_f"] > student["f1"]
+    assert alone["kept"] and alone["f1"] > student["f1"]
     assert teacher["f1"] == 0 and "ours alone was kept" in result.report["training"]["notices"][0]
-    assert toy.weights(spacy.load(tmp_path / "out" / "model-best")) == toy.weights(tasks[1][1])
+    (_, first), (task, again) = tasks[1:]
+    saved = spacy.load(tmp_path / "out" / "model-best")
+    assert len(task.docs) == 60 and not task.shards and toy.weights(saved) == toy.weights(again)
+    temperatures = {nlp.get_pipe("lstm_crf_ner").temperature for nlp in (first, saved)}
+    assert len(temperatures) == 1 and temperatures != {1.0}
 
 
 def test_a_label_that_only_one_side_has_is_learned(tmp_path):

@@ -1,6 +1,7 @@
 import gzip
 import zipfile
 
+import numpy
 import pytest
 import spacy
 import srsly
@@ -13,6 +14,7 @@ from spacy_lstm_crf.training.presets import preset_config
 from spacy_lstm_crf.training.sizing import steps_for_size
 from spacy_lstm_crf.workflows import alone, scoring, trainer
 from spacy_lstm_crf.workflows.data import read_data
+from spacy_lstm_crf.workflows.recipe import Recipe
 
 from .. import toy
 from .data import TINY, flags, pairs, write_jsonl
@@ -138,6 +140,47 @@ def test_vectors_from_a_text_file_are_converted_once(command, tmp_path, header, 
     options = "--vectors", vectors, "--force", "--training.max_steps=1", "--no-curve"
     status, said = command("train", data, "-o", tmp_path / "out", *options)
     assert status == 0 and "The vectors cover" in said
+
+
+def test_several_sets_of_vectors_are_joined(command, tmp_path):
+    (tmp_path / "lower.txt").write_text("oslo 3 4\nmet 0 2\n")
+    nlp = toy.add_vectors(spacy.blank("en"), ["Oslo", "Lima"], width=3)
+    nlp.vocab.strings.add("Oslo")  # Of "Lima" it knows only the hash.
+    nlp.to_disk(tmp_path / "cased")
+    data = write_jsonl(tmp_path / "data.jsonl", pairs(12))
+    sets = "--vectors", tmp_path / "cased", "--vectors", tmp_path / "lower.txt"
+    status, _ = command(
+        "train", data, "-o", tmp_path / "out", *sets, "--training.max_steps=1", "--no-curve"
+    )
+    assert status == 0
+    vocab, cased = (spacy.load(tmp_path / name).vocab for name in ("out/model-best", "cased"))
+    assert list(vocab.vectors.key2row) == [
+        vocab.strings[w] for w in ("Oslo", "Lima", "oslo", "met")
+    ]
+    assert vocab.vectors.shape == (3, 5)
+    first, second = numpy.split(vocab["Oslo"].vector, [3])
+    assert first / first[0] == pytest.approx(cased["Oslo"].vector / cased["Oslo"].vector[0])
+    assert second[1] / second[0] == pytest.approx(4 / 3)
+    assert (first**2).mean() == pytest.approx((second**2).mean())
+    assert (vocab["oslo"].vector == vocab["Oslo"].vector).all()
+    assert not vocab["Lima"].vector[3:].any() and not vocab["met"].vector[:3].any()
+    with pytest.raises(InputError, match="absent are no installed spaCy pipeline"):
+        quickly(pairs(12), vectors=[tmp_path / "cased", tmp_path / "absent"])
+
+
+@pytest.mark.parametrize(
+    "choices, n_words, is_varied",
+    [
+        ({}, 50_000, True),
+        ({}, 49_999, False),
+        ({"vary_case": True}, 100, True),
+        ({"vary_case": False}, 50_000, False),
+        ({"preset": "paper"}, 50_000, False),
+        ({"preset": "paper", "vary_case": True}, 50_000, True),
+    ],
+)
+def test_case_is_varied_in_all_but_little_data_and_the_papers_preset(choices, n_words, is_varied):
+    assert bool(Recipe(**choices).config(n_words)["training"]["batcher"]["case_prob"]) == is_varied
 
 
 def test_vectors_that_will_not_do(tmp_path):
