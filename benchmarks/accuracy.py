@@ -14,9 +14,10 @@ from spacy_lstm_crf.annotation import without_annotation
 from spacy_lstm_crf.corpus import blank_pipeline, read_corpus
 from spacy_lstm_crf.report.comparison import compare
 from spacy_lstm_crf.report.confidence import Outcome, expected_calibration_error
+from spacy_lstm_crf.training.vectors import as_pipeline
 from spacy_lstm_crf.training.views import in_one_case
 
-from .common import f1, load_result, read_docs, save_result, sentences, write_docs
+from .common import RUNS, f1, load_result, read_docs, save_result, sentences, write_docs
 from .systems import ABLATIONS, SYSTEMS, train
 
 
@@ -55,6 +56,10 @@ def score(corpus: str, model: Path) -> dict[str, Any]:
         scores["calibration_error"] = round(expected_calibration_error(outcomes) or 0.0, 4)
         scores["lower"] = _f1_in_one_case(nlp, gold, upper=False)
         scores["upper"] = _f1_in_one_case(nlp, gold, upper=True)
+        ner = nlp.get_pipe("lstm_crf_ner")
+        if not ner.model.shims[0].use_crf:
+            ner.decode_each_token = True
+            scores["each_token"] = f1(nlp, gold)
     training = dict(srsly.read_json(model.with_name("training.json")))
     return scores | {
         "cpu_seconds": round(training["cpu_seconds"]),
@@ -74,7 +79,8 @@ def main() -> None:
     )
     parser.add_argument("--sentences", type=int, help="train on only the first so many")
     parser.add_argument("--lang", default="en")
-    parser.add_argument("--vectors")
+    parser.add_argument("--vectors", nargs="+", help="as for `train`: several are joined")
+    parser.add_argument("--taught", type=Path, help="a teacher's shards, to train on as well")
     parser.add_argument(
         "--systems",
         nargs="*",
@@ -90,17 +96,20 @@ def main() -> None:
         if part == "train" and args.sentences:
             docs = first_sentences(docs, args.sentences)
         write_docs(args.corpus, part, docs)
+    vectors = args.vectors and as_pipeline(args.vectors, args.lang, RUNS / args.corpus / "vectors")
+    options = {
+        "lang": args.lang,
+        "vectors": vectors,
+        "numpy_blas": args.numpy_blas,
+        "taught": args.taught,
+    }
     for name in args.systems:
         for system in ABLATIONS if name == "ablations" else [name]:
             for seed in args.seeds:
-                options = {
-                    "lang": args.lang,
-                    "vectors": args.vectors,
-                    "numpy_blas": args.numpy_blas,
-                }
                 scores = score(args.corpus, train(args.corpus, system, seed=seed, **options))
-                earlier = load_result(f"accuracy-{args.corpus}").get(system, {})
-                save_result(f"accuracy-{args.corpus}", {system: earlier | {str(seed): scores}})
+                key = system + "-taught" * bool(args.taught)
+                earlier = load_result(f"accuracy-{args.corpus}").get(key, {})
+                save_result(f"accuracy-{args.corpus}", {key: earlier | {str(seed): scores}})
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ from spacy_lstm_crf.report.comparison import compare
 from spacy_lstm_crf.report.scores import total
 
 RESULTS = Path(__file__).parent / "results"
-RUNS = Path(os.environ.get("LSTM_CRF_RUNS", Path(__file__).parent / "runs"))
+RUNS = Path(os.environ.get("LSTM_CRF_RUNS", Path(__file__).parent / "runs")).resolve()
 ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")}
 
 

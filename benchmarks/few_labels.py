@@ -25,7 +25,7 @@ def main() -> None:
     parser.add_argument("--terms", help="[LABEL=]FILE")
     parser.add_argument("--dev", type=Path, help="for all of a corpus's labels only")
     parser.add_argument("--max-words", type=int, default=MAX_WORDS)
-    parser.add_argument("--vectors")
+    parser.add_argument("--vectors", nargs="+")
     parser.add_argument("--preset")
     parser.add_argument("--overrides", type=json.loads, help="settings of the config, as JSON")
     parser.add_argument("--cores", type=int)

@@ -26,7 +26,8 @@ CORRUPTED_SHARE, FLAGGED = 0.05, 100
 def fit(docs: list[Doc], nlp: Language, vectors: str, steps: float) -> Language:
     """`default`, for the share `steps` of the steps that `train` would take."""
     n_steps = Recipe().config(count_tokens(docs))["training"]["max_steps"] * steps
-    recipe = Recipe(vectors=vectors, overrides={"training.max_steps": round(n_steps)})
+    overrides = {"training.max_steps": round(n_steps)}
+    recipe = Recipe(vectors=vectors, vary_case=False, overrides=overrides)
     labels = sorted({ent.label_ for doc in docs for ent in doc.ents})
     with TemporaryDirectory() as scratch:
         trainer = Trainer(recipe, nlp.vocab, Path(scratch), 1, -1, Console(quiet=True))

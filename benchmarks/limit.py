@@ -15,7 +15,7 @@ from spacy_lstm_crf.models import features, frozen, tagger
 from spacy_lstm_crf.pipeline import decoding, recognizer
 
 from .common import machine, model_path, read_docs, save_result
-from .speed import words_per_second
+from .timing import words_per_second
 
 ROUNDS = 5
 # Each stage's time leaves out that of the stages within it.
@@ -57,7 +57,8 @@ def main() -> None:
     threadpool_limits(1)
     nlp = spacy.load(model_path(args.corpus, "default"))
     model = nlp.get_pipe("lstm_crf_ner").model
-    words = [token.text for doc in read_docs(args.corpus, "test", nlp.vocab) for token in doc]
+    docs = read_docs(args.corpus, "test", nlp.vocab)
+    words = [token.text for doc in docs for token in doc]
     seconds: Counter[str] = Counter()
 
     def timed(name: str, function: Callable) -> Callable:
@@ -77,7 +78,7 @@ def main() -> None:
         model.layers[0].shims[0].weights_changed()
         for kind in passes:
             seconds.clear()
-            whole = 1e6 / words_per_second(nlp, args.corpus)
+            whole = 1e6 / words_per_second(nlp, docs)
             stages = {name: 1e6 * seconds[name] / len(words) for name, _, _ in STAGES}
             rest = {
                 "Constraints and `doc.ents`": whole - sum(stages.values()),

@@ -46,7 +46,7 @@ def main() -> None:
         )
         write_docs(halves[half], "dev", keep_labels(read_docs(args.corpus, "dev", vocab), keep))
     extra = ["--training.max_steps", str(args.base_steps)]
-    base = train(halves[0], "default", vectors=args.vectors, extra=extra)
+    base = train(halves[0], "default-no-vary-case", vectors=args.vectors, extra=extra)
     tuned = run_training(halves[1], "tuned", ["lstm-crf", "init-config", "--base", str(base)], [])
     before, after = (old_and_new_f1(model, args.corpus, args.label) for model in (base, tuned))
     save_result(

@@ -34,6 +34,14 @@ def with_spread(runs: dict[str, dict[str, Any]] | None) -> str:
     return f"{mean(scores):.2f}" + (spread if len(scores) > 1 else "")
 
 
+def preset_cell(by_system: dict[str, Any], system: str) -> str:
+    """The system's F1, or else that of its run in one case only, with a mark."""
+    if system in by_system:
+        return with_spread(by_system[system])
+    unvaried = by_system.get(f"{system}-no-vary-case")
+    return f"{with_spread(unvaried)} †" if unvaried else ""
+
+
 def holds(run: dict[str, float]) -> bool:
     return run["low"] <= run["rest"] <= run["high"]
 
@@ -132,9 +140,8 @@ def main() -> None:
         Path(__file__).with_name("results.md.jinja").read_text("utf-8")
     )
     curves = learning_curves(results)
-    page = template.render(
-        results=results, curves=curves, average=average, with_spread=with_spread, stated=stated
-    )
+    functions = {each.__name__: each for each in (average, preset_cell, stated, with_spread)}
+    page = template.render(results=results, curves=curves, **functions)
     plot_curves(curves)
     (DOCS / "results.md").write_text(page, "utf-8")
     plot(results["accuracy-conll2003"], results["speed-conll2003"]["systems"])

@@ -41,7 +41,7 @@ def main() -> None:
         )
         write_docs(corpus, "dev", read_docs(args.corpus, "dev", vocab))
         extra = ["--training.max_steps", str(args.steps)]
-        nlp = spacy.load(train(corpus, "default", vectors=args.vectors, extra=extra))
+        nlp = spacy.load(train(corpus, "default-no-vary-case", vectors=args.vectors, extra=extra))
         result[name] = f1(nlp, read_docs(args.corpus, "test", nlp.vocab))
     save_result("partial-labels", result)
 

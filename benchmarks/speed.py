@@ -1,107 +1,105 @@
 """Time trained systems on a corpus's test set, on one thread and in one run.
 
-Cold is a freshly loaded pipeline's first pass, with the kernels compiled. Warm is its second.
-Each figure is the median of several rounds, in which the systems take turns.
+Cold is a new process's first pass, with the kernels loaded. Warm is its second. Each figure is
+the median of several rounds, in which the systems take turns.
 """
 
 import argparse
-import gc
+import json
 import os
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections import defaultdict
 from pathlib import Path
 
 import spacy
-import torch
-from spacy.language import Language
-from thinc.api import NumpyOps
-from threadpoolctl import threadpool_limits
 
-from spacy_lstm_crf.annotation import without_annotation
+from .common import ONE_THREAD, data_path, machine, model_path, read_docs, save_result
+from .systems import SYSTEMS, run_training
 
-from .common import ONE_THREAD, machine, model_path, read_docs, save_result, sentences
-
-_FIRST_ENTITY = "import spacy, sys; assert spacy.load(sys.argv[1])(sys.argv[2]).ents"
-
-
-def words_per_second(nlp: Language, corpus: str) -> float:
-    docs = [without_annotation(doc) for doc in read_docs(corpus, "test", nlp.vocab)]
-    gc.collect()
-    start = time.perf_counter()
-    for doc in nlp.pipe(docs):
-        _ = doc.ents
-    return sum(map(len, docs)) / (time.perf_counter() - start)
-
-
-def latency_ms(nlp: Language, texts: list[str]) -> float:
-    times = []
-    for text in texts:
-        start = time.perf_counter()
-        _ = nlp(text).ents
-        times.append(time.perf_counter() - start)
-    return 1000 * statistics.median(times)
+_SYSTEM_HELP = (
+    "[OTHER_CORPUS/]SYSTEM, or `release`. Add +numpy-blas to take spaCy off BLIS, and +avx2 to "
+    "keep our kernels and NumPy's BLAS off AVX-512."
+)
+_AVX2 = {
+    "NUMBA_CPU_NAME": "haswell",
+    "NUMBA_CPU_FEATURES": "+avx,+avx2,+fma,+bmi2",
+    "OPENBLAS_CORETYPE": "Haswell",
+}
+_FIRST_ENTITY = "import spacy; assert spacy.load(sys.argv[1])(sys.argv[2]).ents"
+# Python then answers `import torch` as if it were not installed.
+_HIDE_TORCH = "sys.modules['torch'] = None"
+# Enough for it to find as many entities as a finished model, and so to take as long.
+_RELEASE_STEPS = "1000"
 
 
-def seconds_to_first_entity(model: Path, text: str, cache: str) -> float:
-    start = time.perf_counter()
-    environment = os.environ | ONE_THREAD | {"NUMBA_CACHE_DIR": cache}
-    subprocess.run([sys.executable, "-c", _FIRST_ENTITY, model, text], env=environment, check=True)
-    return round(time.perf_counter() - start, 1)
+def locate(run: str, corpus: str, release: Path | None) -> tuple[Path, dict[str, str]]:
+    """The pipeline that `run` names, and the environment to run it in."""
+    name, *variants = run.split("+")
+    other, _, system = name.rpartition("/")
+    environment = os.environ | ONE_THREAD | (_AVX2 if "avx2" in variants else {})
+    if system == "release":
+        environment["PYTHONPATH"] = str(release)
+    return model_path(other or corpus, system), environment
 
 
-def load(run: str, corpus: str) -> Language:
-    """`run` is SYSTEM, or OTHER_CORPUS/SYSTEM, and may end in +numpy-blas."""
-    other, _, system = run.removesuffix("+numpy-blas").rpartition("/")
-    nlp = spacy.load(model_path(other or corpus, system))
-    if run.endswith("+numpy-blas"):
-        for _, pipe in nlp.pipeline:
-            for node in pipe.model.walk():
-                node.ops = NumpyOps(use_blis=False)
-    return nlp
+def time_passes(run: str, corpus: str, release: Path | None) -> dict[str, float]:
+    model, environment = locate(run, corpus, release)
+    script = Path(__file__).with_name("timing.py")
+    command = [sys.executable, script, model, data_path(corpus, "test"), data_path(corpus, "dev")]
+    command += ["numpy-blas"] if "+numpy-blas" in run else []
+    return json.loads(subprocess.check_output(command, env=environment))
+
+
+def time_start(run: str, corpus: str, release: Path | None, text: str) -> dict[str, float]:
+    """Seconds from a new process to the first entity. Only a release may need PyTorch."""
+    model, environment = locate(run, corpus, release)
+    program = "; ".join(["import sys", *[_HIDE_TORCH] * (run != "release"), _FIRST_ENTITY])
+    seconds = []
+    with tempfile.TemporaryDirectory() as cache:
+        environment["NUMBA_CACHE_DIR"] = cache
+        for _ in range(4):
+            start = time.perf_counter()
+            command = [sys.executable, "-c", program, model, text]
+            subprocess.run(command, env=environment, cwd=cache, check=True)
+            seconds.append(round(time.perf_counter() - start, 1))
+    return {"start_uncached_s": seconds[0], "start_cached_s": statistics.median(seconds[1:])}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus")
     parser.add_argument(
-        "--systems", nargs="+", default=["ner-efficiency", "default"], help=load.__doc__
+        "--systems", nargs="+", default=["ner-efficiency", "default"], help=_SYSTEM_HELP
     )
+    parser.add_argument("--start-up", nargs="+", default=[], help="systems to time from nothing")
+    parser.add_argument("--release", type=Path, help="a folder made by `pip install --target`")
+    parser.add_argument("--vectors", help="to train the release's `default` with")
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument(
-        "--start-up", action="store_true", help="also time the first two systems from a new process"
-    )
     args = parser.parse_args()
-    torch.set_num_threads(1)
-    threadpool_limits(1)
 
-    dev = read_docs(args.corpus, "dev", spacy.blank("xx").vocab)
-    short = [doc for doc in sentences(dev[:60]) if 8 <= len(doc) <= 20][:300]
-    texts = [doc.text for doc in short]
-    load(args.systems[-1], args.corpus)(texts[0])  # compiles the kernels, or loads them
-    samples: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
-    for _ in range(args.rounds):
-        for system in args.systems:
-            nlp = load(system, args.corpus)
-            for name in ("cold", "warm"):
-                samples[system][name].append(words_per_second(nlp, args.corpus))
-            # These are dev sentences, so the word table has seen only their common words.
-            samples[system]["latency_ms"].append(latency_ms(nlp, texts))
+    release = args.release and args.release.resolve()
+    if release:
+        overrides = ["--training.max_steps", _RELEASE_STEPS]
+        overrides += ["--paths.vectors", args.vectors] if args.vectors else []
+        run_training(args.corpus, "release", SYSTEMS["default"][0], overrides, plugin=release)
+    rounds = [
+        {run: time_passes(run, args.corpus, release) for run in args.systems}
+        for _ in range(args.rounds)
+    ]
     systems = {
-        system: {name: round(statistics.median(values), 3) for name, values in figures.items()}
-        for system, figures in samples.items()
+        run: {name: round(statistics.median(each[run][name] for each in rounds), 3) for name in one}
+        for run, one in rounds[0].items()
     }
-    if args.start_up:
-        text = max(short, key=lambda doc: len(doc.ents)).text
-        for system in args.systems[:2]:
-            with tempfile.TemporaryDirectory() as cache:
-                for name in ("start_uncached_s", "start_cached_s"):
-                    model = model_path(args.corpus, system)
-                    systems[system][name] = seconds_to_first_entity(model, text, cache)
-    save_result(f"speed-{args.corpus}", {"machine": machine(), "systems": systems})
+    dev = read_docs(args.corpus, "dev", spacy.blank("xx").vocab)
+    short = (sentence for doc in dev[:60] for sentence in doc.sents if len(sentence) <= 20)
+    text = max(short, key=lambda sentence: len(sentence.ents)).text
+    starts = {run: time_start(run, args.corpus, release, text) for run in args.start_up}
+    save_result(
+        f"speed-{args.corpus}", {"machine": machine(), "systems": systems, "starts": starts}
+    )
 
 
 if __name__ == "__main__":

@@ -74,6 +74,7 @@ class SavedPipe(TrainablePipe):
             encoder.check_vectors(vocab)
 
     def to_bytes(self, *, exclude: Sequence[str] = ()) -> bytes:
+        """The component as bytes, without the parts in `exclude`: "cfg", "model" or "vocab"."""
         getters = {
             "cfg": lambda: _write_cfg(self.cfg),
             "vocab": lambda: self.vocab.to_bytes(exclude=exclude),
@@ -82,6 +83,7 @@ class SavedPipe(TrainablePipe):
         return util.to_bytes(getters, exclude)
 
     def from_bytes(self: PipeT, bytes_data: bytes, *, exclude: Sequence[str] = ()) -> PipeT:
+        """Load what `to_bytes` gave, but for `exclude`, and return the component."""
         what = f"The saved '{self.name}'"
         try:
             parts = dict(srsly.msgpack_loads(bytes_data))
@@ -92,6 +94,7 @@ class SavedPipe(TrainablePipe):
         return self._load({name: (what, parts.get(name, b"")) for name in _files(exclude)})
 
     def to_disk(self, path: str | Path, *, exclude: Sequence[str] = ()) -> None:
+        """Save the component in the folder `path`, without the parts in `exclude`."""
         writers: dict[str, Callable[[Path], Any]] = {
             "cfg": lambda path: path.write_text(_write_cfg(self.cfg), "utf-8"),
             "vocab": lambda path: self.vocab.to_disk(path, exclude=exclude),
@@ -100,6 +103,7 @@ class SavedPipe(TrainablePipe):
         util.to_disk(path, writers, exclude)
 
     def from_disk(self: PipeT, path: str | Path, *, exclude: Sequence[str] = ()) -> PipeT:
+        """Load what `to_disk` wrote in `path`, but for `exclude`, and return the component."""
         files = {name: Path(path, name) for name in _files(exclude)}
         for file in files.values():
             if not file.is_file():

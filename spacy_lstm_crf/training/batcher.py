@@ -20,7 +20,8 @@ def create_batcher(
     """Batch about `size_factor * sqrt(words in the corpus)` words at a time.
 
     A fixed number of steps, and so one schedule for the learning rate, then makes many passes
-    over a small corpus and a few over a large one.
+    over a small corpus and a few over a large one. The share `case_prob` of the examples is put in
+    lower case or capitals. Returns a batcher for `training.batcher`.
     """
 
     def batches(examples: Iterable[Example]) -> Iterator[list[Example]]:

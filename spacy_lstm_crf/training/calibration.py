@@ -45,7 +45,10 @@ def create_calibrator() -> Callable[[Language], Language]:
 def calibrate(
     nlp: Language, examples: Sequence[Example], *, exclude: Sequence[str] = ()
 ) -> Language:
-    """Set the temperature of each of our components in the pipeline, from held-out examples."""
+    """Set the temperature of each of our components in `nlp`, from held-out `examples`.
+
+    The components named in `exclude` are left alone. Returns `nlp`.
+    """
     calibrate_on_folds(nlp, [(nlp, examples)], exclude=exclude)
     return nlp
 

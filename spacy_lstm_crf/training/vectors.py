@@ -22,9 +22,8 @@ def as_pipeline(vectors: str | Sequence[str], lang: str, folder: Path) -> str:
     names = [vectors] if isinstance(vectors, str) else list(vectors)
     if len(names) == 1 and not Path(names[0]).is_file():
         return names[0]
-    key = digest(
-        *(Path(name) if Path(name).is_file() else _folder_of(name) for name in names), lang
-    )
+    sources = [Path(name) if Path(name).is_file() else _folder_of(name) for name in names]
+    key = digest(*sources, lang)
     meta = folder / "meta.json"
     if meta.is_file() and spacy.util.load_meta(meta).get("vectors_key") == key:
         return str(folder)

@@ -159,7 +159,8 @@ def _recipe_like(nlp: Language, scratch: Path, overrides: Mapping[str, Any]) -> 
     vectors = None
     if nlp.vocab.vectors.size:
         nlp.to_disk(vectors := str(scratch / "vectors"))
-    recipe = Recipe(nlp.lang, vectors=vectors, nested=bool(spans_key_of(nlp)), overrides=overrides)
+    nested = bool(spans_key_of(nlp))
+    recipe = Recipe(nlp.lang, vectors=vectors, vary_case=False, nested=nested, overrides=overrides)
     recipe.check()
     return recipe
 
