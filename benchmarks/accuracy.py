@@ -81,6 +81,7 @@ def main() -> None:
     parser.add_argument("--lang", default="en")
     parser.add_argument("--vectors", nargs="+", help="as for `train`: several are joined")
     parser.add_argument("--taught", type=Path, help="a teacher's shards, to train on as well")
+    parser.add_argument("--teacher", type=Path, help="the teacher's pipeline, to score as it is")
     parser.add_argument(
         "--systems",
         nargs="*",
@@ -96,6 +97,10 @@ def main() -> None:
         if part == "train" and args.sentences:
             docs = first_sentences(docs, args.sentences)
         write_docs(args.corpus, part, docs)
+    if args.teacher:
+        nlp = spacy.load(args.teacher)
+        scores = {"documents": f1(nlp, read_docs(args.corpus, "test", nlp.vocab))}
+        save_result(f"accuracy-{args.corpus}", {"teacher": scores})
     vectors = args.vectors and as_pipeline(args.vectors, args.lang, RUNS / args.corpus / "vectors")
     options = {
         "lang": args.lang,
