@@ -140,3 +140,4 @@ def test_text_vectors_and_steps_that_follow_the_size(project, tmp_path, monkeypa
         assert project.run(step, vectors=tmp_path / "glove.txt").status == 0
     assert spacy.load(project.folder / "training" / "vectors").vocab.vectors.shape == (2, 2)
     assert 500 < int(calls[0][calls[0].index("--training.max_steps") + 1]) < 2000
+    assert calls[0][calls[0].index("--training.batcher.case_prob") + 1] == "0.0"
