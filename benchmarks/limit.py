@@ -53,9 +53,10 @@ def count_multiply_adds(model: Any, words: list[str]) -> dict[str, int]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus")
+    parser.add_argument("--system", default="default")
     args = parser.parse_args()
     threadpool_limits(1)
-    nlp = spacy.load(model_path(args.corpus, "default"))
+    nlp = spacy.load(model_path(args.corpus, args.system))
     model = nlp.get_pipe("lstm_crf_ner").model
     docs = read_docs(args.corpus, "test", nlp.vocab)
     words = [token.text for doc in docs for token in doc]
@@ -87,7 +88,8 @@ def main() -> None:
             passes[kind].append({name: round(value, 2) for name, value in (stages | rest).items()})
 
     left, right = (numpy.random.default_rng(0).random(s, "f") for s in [(960, 512), (512, 1024)])
-    layer, out, size = Affine(right), numpy.empty((960, 1024), "f"), 960 * 512 * 1024
+    layer = Affine(right, int8=model.layers[0].shims[0].settings.use_int8)
+    out, size = numpy.empty((960, 1024), "f"), 960 * 512 * 1024
     result = {
         "machine": machine(),
         "microseconds": {

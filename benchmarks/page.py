@@ -10,7 +10,13 @@ from matplotlib.figure import Figure
 from .common import RESULTS, load_result
 
 DOCS = Path(__file__).parent.parent / "docs"
-PLOTTED = ["ner-efficiency", "ner-accuracy", "default", "accurate", "paper"]
+# Each point's name, the corpus and system that give its F1, and the run that gives its speed.
+PLOTTED = [
+    ("spaCy's ner", "conll2003", "ner-efficiency", "conll2003-2000/ner-efficiency+numpy-blas"),
+    ("default", "conll2003", "default", "default-taught"),
+    ("accurate, joined vectors", "conll2003-both", "accurate", "conll2003-both/accurate"),
+    ("paper, GloVe", "conll2003-glove", "paper", "conll2003-glove/paper"),
+]
 ALL_SENTENCES = 14_041
 
 
@@ -76,7 +82,7 @@ def learning_curves(results: dict[str, Any]) -> dict[str, dict[int, float | None
         "ours alone": {n: few(f"{n} 0 alone none") or beside_student(n) for n in sizes}
         | {ALL_SENTENCES: trained("conll2003", "default")},
         "ours taught": {n: few(f"{n} 0 roberta-base rest") for n in sizes}
-        | {ALL_SENTENCES: few("99999 0 roberta-base news-en")},
+        | {ALL_SENTENCES: trained("conll2003", "default-taught")},
     }
 
 
@@ -103,24 +109,18 @@ def _finish(figure: Figure, x_label: str, name: str) -> None:
     figure.savefig(DOCS / "images" / name, dpi=130)
 
 
-def plot(accuracy: dict[str, Any], speeds: dict[str, Any]) -> None:
+def plot(results: dict[str, Any]) -> None:
     figure = Figure(figsize=(7, 3.8), layout="constrained")
     axes = figure.subplots()
-    for system in PLOTTED:
-        if system in accuracy and system in speeds:
-            is_ours = not system.startswith("ner-")
-            colour, f1 = "#0b6e99" if is_ours else "#777777", average(accuracy[system])
-            cold, warm = (speeds[system][kind] / 1000 for kind in ("cold", "warm"))
-            axes.plot([cold, warm], [f1, f1], color=colour, marker="o", markerfacecolor="white")
-            axes.plot([warm], [f1], color=colour, marker="o")
-            name = system if is_ours else f"spaCy's ner ({system.removeprefix('ner-')})"
-            axes.annotate(
-                name,
-                (max(cold, warm), f1),
-                xytext=(8, 4 if system == "ner-accuracy" else -4),  # the two peers lie close
-                textcoords="offset points",
-                color=colour,
-            )
+    for name, corpus, system, run in PLOTTED:
+        colour = "#777777" if system.startswith("ner-") else "#0b6e99"
+        f1 = average(results[f"accuracy-{corpus}"][system])
+        speeds = results["speed-conll2003"]["systems"][run]
+        cold, warm = speeds["cold"] / 1000, speeds["warm"] / 1000
+        axes.plot([cold, warm], [f1, f1], color=colour, marker="o", markerfacecolor="white")
+        axes.plot([warm], [f1], color=colour, marker="o")
+        place = max(cold, warm), f1
+        axes.annotate(name, place, xytext=(8, -4), textcoords="offset points", color=colour)
     axes.margins(x=0.15, y=0.1)
     axes.set_xlim(left=0)
     x_label = "thousands of words a second on one thread (open: cold, filled: warm)"
@@ -144,7 +144,7 @@ def main() -> None:
     page = template.render(results=results, curves=curves, **functions)
     plot_curves(curves)
     (DOCS / "results.md").write_text(page, "utf-8")
-    plot(results["accuracy-conll2003"], results["speed-conll2003"]["systems"])
+    plot(results)
 
 
 if __name__ == "__main__":

@@ -4,8 +4,8 @@ With AVX2 the operands are rounded to int16, which doubles the multiply-adds in 
 row and each column is scaled to a length just under 2**15. By Cauchy-Schwarz no sum can then
 overflow an int32, and a product errs by about 1e-5 of the two lengths multiplied.
 
-With AVX-512 VNNI they can be rounded to 8 bits, which doubles the rate again. The largest value
-of each row and column is then scaled to 127, and a product errs by about 1% of a typical one.
+With AVX-512 VNNI they can be rounded to 8 bits, which doubles those in an instruction again. The
+largest value of each row and column is then scaled to 127, and a product errs by about 1%.
 """
 
 import math
