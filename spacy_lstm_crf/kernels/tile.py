@@ -141,8 +141,12 @@ def multiply_tile(
             fits = builder.icmp_signed(">", n_rows, cgutils.intp_t(lower))
             if height < TILE_ROWS:
                 fits = builder.and_(fits, builder.icmp_signed("<=", n_rows, cgutils.intp_t(height)))
+            # With bytes each left value needs a register too, and a whole tile's would not fit.
+            part = height // 2 if writer.bytes and height == TILE_ROWS else height
             with builder.if_then(fits):
-                writer.write(arrays, values[6], values[7], n_rows, height)
+                for done in map(cgutils.intp_t, range(0, height, part)):
+                    first, n_left = builder.add(values[6], done), builder.sub(n_rows, done)
+                    writer.write(arrays, first, values[7], n_left, part)
         return context.get_dummy_value()
 
     return types.void(out, base, left, left_scales, panels, scales, *[types.intp] * 3), generate

@@ -119,7 +119,7 @@ def train(
     with TemporaryDirectory() as scratch:
         folder = Path(scratch, "output") if output is None else Path(output).expanduser()
         _check_output(folder, [data, dev, test, text], force=force)
-        sets = vectors if isinstance(vectors, list | tuple) else [vectors]
+        sets = [vectors] if isinstance(vectors, PathOrName) else vectors or []
         names = [name for name in map(_name, sets) if name]
         vectors = as_pipeline(names, lang or "en", folder / "vectors") if names else None
         recipe = Recipe(
