@@ -21,6 +21,13 @@ def small_chunks(monkeypatch):
     monkeypatch.setattr(local, "CHUNK_BYTES", 200)
 
 
+@pytest.fixture
+def new_children():
+    """Lists the processes started since. An earlier test may have left joblib's idle ones."""
+    earlier = set(multiprocessing.active_children())
+    return lambda: set(multiprocessing.active_children()) - earlier
+
+
 @forked
 def test_two_processes_write_the_bytes_of_one(tag, witness, small_chunks):
     lines = [f'{{"text": "NOTE {i} Ada"}}' if i % 50 else "broken" for i in range(300)]
@@ -34,12 +41,12 @@ def test_two_processes_write_the_bytes_of_one(tag, witness, small_chunks):
 
 
 @forked
-def test_a_dead_worker_is_an_error_and_leaves_nothing(tag, witness, small_chunks):
+def test_a_dead_worker_is_an_error_and_leaves_nothing(tag, witness, small_chunks, new_children):
     Path("in.txt").write_text("Ada\n" * 200 + "DIE\n" + "Ada\n" * 200)
     result = tag("in.txt", "out.jsonl", "--n-process", "2", model=witness)
     assert result.code == 1 and "was killed by signal 9" in result.said
     assert sorted(os.listdir()) == ["events", "in.txt", "model"]
-    assert multiprocessing.active_children() == []
+    assert not new_children()
 
 
 def make_slow_start():
@@ -59,11 +66,11 @@ def make_large_result():
     return lambda task: bytes(task)
 
 
-def test_a_worker_killed_while_it_sends_is_noticed():
+def test_a_worker_killed_while_it_sends_is_noticed(new_children):
     def tasks():
         yield 10_000_000  # more than a pipe holds
         time.sleep(0.3)
-        for child in multiprocessing.active_children():
+        for child in new_children():
             child.kill()
 
     with pytest.raises(ChildProcessError):
