@@ -11,13 +11,22 @@ from spacy.language import Language
 from spacy.tokens import Doc
 
 from spacy_lstm_crf.annotation import without_annotation
-from spacy_lstm_crf.corpus import blank_pipeline, read_corpus
+from spacy_lstm_crf.models.tagger import head_of
 from spacy_lstm_crf.report.comparison import compare
-from spacy_lstm_crf.report.confidence import Outcome, expected_calibration_error
 from spacy_lstm_crf.training.vectors import as_pipeline
 from spacy_lstm_crf.training.views import in_one_case
 
-from .common import RUNS, f1, load_result, read_docs, save_result, sentences, write_docs
+from .common import (
+    RUNS,
+    calibration_error,
+    f1,
+    load_result,
+    read_docs,
+    read_files,
+    save_result,
+    sentences,
+    write_docs,
+)
 from .systems import ABLATIONS, SYSTEMS, train
 
 
@@ -48,16 +57,11 @@ def score(corpus: str, model: Path) -> dict[str, Any]:
     }
     if "lstm_crf_ner" in nlp.pipe_names:
         predicted = nlp.pipe(map(without_annotation, gold))
-        outcomes = [
-            Outcome(ent.prob, ent in comparison.gold)
-            for comparison in map(compare, gold, predicted)
-            for ent in comparison.predicted
-        ]
-        scores["calibration_error"] = round(expected_calibration_error(outcomes) or 0.0, 4)
+        scores["calibration_error"] = calibration_error(map(compare, gold, predicted))
         scores["lower"] = _f1_in_one_case(nlp, gold, upper=False)
         scores["upper"] = _f1_in_one_case(nlp, gold, upper=True)
         ner = nlp.get_pipe("lstm_crf_ner")
-        if not ner.model.shims[0].use_crf:
+        if not head_of(ner.model).use_crf:
             ner.decode_each_token = True
             scores["each_token"] = f1(nlp, gold)
     training = dict(srsly.read_json(model.with_name("training.json")))
@@ -92,8 +96,7 @@ def main() -> None:
     parser.add_argument("--numpy-blas", action="store_true", help="see numpy_blas.py")
     args = parser.parse_args()
 
-    for part, path in zip(("train", "dev", "test"), args.files or (), strict=False):
-        docs = read_corpus(path, blank_pipeline(args.lang)).docs
+    for part, docs in read_files(args.files, args.lang):
         if part == "train" and args.sentences:
             docs = first_sentences(docs, args.sentences)
         write_docs(args.corpus, part, docs)

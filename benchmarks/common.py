@@ -2,7 +2,7 @@
 
 import os
 import platform
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,9 @@ from spacy.tokens import Doc, DocBin
 from spacy.vocab import Vocab
 
 from spacy_lstm_crf.annotation import without_annotation
-from spacy_lstm_crf.report.comparison import compare
+from spacy_lstm_crf.corpus import blank_pipeline, read_corpus
+from spacy_lstm_crf.report.comparison import Comparison, compare
+from spacy_lstm_crf.report.confidence import expected_calibration_error
 from spacy_lstm_crf.report.scores import total
 
 RESULTS = Path(__file__).parent / "results"
@@ -36,6 +38,17 @@ def read_docs(corpus: str, part: str, vocab: Vocab) -> list[Doc]:
 def write_docs(corpus: str, part: str, docs: Sequence[Doc]) -> None:
     data_path(corpus, part).parent.mkdir(parents=True, exist_ok=True)
     DocBin(docs=docs).to_disk(data_path(corpus, part))
+
+
+def read_files(paths: Sequence[Path] | None, lang: str) -> Iterator[tuple[str, list[Doc]]]:
+    """The name and the docs of each of a corpus's three parts, if their files are given."""
+    for part, path in zip(("train", "dev", "test"), paths or (), strict=False):
+        yield part, read_corpus(path, blank_pipeline(lang)).docs
+
+
+def calibration_error(comparisons: Iterable[Comparison]) -> float:
+    outcomes = [outcome for comparison in comparisons for outcome in comparison.outcomes]
+    return round(expected_calibration_error(outcomes) or 0.0, 4)
 
 
 def sentences(docs: Sequence[Doc]) -> list[Doc]:

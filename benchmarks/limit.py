@@ -12,6 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from spacy_lstm_crf.kernels.matmul import Affine
 from spacy_lstm_crf.models import features, frozen, tagger
+from spacy_lstm_crf.models.encoder import encoder_of
 from spacy_lstm_crf.pipeline import decoding, recognizer
 
 from .common import machine, model_path, read_docs, save_result
@@ -41,7 +42,7 @@ def giga_multiply_adds(product: Callable[[], Any], size: int) -> float:
 
 def count_multiply_adds(model: Any, words: list[str]) -> dict[str, int]:
     """For each token of a text with these words."""
-    encoder, head = model.layers[0].shims[0].module, model.shims[0].module
+    encoder, head = encoder_of(model.layers[0]).module, tagger.head_of(model).module
     each_token = [encoder.lstm.recurrent, encoder.context.weight, head.weight]
     warm = sum(weight.numel() for weight in each_token)
     each_word = encoder.lstm.weight.numel() + encoder.vector_weight.numel()
@@ -76,7 +77,7 @@ def main() -> None:
     nlp("Compile the kernels.")
     passes: dict[str, list[dict[str, float]]] = {"cold": [], "warm": []}
     for _ in range(ROUNDS):
-        model.layers[0].shims[0].weights_changed()
+        encoder_of(model.layers[0]).weights_changed()
         for kind in passes:
             seconds.clear()
             whole = 1e6 / words_per_second(nlp, docs)
@@ -88,7 +89,7 @@ def main() -> None:
             passes[kind].append({name: round(value, 2) for name, value in (stages | rest).items()})
 
     left, right = (numpy.random.default_rng(0).random(s, "f") for s in [(960, 512), (512, 1024)])
-    layer = Affine(right, int8=model.layers[0].shims[0].settings.use_int8)
+    layer = Affine(right, int8=encoder_of(model.layers[0]).settings.use_int8)
     out, size = numpy.empty((960, 1024), "f"), 960 * 512 * 1024
     result = {
         "machine": machine(),

@@ -16,6 +16,7 @@ from spacy.language import Language
 from spacy.tokens import Doc, Span
 from threadpoolctl import threadpool_limits
 
+from spacy_lstm_crf.models.encoder import encoder_of
 from spacy_lstm_crf.training import create_batcher, create_corpus
 
 from .common import data_path, f1, model_path, read_docs, save_result, write_docs
@@ -62,7 +63,7 @@ def huge_doc(nlp: Language, corpus: str) -> dict[str, Any]:
     ner = nlp.get_pipe("lstm_crf_ner")
     for size in (100_000, 1_000_000):
         doc = Doc(nlp.vocab, list(islice(cycle(words), size)))
-        ner.model.layers[0].shims[0].weights_changed()  # empties the word table
+        encoder_of(ner.model.layers[0]).weights_changed()  # empties the word table
         result[str(size)] = measure(lambda doc=doc: ner(doc))
     return result
 

@@ -9,12 +9,10 @@ from typing import Any
 import spacy
 
 from spacy_lstm_crf.annotation import ALL_SPANS, all_spans, without_annotation
-from spacy_lstm_crf.corpus import blank_pipeline, read_corpus
 from spacy_lstm_crf.report.comparison import compare
-from spacy_lstm_crf.report.confidence import expected_calibration_error
 from spacy_lstm_crf.report.scores import total
 
-from .common import read_docs, save_result, write_docs
+from .common import calibration_error, read_docs, read_files, save_result, write_docs
 from .systems import train
 
 _COVERED_SPANS = 0.99
@@ -33,11 +31,10 @@ def score(corpus: str, model: Path) -> dict[str, Any]:
     pairs = zip(gold, nlp.pipe(map(without_annotation, gold), batch_size=64), strict=True)
     comparisons = [compare(*pair, ALL_SPANS) for pair in pairs]
     counts = total(comparison.counts for comparison in comparisons)
-    outcomes = [outcome for comparison in comparisons for outcome in comparison.outcomes]
     return {
         "dev": round(100 * nlp.meta["performance"]["spans_sc_f"], 2),
         **{name: round(100 * getattr(counts, name), 2) for name in ("precision", "recall", "f1")},
-        "calibration_error": round(expected_calibration_error(outcomes) or 0.0, 4),
+        "calibration_error": calibration_error(comparisons),
     }
 
 
@@ -52,8 +49,7 @@ def main() -> None:
     parser.add_argument("--numpy-blas", action="store_true", help="see numpy_blas.py")
     args = parser.parse_args()
 
-    for part, path in zip(("train", "dev", "test"), args.files or (), strict=False):
-        docs = read_corpus(path, blank_pipeline(args.lang)).docs
+    for part, docs in read_files(args.files, args.lang):
         for doc in docs:
             doc.spans[ALL_SPANS] = all_spans(doc)
         write_docs(args.corpus, part, docs)

@@ -6,7 +6,7 @@ from pathlib import Path
 from spacy.util import load_config
 
 from spacy_lstm_crf.errors import InputError
-from spacy_lstm_crf.training.sizing import case_for_size, steps_for_size
+from spacy_lstm_crf.training.sizing import settings_for_size
 
 from ._cli import SIZE_FILE, run_script, run_spacy
 
@@ -14,10 +14,7 @@ from ._cli import SIZE_FILE, run_script, run_spacy
 def main(config: Path, corpus: Path, output: Path, seed: int = 0, overrides: str = "") -> None:
     """Train on the folder CORPUS, and save model-best and model-last in the folder OUTPUT."""
     size = corpus / SIZE_FILE
-    sized = {}
-    if size.exists():
-        n_words = int(size.read_text())
-        sized = steps_for_size(load_config(config), n_words) | case_for_size(n_words)
+    sized = settings_for_size(load_config(config), int(size.read_text())) if size.exists() else {}
     run_spacy(
         *("train", config, "--output", output, "--system.seed", str(seed)),
         *("--paths.train", corpus / "train.spacy", "--paths.dev", corpus / "dev.spacy"),

@@ -109,20 +109,26 @@ def make_scratch(weights: Packed) -> Packed:
     return Packed(numpy.zeros((BLOCK_ROWS, depth), panels.dtype), numpy.zeros(BLOCK_ROWS, float32))
 
 
+@inner_kernel
+def _round_to_bytes(values: ndarray, rounded: ndarray, depth: int) -> float32:
+    # Sizes compare as their bits do, and only a maximum of integers is vectorised.
+    bits = numpy.int32(0)
+    for k in range(depth):
+        own = numpy.int32(float32(values[k]).view(numpy.int32) & 0x7FFFFFFF)
+        bits = own if own > bits else bits
+    scale = (numpy.int32(bits).view(float32) + _TINY) / _LARGEST_BYTE
+    inverse = float32(1) / scale
+    for k in range(depth):
+        rounded[k] = numpy.int32(values[k] * inverse + float32(_BYTE_OFFSET + 0.5))
+    return scale
+
+
 @summing_kernel
 def _round_row(values: ndarray, scratch: Packed, row: int) -> None:
     rounded = scratch.panels[row]
     depth = len(values) if len(values) < len(rounded) else len(rounded)
     if rounded.itemsize == 1:
-        # Sizes compare as their bits do, and only a maximum of integers is vectorised.
-        bits = numpy.int32(0)
-        for k in range(depth):
-            own = numpy.int32(float32(values[k]).view(numpy.int32) & 0x7FFFFFFF)
-            bits = own if own > bits else bits
-        scratch.scales[row] = scale = (numpy.int32(bits).view(float32) + _TINY) / _LARGEST_BYTE
-        inverse = float32(1) / scale
-        for k in range(depth):
-            rounded[k] = numpy.int32(values[k] * inverse + float32(_BYTE_OFFSET + 0.5))
+        scratch.scales[row] = _round_to_bytes(values, rounded, depth)
         return
     squares = _TINY
     for k in range(depth):

@@ -13,7 +13,7 @@ from spacy.tokens import Doc
 from ..annotation import all_spans
 from .comparison import Comparison
 from .confidence import expected_calibration_error, reliability_bins, threshold_curve
-from .mistakes import KINDS, Mistake, context, describe, find_mistakes, find_suspects
+from .mistakes import KINDS, Mistake, context, describe, find_suspects, locate_mistakes
 from .scores import Counts, Entity, bootstrap_intervals, count_by, total, total_by
 
 Json = dict[str, Any]
@@ -35,12 +35,8 @@ def gather_figures(
     """
     labels = total_by(count_by(one.gold, one.predicted, attrgetter("label")) for one in comparisons)
     overall = total(labels.values())
-    located = [
-        (number, mistake)
-        for number, comparison in enumerate(comparisons, start=1)
-        for mistake in find_mistakes(comparison)
-    ]
-    located.sort(key=lambda pair: pair[1].rank)
+    found = locate_mistakes(comparisons)
+    located = sorted(found, key=lambda pair: pair[1].rank)
     kinds = Counter(mistake.kind for _, mistake in located)
     return {
         "size": {
@@ -60,9 +56,9 @@ def gather_figures(
         "suspects": [
             {"document": place + 1, "start": one.start, "end": one.end}
             | {"note": describe(one, comparisons[place])}
-            for place, one in find_suspects(comparisons)[:MOST_SUSPECTS]
+            for place, one in find_suspects(found, comparisons)[:MOST_SUSPECTS]
         ],
-        "errors": [_error(mistake, number, comparisons[number - 1]) for number, mistake in located],
+        "errors": [_error(mistake, place + 1, comparisons[place]) for place, mistake in located],
     }
 
 

@@ -84,9 +84,15 @@ def suspicion(mistake: Mistake, comparison: Comparison) -> float:
     return (own or 0.0) - min((entity.prob or 0.0 for entity in mistake.gold), default=0.0)
 
 
-def find_suspects(comparisons: Sequence[Comparison]) -> list[tuple[int, Mistake]]:
-    """The annotations that the model contradicts, the surest first, each with its text's place."""
-    found = [(place, each) for place, one in enumerate(comparisons) for each in find_mistakes(one)]
+def locate_mistakes(comparisons: Sequence[Comparison]) -> list[tuple[int, Mistake]]:
+    """The mistakes of all the comparisons, each with its text's place."""
+    return [(place, each) for place, one in enumerate(comparisons) for each in find_mistakes(one)]
+
+
+def find_suspects(
+    found: Sequence[tuple[int, Mistake]], comparisons: Sequence[Comparison]
+) -> list[tuple[int, Mistake]]:
+    """Those of `locate_mistakes` where the model contradicts the annotation, the surest first."""
     wordings = [_wording(mistake, comparisons[place].text) for place, mistake in found]
     repeats = Counter(wordings)
     rated = []

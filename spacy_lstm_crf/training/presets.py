@@ -13,6 +13,7 @@ from .base_labels import load_base
 _NAME, _NESTED_NAME = "lstm_crf_ner", "lstm_crf_spans"
 _MODEL = f"components.{_NAME}.model"
 _ENCODER = f"{_MODEL}.tok2vec"
+_CASE_PROB = 0.3
 
 _SHARED = f"""
 [paths]
@@ -57,6 +58,7 @@ eval_frequency = 1000
 
 [training.batcher]
 @batchers = "spacy_lstm_crf.Batcher.v1"
+case_prob = {_CASE_PROB}
 
 [training.before_to_disk]
 @callbacks = "spacy_lstm_crf.calibrate.v1"
@@ -114,6 +116,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         f"{_ENCODER}.word_dropout": "singletons",
         f"{_ENCODER}.state_dropout_ratio": 0.0,
         "corpora.train.raw_copies": False,
+        "training.batcher.case_prob": 0.0,
         "training.max_steps": 5000,
         "training.optimizer.L2": 0.0,
     },
@@ -202,7 +205,7 @@ def preset_config(
     if preset == "transformer" and vectors:
         raise InputError("The preset 'transformer' does not use word vectors: drop --vectors.")
     changes = {"nlp.lang": lang, "paths.vectors": vectors} | PRESETS[preset]
-    config = _shared_config(changes, preset != "paper" if vary_case is None else vary_case)
+    config = _shared_config(changes, vary_case)
     if nested:
         component = config["components"].pop(_NAME) | {"factory": _NESTED_NAME}
         component["model"]["@architectures"] = "spacy_lstm_crf.SpanCRFTagger.v1"
@@ -244,10 +247,10 @@ def fine_tuning_config(base: str, *, vary_case: bool = False) -> Config:
     return config
 
 
-def _shared_config(changes: dict[str, Any], vary_case: bool) -> Config:
+def _shared_config(changes: dict[str, Any], vary_case: bool | None) -> Config:
     config = Config().from_str(_SHARED, interpolate=False)
-    if vary_case:
-        changes = changes | {"training.batcher.case_prob": 0.3}
+    if vary_case is not None:
+        changes = changes | {"training.batcher.case_prob": _CASE_PROB if vary_case else 0.0}
     for name, value in changes.items():
         section, key = name.rsplit(".", 1)
         util.dot_to_object(config, section)[key] = deepcopy(value)

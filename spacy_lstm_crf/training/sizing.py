@@ -9,6 +9,8 @@ FULL_SIZE = 200_000
 # Batches shrink with the corpus too, so a small one still gets more passes than a full one.
 _POWER = 0.65
 _FEWEST_STEPS = 300
+# A teacher's labels are regular, and so quick to learn. This many words get the steps of one.
+_TAUGHT_FOR_LABELLED = 12
 _EVALUATIONS = 8
 LITTLE_DATA = 20_000  # words
 _FEWEST_WORDS_FOR_VARIED_CASE = 50_000
@@ -16,19 +18,24 @@ _ENCODER_FOR_LITTLE_DATA = {"word_width": 2, "dropout_per_token": True, "whiteni
 _RATE_FOR_LITTLE_DATA = 0.005
 
 
-def steps_for_size(config: Config, n_words: int) -> dict[str, Any]:
-    """Overrides that shorten the training in `config` to suit a corpus of `n_words` words."""
+def settings_for_size(
+    config: Config, n_words: int, n_taught_words: int = 0, *, keep_case: bool = False
+) -> dict[str, Any]:
+    """Overrides that suit `config` to `n_words` labelled words and `n_taught_words` of a teacher's.
+
+    They shorten the training. Unless `keep_case`, they also stop it varying the case of few
+    labelled words, where that costs F1.
+    """
     most = config["training"]["max_steps"]
-    steps = min(most, max(_FEWEST_STEPS, round(most * (n_words / FULL_SIZE) ** _POWER, -1)))
-    return {
-        "training.max_steps": int(steps),
-        "training.eval_frequency": -(-int(steps) // _EVALUATIONS),
+    share = (n_words + n_taught_words // _TAUGHT_FOR_LABELLED) / FULL_SIZE
+    steps = int(min(most, max(_FEWEST_STEPS, round(most * share**_POWER, -1))))
+    overrides: dict[str, Any] = {
+        "training.max_steps": steps,
+        "training.eval_frequency": -(-steps // _EVALUATIONS),
     }
-
-
-def case_for_size(n_words: int) -> dict[str, Any]:
-    """Overrides that leave the case of few labelled words alone, where varying it costs F1."""
-    return {"training.batcher.case_prob": 0.0} if n_words < _FEWEST_WORDS_FOR_VARIED_CASE else {}
+    if n_words < _FEWEST_WORDS_FOR_VARIED_CASE and not keep_case:
+        overrides["training.batcher.case_prob"] = 0.0
+    return overrides
 
 
 def leaning_on_vectors(config: Config) -> dict[str, Any]:

@@ -12,16 +12,7 @@ from thinc.api import Config
 
 from ..errors import InputError
 from ..training.presets import choose_config
-from ..training.sizing import (
-    LITTLE_DATA,
-    case_for_size,
-    leaning_on_terms,
-    leaning_on_vectors,
-    steps_for_size,
-)
-
-# A teacher's labels are regular, and so quick to learn. This many words get the steps of one.
-_TAUGHT_FOR_LABELLED = 12
+from ..training.sizing import LITTLE_DATA, leaning_on_terms, leaning_on_vectors, settings_for_size
 
 
 @dataclass(frozen=True)
@@ -67,9 +58,8 @@ class Recipe:
 
     def config(self, n_words: int, n_taught_words: int = 0) -> Config:
         """The config for so many labelled and taught words, with the user's overrides."""
-        sized = steps_for_size(self._preset, n_words + n_taught_words // _TAUGHT_FOR_LABELLED)
-        if self.vary_case is None:
-            sized |= case_for_size(n_words)
+        is_chosen = self.vary_case is not None
+        sized = settings_for_size(self._preset, n_words, n_taught_words, keep_case=is_chosen)
         is_little = n_words + n_taught_words < LITTLE_DATA
         if is_little and self.vectors and self.preset in (None, "default"):
             sized |= leaning_on_vectors(self._preset)

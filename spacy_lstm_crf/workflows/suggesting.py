@@ -22,7 +22,7 @@ from ..nn import require_torch
 from ..pipeline import spans_key_of
 from ..progress import Console
 from ..report.comparison import predictions_of
-from ..report.mistakes import describe, find_suspects
+from ..report.mistakes import describe, find_suspects, locate_mistakes
 from ..sources import read_texts
 from ..sources.messages import count
 from .alone import CROSS_VALIDATE_BELOW, N_FOLDS, fold_tasks
@@ -183,7 +183,8 @@ def _likely_mistakes(
     docs = [doc for fold in folds for doc in fold]
     comparisons = compare_on(held_out, data.labels)
     is_excluded = [bool(excluded.find(one.text)) for one in comparisons]
-    suspects = [pair for pair in find_suspects(comparisons) if not is_excluded[pair[0]]][:n]
+    ranked = find_suspects(locate_mistakes(comparisons), comparisons)
+    suspects = [pair for pair in ranked if not is_excluded[pair[0]]][:n]
     notes: dict[int, list[str]] = {}
     for rank, (place, mistake) in enumerate(suspects):
         notes.setdefault(place, []).append(describe(mistake, comparisons[place]))

@@ -3,7 +3,6 @@
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import cast
 
 from spacy.language import Language
 from spacy.tokens import Doc
@@ -14,7 +13,6 @@ from ..corpus.repeats import Repeats
 from ..corpus.split import deal_folds
 from ..errors import InputError
 from ..models.term_list import Pattern
-from ..pipeline.base import CRFPipe
 from ..teaching.labels import LabelMap, map_labels
 from ..teaching.passages import count_words, cut_passages, sample_passages
 from ..teaching.shards import label_passages, read_shards, teach
@@ -23,7 +21,7 @@ from .alone import split_notices
 from .data import Labelled, read_data
 from .judging import judge
 from .lesson import Lesson
-from .scoring import Outcome, compare_on
+from .scoring import Outcome, calibrate_on, compare_on
 from .teachers import find_teacher, list_teacher
 from .terms import matching_notice
 from .trainer import Task, Trainer, count_tokens
@@ -92,7 +90,7 @@ def train_taught(
     alone = teacher.nlp if is_self else next(iter(others), None)
     outcome = judge(student, alone, teacher, labels, split, passages, trainer)
     if outcome.nlp is alone and split is not data:
-        outcome = _trained_on_all(outcome, data, trainer)
+        outcome = _trained_on_all(outcome, data, split.dev, trainer)
     if is_from_list:
         outcome.notices.append(matching_notice(terms, split.test or split.dev))
     if data.train and not data.dev and not data.test:
@@ -100,12 +98,12 @@ def train_taught(
     return outcome
 
 
-def _trained_on_all(outcome: Outcome, data: Labelled, trainer: Trainer) -> Outcome:
+def _trained_on_all(
+    outcome: Outcome, data: Labelled, held_out: Sequence[Doc], trainer: Trainer
+) -> Outcome:
     """Ours alone with the held-out labels too, so that trying a teacher never costs accuracy."""
     (nlp,) = trainer.train("Training on all the labels", [Task(data.train, data.labels)])
-    for name, pipe in nlp.pipeline:
-        if isinstance(pipe, CRFPipe):
-            pipe.temperature = cast(CRFPipe, outcome.nlp.get_pipe(name)).temperature
+    calibrate_on(nlp, [(outcome.nlp, held_out)], trainer.recipe)
     notices = [*outcome.notices, "It was then trained again, with the held-out labels too."]
     outcome = replace(outcome, nlp=nlp, notices=notices)
     if not data.test:

@@ -11,7 +11,7 @@ from spacy_lstm_crf.corpus import ReadOptions
 from spacy_lstm_crf.errors import InputError
 from spacy_lstm_crf.files import digest
 from spacy_lstm_crf.training.presets import preset_config
-from spacy_lstm_crf.training.sizing import steps_for_size
+from spacy_lstm_crf.training.sizing import settings_for_size
 from spacy_lstm_crf.workflows import alone, scoring, trainer
 from spacy_lstm_crf.workflows.data import read_data
 from spacy_lstm_crf.workflows.recipe import Recipe
@@ -237,7 +237,7 @@ def test_refusals_write_nothing(tmp_path, data, options, cause):
 
 def test_the_steps_follow_the_size_up_to_the_presets():
     config = preset_config()
-    steps = [steps_for_size(config, n)["training.max_steps"] for n in (10, 8000, 200_000, 10**7)]
+    steps = [settings_for_size(config, n)["training.max_steps"] for n in (10, 8000, 200_000, 10**7)]
     assert steps[0] < steps[1] < steps[2] == steps[3] == config["training"]["max_steps"]
 
 
