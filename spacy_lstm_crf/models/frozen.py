@@ -13,8 +13,8 @@ from ..kernels.context import add_mean_of_others
 from ..kernels.coupled import run_coupled
 from ..kernels.lstm import run_forward, sort_sequences
 from ..kernels.matmul import Affine, aligned_empty, make_scratch, pack
-from ..kernels.unique import number_keys
-from ..nn.inputs import KeyIndex, Words, final_states
+from ..kernels.unique import add_keys, empty_slots, find_keys, number_keys
+from ..nn.inputs import Words, final_states
 from .cuts import CutText
 from .features import WordReader, mention_keys
 from .vectors import vectors_state
@@ -58,18 +58,28 @@ def _affine(layer: Arrays, int8: bool = False) -> Affine:
     return Affine(layer["weight"], layer["bias"], int8=int8)
 
 
-def _embedding(table: Arrays) -> tuple[KeyIndex, ndarray]:
-    return KeyIndex(*table["_extra_state"]), table["weight"]
+class _Embedding:
+    """A table whose keys are found by hashing, which is quicker than `KeyIndex`'s search."""
+
+    def __init__(self, table: Arrays) -> None:
+        keys, rows = table["_extra_state"]
+        self.weight, self._n_keys = table["weight"], len(keys)
+        self._slots = empty_slots(len(keys))
+        add_keys(self._slots, numpy.array(keys), 0)
+        self._rows = numpy.append(rows, 0)  # Unknown keys are numbered past the end, and get row 0.
+
+    def find(self, keys: ndarray) -> ndarray:
+        return self._rows.take(find_keys(self._slots, keys, self._n_keys)[0], mode="clip")
 
 
 class _Chars:
     def __init__(self, chars: Arrays, int8: bool) -> None:
-        self.index, embeddings = _embedding(_within(chars, "embed"))
-        self.table = numpy.ascontiguousarray(_affine(_within(chars, "lstm"))(embeddings))
+        self.embedding = _Embedding(_within(chars, "embed"))
+        self.table = numpy.ascontiguousarray(_affine(_within(chars, "lstm"))(self.embedding.weight))
         self.recur = _Recurrence(_within(chars, "lstm"), int8)
 
     def __call__(self, words: Words) -> ndarray:
-        states = self.recur(self.table, self.index.find(words.chars), words.char_lengths)
+        states = self.recur(self.table, self.embedding.find(words.chars), words.char_lengths)
         finals = states.reshape(2 * len(states), -1)[final_states(words.char_lengths)]
         return finals.reshape(len(words.keys), -1)
 
@@ -102,7 +112,7 @@ class FrozenEncoder:
     def __init__(self, arrays: Arrays, reader: WordReader) -> None:
         settings, words = reader.settings, _within(arrays, "words")
         self.reader, int8 = reader, settings.use_int8
-        self.embeddings = [_embedding(_within(words, name)) for name in ("embed", "shapes")]
+        self.embeddings = [_Embedding(_within(words, name)) for name in ("embed", "shapes")]
         self.chars = _Chars(_within(words, "chars"), int8) if settings.include_chars else None
         weight, vector_weight = arrays["lstm.weight"], arrays["vector_weight"]
         if settings.tune_vectors:
@@ -119,7 +129,7 @@ class FrozenEncoder:
 
     def _preactivations(self, words: Words, out: ndarray) -> None:
         pairs = zip(self.embeddings, (words.keys, words.shapes), strict=True)
-        parts = [weight[index.find(keys)] for (index, weight), keys in pairs]
+        parts = [table.weight.take(table.find(keys), axis=0) for table, keys in pairs]
         if self.chars:
             parts.append(self.chars(words))
         self.input(numpy.concatenate([*parts, words.vectors], axis=1), out)

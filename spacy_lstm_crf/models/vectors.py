@@ -98,7 +98,7 @@ def centred_vectors(
         rows = numpy.array(list(map(key2row.get, list(map(get_string_id, texts)), repeat(-1))))
         for word in (rows < 0).nonzero()[0].tolist():
             rows[word] = find_vector_row(key2row, texts[word], zeroed[word])
-        values = to_numpy(vectors.data[rows]).astype("float32", copy=False)
+        values = to_numpy(vectors.data.take(rows, axis=0)).astype("float32", copy=False)
         values[rows < 0] = 0
     else:
         values = to_numpy(vectors.get_batch(texts)).astype("float32")
