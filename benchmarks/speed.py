@@ -1,13 +1,12 @@
 """Time trained systems on a corpus's test set, on one thread and in one run.
 
 Cold is a new process's first pass, with the kernels loaded. Warm is its second. Each figure is
-the median of several rounds, in which the systems take turns.
+the best of several rounds, in which the systems take turns: other load can only slow a round down.
 """
 
 import argparse
 import json
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -53,6 +52,14 @@ def time_passes(run: str, corpus: str, release: Path | None) -> dict[str, float]
     return json.loads(subprocess.check_output(command, env=environment))
 
 
+def best_of(rounds: list[dict[str, float]]) -> dict[str, float]:
+    """The most words a second, and the least latency."""
+    return {
+        name: round((min if name == "latency_ms" else max)(each[name] for each in rounds), 3)
+        for name in rounds[0]
+    }
+
+
 def time_start(run: str, corpus: str, release: Path | None, text: str) -> dict[str, float]:
     """Seconds from a new process to the first entity. Only a release may need PyTorch."""
     model, environment = locate(run, corpus, release)
@@ -60,12 +67,12 @@ def time_start(run: str, corpus: str, release: Path | None, text: str) -> dict[s
     seconds = []
     with tempfile.TemporaryDirectory() as cache:
         environment["NUMBA_CACHE_DIR"] = cache
-        for _ in range(4):
+        for _ in range(6):
             start = time.perf_counter()
             command = [sys.executable, "-c", program, model, text]
             subprocess.run(command, env=environment, cwd=cache, check=True)
             seconds.append(round(time.perf_counter() - start, 1))
-    return {"start_uncached_s": seconds[0], "start_cached_s": statistics.median(seconds[1:])}
+    return {"start_uncached_s": seconds[0], "start_cached_s": min(seconds[1:])}
 
 
 def main() -> None:
@@ -77,7 +84,7 @@ def main() -> None:
     parser.add_argument("--start-up", nargs="+", default=[], help="systems to time from nothing")
     parser.add_argument("--release", type=Path, help="a folder made by `pip install --target`")
     parser.add_argument("--vectors", help="to train the release's `default` with")
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=5)
     args = parser.parse_args()
 
     release = args.release and args.release.resolve()
@@ -89,10 +96,7 @@ def main() -> None:
         {run: time_passes(run, args.corpus, release) for run in args.systems}
         for _ in range(args.rounds)
     ]
-    systems = {
-        run: {name: round(statistics.median(each[run][name] for each in rounds), 3) for name in one}
-        for run, one in rounds[0].items()
-    }
+    systems = {run: best_of([each[run] for each in rounds]) for run in args.systems}
     dev = read_docs(args.corpus, "dev", spacy.blank("xx").vocab)
     short = (sentence for doc in dev[:60] for sentence in doc.sents if len(sentence) <= 20)
     text = max(short, key=lambda sentence: len(sentence.ents)).text
