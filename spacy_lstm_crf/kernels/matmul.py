@@ -4,8 +4,9 @@ With AVX2 the operands are rounded to int16, which doubles the multiply-adds in 
 row and each column is scaled to a length just under 2**15. By Cauchy-Schwarz no sum can then
 overflow an int32, and a product errs by about 1e-5 of the two lengths multiplied.
 
-With AVX-512 VNNI they can be rounded to 8 bits, which doubles those in an instruction again. The
-largest value of each row and column is then scaled to 127, and a product errs by about 1%.
+They can be rounded to 8 bits, which doubles those in an instruction again. With AVX-512 VNNI, the
+largest value of each row and column is then scaled to 127, and a product errs by about 1%. Without
+it, a product is the total of two int16 sums, so lengths are bounded too, and it errs by 2 to 4%.
 """
 
 import math
@@ -15,14 +16,20 @@ import numpy
 from numpy import float32, ndarray, uintp
 
 from .jit import inner_kernel, kernel, summing_kernel
-from .tile import HAS_INT8_PRODUCTS, HAS_INT16_PRODUCTS, TILE_COLUMNS, TILE_ROWS, multiply_tile
+from .tile import HAS_INTEGER_PRODUCTS, HAS_VNNI, TILE_COLUMNS, TILE_ROWS, multiply_tile
 
-OPERAND_TYPE = numpy.int16 if HAS_INT16_PRODUCTS else float32
+OPERAND_TYPE = numpy.int16 if HAS_INTEGER_PRODUCTS else float32
 
 _LENGTH = float32(32700.0)
 _LARGEST_BYTE = float32(127)
 # The instruction takes its left side unsigned, so this is added to each value there.
 _BYTE_OFFSET = 128
+# Without VNNI: the greatest lengths of a row and of half a column, and the greatest depth, past
+# which too few bits are left to each value. Rounding adds at most 12 and 8 to the lengths, and
+# 215 * 152 fits an int16.
+_ROW_LENGTH, _HALF_COLUMN_LENGTH, _DEEPEST = float32(203), float32(144), 512
+# So must the total of two products, though a left value may be 255.
+_LARGEST_PAIRED_BYTE = float32(64)
 _TINY = float32(1e-30)
 # Left rows that are rounded and multiplied together. It is a whole number of tiles.
 BLOCK_ROWS = 48
@@ -50,7 +57,7 @@ def pack(matrix: ndarray, *, int8: bool = False) -> Packed:
 
     They are in 8 bits if `int8` allows it and the processor has such products.
     """
-    if int8 and HAS_INT8_PRODUCTS:
+    if int8 and HAS_INTEGER_PRODUCTS and (HAS_VNNI or len(matrix) <= _DEEPEST):
         return _pack_bytes(matrix)
     depth, width = matrix.shape
     pair = 4 // numpy.dtype(OPERAND_TYPE).itemsize
@@ -64,17 +71,35 @@ def pack(matrix: ndarray, *, int8: bool = False) -> Packed:
     return packed
 
 
+def _halves(matrix: ndarray) -> ndarray:
+    """(depth / 2, 2, width): the part of each column that goes into each of its two int16 sums."""
+    width = matrix.shape[1]
+    return matrix.reshape(-1, 2, 2, width).swapaxes(1, 2).reshape(-1, 2, width)
+
+
+def _byte_scales(matrix: ndarray) -> ndarray:
+    largest = abs(matrix).max(axis=0, initial=0) + _TINY
+    if HAS_VNNI:
+        return largest / _LARGEST_BYTE
+    lengths = numpy.linalg.norm(_halves(matrix), axis=0).max(axis=0)
+    return numpy.maximum(largest / _LARGEST_PAIRED_BYTE, lengths / _HALF_COLUMN_LENGTH)
+
+
 def _pack_bytes(matrix: ndarray) -> Packed:
     depth, width = matrix.shape
     padded = numpy.pad(matrix.astype(float32), [(0, -depth % 4), (0, -width % TILE_COLUMNS)])
-    scales = (abs(padded).max(axis=0, initial=0) + _TINY) / _LARGEST_BYTE
+    scales = _byte_scales(padded)
     rounded = numpy.rint(numpy.nan_to_num(padded / scales)).astype("int8")  # Scales keep a NaN.
     n_panels = len(scales) // TILE_COLUMNS
     panels = aligned_empty((n_panels, len(padded) // 4 + 1, 4 * TILE_COLUMNS), numpy.int8)
     by_panel = rounded.reshape(len(padded) // 4, 4, n_panels, TILE_COLUMNS).transpose(2, 0, 3, 1)
     panels[:, :-1] = by_panel.reshape(panels[:, :-1].shape)
     # Each sum starts from minus what the left side's offset will add to it.
-    starts = -_BYTE_OFFSET * rounded.sum(axis=0, dtype="int32")
+    if HAS_VNNI:
+        starts = -_BYTE_OFFSET * rounded.sum(axis=0, dtype="int32")
+    else:  # These may wrap around, as the sums then wrap back.
+        starts = -_BYTE_OFFSET * _halves(rounded).sum(axis=0, dtype="int32").T
+        starts = numpy.ascontiguousarray(starts, "int16")
     panels[:, -1] = starts.view("int8").reshape(panels[:, -1].shape)
     return Packed(panels, scales)
 
@@ -109,14 +134,18 @@ def make_scratch(weights: Packed) -> Packed:
     return Packed(numpy.zeros((BLOCK_ROWS, depth), panels.dtype), numpy.zeros(BLOCK_ROWS, float32))
 
 
-@inner_kernel
+@summing_kernel
 def _round_to_bytes(values: ndarray, rounded: ndarray, depth: int) -> float32:
     # Sizes compare as their bits do, and only a maximum of integers is vectorised.
-    bits = numpy.int32(0)
+    bits, squares = numpy.int32(0), float32(0)
     for k in range(depth):
         own = numpy.int32(float32(values[k]).view(numpy.int32) & 0x7FFFFFFF)
         bits = own if own > bits else bits
+        squares += values[k] * values[k]
     scale = (numpy.int32(bits).view(float32) + _TINY) / _LARGEST_BYTE
+    if not HAS_VNNI:
+        least = numpy.sqrt(squares) / _ROW_LENGTH
+        scale = least if least > scale else scale
     inverse = float32(1) / scale
     for k in range(depth):
         rounded[k] = numpy.int32(values[k] * inverse + float32(_BYTE_OFFSET + 0.5))

@@ -15,9 +15,9 @@ from numba.extending import intrinsic
 
 # Of the CPU that Numba compiles for.
 _FEATURES = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
-HAS_INT16_PRODUCTS = "+avx2" in _FEATURES
-_WIDE = HAS_INT16_PRODUCTS and "+avx512bw" in _FEATURES
-HAS_INT8_PRODUCTS = _WIDE and "+avx512vnni" in _FEATURES
+HAS_INTEGER_PRODUCTS = "+avx2" in _FEATURES
+_WIDE = HAS_INTEGER_PRODUCTS and "+avx512bw" in _FEATURES
+HAS_VNNI = _WIDE and "+avx512vnni" in _FEATURES
 
 # The sums fill three quarters of the registers (AVX2 has 16, AVX-512 32), and operands the rest.
 _LANES = 16 if _WIDE else 8
@@ -26,11 +26,13 @@ TILE_ROWS = 12 if _WIDE else 6
 _HEIGHTS = TILE_ROWS // 3, 2 * TILE_ROWS // 3, TILE_ROWS
 TILE_COLUMNS = 2 * _LANES
 _PAIRED_PRODUCT = "llvm.x86.avx512.pmaddw.d.512" if _WIDE else "llvm.x86.avx2.pmadd.wd"
-_BYTE_PRODUCT = "llvm.x86.avx512.vpdpbusd.512"
+_PAIRED_BYTE_PRODUCT = "llvm.x86.avx512.pmaddubs.w.512" if _WIDE else "llvm.x86.avx2.pmadd.ub.sw"
+_VNNI_PRODUCT = "llvm.x86.avx512.vpdpbusd.512"
 
 _FLOATS = ir.VectorType(ir.FloatType(), _LANES)
 _INTS = ir.VectorType(ir.IntType(32), _LANES)
 _SHORTS = ir.VectorType(ir.IntType(16), 2 * _LANES)
+_BYTES = ir.VectorType(ir.IntType(8), 4 * _LANES)
 
 
 def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
@@ -70,10 +72,22 @@ class _TileWriter:
     def multiply_add(self, left: Any, right: Any, total: Any) -> Any:
         if not self.integers:
             return self.float_multiply_add(left, right, total)
-        if self.bytes:
-            return _call(self.builder, _BYTE_PRODUCT, _INTS, total, left, right)
-        pairs = [self.builder.bitcast(value, _SHORTS) for value in (left, right)]
-        return self.builder.add(total, _call(self.builder, _PAIRED_PRODUCT, _INTS, *pairs))
+        builder = self.builder
+        if not self.bytes:
+            pairs = [builder.bitcast(value, _SHORTS) for value in (left, right)]
+            return builder.add(total, _call(builder, _PAIRED_PRODUCT, _INTS, *pairs))
+        if HAS_VNNI:
+            return _call(builder, _VNNI_PRODUCT, _INTS, total, left, right)
+        # Without VNNI, each 32 bits of `total` hold two sums of 16.
+        fours = [builder.bitcast(value, _BYTES) for value in (left, right)]
+        products = _call(builder, _PAIRED_BYTE_PRODUCT, _SHORTS, *fours)
+        return builder.bitcast(builder.add(builder.bitcast(total, _SHORTS), products), _INTS)
+
+    def to_floats(self, total: Any) -> Any:
+        if self.bytes and not HAS_VNNI:
+            halves = self.builder.bitcast(total, _SHORTS)
+            total = _call(self.builder, _PAIRED_PRODUCT, _INTS, halves, _SHORTS(1))
+        return self.builder.sitofp(total, _FLOATS) if self.integers else total
 
     def write(
         self, arrays: list[Any], first_row: Any, panel: Any, n_rows: Any, height: int
@@ -105,9 +119,7 @@ class _TileWriter:
                 row_scale = self.spread(left_scales, _FLOATS, row)
                 base_row = builder.select(has_rows, row, number(0))
                 for column, scale, total in zip(columns, column_scales, row_sums, strict=True):
-                    value = builder.load(total)
-                    if self.integers:
-                        value = builder.sitofp(value, _FLOATS)
+                    value = self.to_floats(builder.load(total))
                     start = self.load(base, _FLOATS, base_row, column)
                     value = self.float_multiply_add(value, builder.fmul(row_scale, scale), start)
                     builder.store(value, self.address(out, _FLOATS, row, column), align=4)
@@ -141,8 +153,8 @@ def multiply_tile(
             fits = builder.icmp_signed(">", n_rows, cgutils.intp_t(lower))
             if height < TILE_ROWS:
                 fits = builder.and_(fits, builder.icmp_signed("<=", n_rows, cgutils.intp_t(height)))
-            # With bytes each left value needs a register too, and a whole tile's would not fit.
-            part = height // 2 if writer.bytes and height == TILE_ROWS else height
+            # With VNNI each left value needs a register too, and a whole tile's would not fit.
+            part = height // 2 if writer.bytes and HAS_VNNI and height == TILE_ROWS else height
             with builder.if_then(fits):
                 for done in map(cgutils.intp_t, range(0, height, part)):
                     first, n_left = builder.add(values[6], done), builder.sub(n_rows, done)

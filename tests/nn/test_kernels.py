@@ -33,7 +33,7 @@ def test_products_agree_with_numpy_and_ignore_the_batch(operand, rows, depth, wi
     assert (layer(left, rows=numpy.arange(0, rows, 2)) == layer(left)[::2]).all()
 
 
-@pytest.mark.skipif(not tile.HAS_INT8_PRODUCTS, reason="needs a processor with AVX-512 VNNI")
+@pytest.mark.skipif(not tile.HAS_VNNI, reason="needs a processor with AVX-512 VNNI")
 @given(st.integers(1, 60), st.integers(1, 70), st.integers(1, 40))
 def test_products_in_8_bits_are_exact_for_what_8_bits_can_hold(rows, depth, width):
     random = numpy.random.default_rng(0)
@@ -46,6 +46,27 @@ def test_products_in_8_bits_are_exact_for_what_8_bits_can_hold(rows, depth, widt
     assert (layer(blurred[-1:]) == layer(blurred)[-1:]).all()
 
 
+@pytest.mark.skipif(not tile.HAS_INTEGER_PRODUCTS, reason="needs a processor with AVX2")
+@given(st.integers(1, 60), st.integers(1, 512), st.integers(1, 40), st.sampled_from([1e-6, 1, 1e6]))
+def test_products_in_8_bits_are_close_and_ignore_the_batch(rows, depth, width, scale):
+    random = numpy.random.default_rng(0)
+    left = (scale * random.normal(size=(rows, depth))).astype("f")
+    weight = random.normal(size=(depth, width)).astype("f")
+    layer = matmul.Affine(weight, int8=True)
+    assert layer.packed.panels.dtype == "int8"
+    lengths = numpy.outer(numpy.linalg.norm(left, axis=1), numpy.linalg.norm(weight, axis=0))
+    assert (abs(layer(left) - left @ weight) <= 0.015 * lengths).all()
+    assert (layer(left[-1:]) == layer(left)[-1:]).all()
+
+
+@pytest.mark.parametrize("pattern", [[1, 1, 1, 1], [1, 1, 0, 0], [0, 0, 1, -1], [0, 1, 0, 0]])
+def test_the_largest_sums_in_8_bits_do_not_overflow(pattern):
+    for depth in range(4, 520, 4):
+        column = numpy.resize(numpy.array(pattern, "f"), (depth, 1))
+        both = numpy.hstack([column, -column])
+        numpy.testing.assert_allclose(matmul.Affine(both, int8=True)(both.T), both.T @ both, 0.12)
+
+
 @pytest.mark.parametrize("int8", [False, True])
 def test_a_product_keeps_zeros_and_passes_on_a_nan(int8):
     left = numpy.array([[0, 0], [1, numpy.nan]], "f")
@@ -53,7 +74,7 @@ def test_a_product_keeps_zeros_and_passes_on_a_nan(int8):
     assert result[0, 0] == 0 and numpy.isnan(result[1, 0]) and numpy.isnan(result[0, 1])
 
 
-@pytest.mark.skipif(not tile.HAS_INT16_PRODUCTS, reason="needs a processor with AVX2")
+@pytest.mark.skipif(not tile.HAS_INTEGER_PRODUCTS, reason="needs a processor with AVX2")
 @pytest.mark.parametrize("features, operand", [("+avx2,+fma", "int16"), ("", "float32")])
 def test_products_on_an_older_processor(features, operand, tmp_path):
     script = f"""
@@ -62,9 +83,10 @@ from spacy_lstm_crf.kernels import matmul
 assert (matmul.OPERAND_TYPE, matmul.TILE_COLUMNS) == (numpy.{operand}, 16)
 random = numpy.random.default_rng(0)
 left, weight = random.random((55, 33), "f"), random.random((33, 37), "f")
-layer = matmul.Affine(weight, int8=True)  # which this processor cannot give
-for rows in range(1, len(left)):
-    numpy.testing.assert_allclose(layer(left[:rows]), left[:rows] @ weight, 1e-3)
+for int8, error in [(False, 1e-3), (True, 0.02)]:
+    layer = matmul.Affine(weight, int8=int8)
+    for rows in range(1, len(left)):
+        numpy.testing.assert_allclose(layer(left[:rows]), left[:rows] @ weight, error)
 """
     numba = {"CPU_NAME": "x86-64", "CPU_FEATURES": features, "CACHE_DIR": str(tmp_path)}
     environment = os.environ | {f"NUMBA_{name}": value for name, value in numba.items()}
