@@ -80,17 +80,19 @@ def _run(
                     cell[b],
                     hidden[b],
                     states[place, direction],
+                    weights.panels.itemsize == 1,  # Beside 8 bits, a rough tanh adds no error.
                 )
 
 
 @inner_kernel
 def _step(
-    inputs: ndarray, recurrent: ndarray, cell: ndarray, hidden: ndarray, out: ndarray
+    inputs: ndarray, recurrent: ndarray, cell: ndarray, hidden: ndarray, out: ndarray, rough: bool
 ) -> None:
     width = uintp(len(cell))
     for j in range(width):
-        admit = sigmoid(inputs[j] + recurrent[j])
-        candidate = tanh(inputs[width + width + j] + recurrent[width + width + j])
+        admit = sigmoid(inputs[j] + recurrent[j], rough)
+        candidate = tanh(inputs[width + width + j] + recurrent[width + width + j], rough)
         cell[j] += admit * (candidate - cell[j])
     for j in range(width):
-        hidden[j] = out[j] = sigmoid(inputs[width + j] + recurrent[width + j]) * tanh(cell[j])
+        release = sigmoid(inputs[width + j] + recurrent[width + j], rough)
+        hidden[j] = out[j] = release * tanh(cell[j], rough)

@@ -134,45 +134,46 @@ def make_scratch(weights: Packed) -> Packed:
     return Packed(numpy.zeros((BLOCK_ROWS, depth), panels.dtype), numpy.zeros(BLOCK_ROWS, float32))
 
 
+@inner_kernel
+def _depth(values: ndarray, scratch: Packed) -> int:
+    """A left row may go on past the depth of the product."""
+    return len(values) if len(values) < scratch.panels.shape[1] else scratch.panels.shape[1]
+
+
 @summing_kernel
-def _round_to_bytes(values: ndarray, rounded: ndarray, depth: int) -> float32:
+def _scale_row(values: ndarray, scratch: Packed, row: int) -> None:
     # Sizes compare as their bits do, and only a maximum of integers is vectorised.
-    bits, squares = numpy.int32(0), float32(0)
-    for k in range(depth):
+    bits, squares = numpy.int32(0), _TINY
+    for k in range(_depth(values, scratch)):
         own = numpy.int32(float32(values[k]).view(numpy.int32) & 0x7FFFFFFF)
         bits = own if own > bits else bits
         squares += values[k] * values[k]
-    scale = (numpy.int32(bits).view(float32) + _TINY) / _LARGEST_BYTE
-    if not HAS_VNNI:
-        least = numpy.sqrt(squares) / _ROW_LENGTH
-        scale = least if least > scale else scale
-    inverse = float32(1) / scale
-    for k in range(depth):
-        rounded[k] = numpy.int32(values[k] * inverse + float32(_BYTE_OFFSET + 0.5))
-    return scale
-
-
-@summing_kernel
-def _round_row(values: ndarray, scratch: Packed, row: int) -> None:
-    rounded = scratch.panels[row]
-    depth = len(values) if len(values) < len(rounded) else len(rounded)
-    if rounded.itemsize == 1:
-        scratch.scales[row] = _round_to_bytes(values, rounded, depth)
+    if scratch.panels.itemsize > 1:
+        scratch.scales[row] = numpy.sqrt(squares) / _LENGTH
         return
-    squares = _TINY
-    for k in range(depth):
-        squares += values[k] * values[k]
-    scratch.scales[row] = scale = numpy.sqrt(squares) / _LENGTH
-    inverse = float32(1) / scale
-    for k in range(depth):
-        rounded[k] = (
-            numpy.rint(values[k] * inverse) if rounded.itemsize == 2 else values[k] * inverse
-        )
+    scale = (numpy.int32(bits).view(float32) + _TINY) / _LARGEST_BYTE
+    least = float32(0) if HAS_VNNI else numpy.sqrt(squares) / _ROW_LENGTH
+    scratch.scales[row] = least if least > scale else scale
+
+
+@inner_kernel
+def _round_row(values: ndarray, scratch: Packed, row: int) -> None:
+    rounded, inverse = scratch.panels[row], float32(1) / scratch.scales[row]
+    for k in range(_depth(values, scratch)):
+        if rounded.itemsize == 1:
+            rounded[k] = numpy.int32(values[k] * inverse + float32(_BYTE_OFFSET + 0.5))
+        elif rounded.itemsize == 2:
+            rounded[k] = numpy.rint(values[k] * inverse)
+        else:
+            rounded[k] = values[k] * inverse
 
 
 @inner_kernel
 def round_rows(left: ndarray, n_rows: int, scratch: Packed) -> None:
     """Make `left[:n_rows]`, at most one block, the left side of `multiply`."""
+    # In two passes, so that the processor does not wait for each row's scale.
+    for row in range(n_rows):
+        _scale_row(left[row], scratch, row)
     for row in range(n_rows):
         _round_row(left[row], scratch, row)
 
@@ -208,6 +209,8 @@ def _affine(
 ) -> None:
     for start in range(0, len(rows), BLOCK_ROWS):
         height = BLOCK_ROWS if start + BLOCK_ROWS < len(rows) else len(rows) - start
+        for row in range(height):
+            _scale_row(left[rows[start + row]], scratch, row)
         for row in range(height):
             _round_row(left[rows[start + row]], scratch, row)
         multiply(out[start:], bias, scratch, height, weights)

@@ -90,6 +90,7 @@ class _Context:
         self.own = Affine(weight[:, : len(bias)], bias, int8=int8)
         offered = weight[:, len(bias) :]
         self.offered = Affine(offered, int8=int8) if offered.size else None
+        self.is_rough = int8
 
     def __call__(self, states: ndarray, lowers: ndarray, windows: ndarray) -> ndarray:
         total = numpy.ascontiguousarray(self.own(states))
@@ -102,7 +103,7 @@ class _Context:
                 sizes = numpy.bincount(groups)
                 sums = numpy.zeros((len(sizes), values.shape[1]), "float32")
                 add_mean_of_others(total, repeated, values, groups, sizes, sums)
-        apply_tanh(total.ravel())
+        apply_tanh(total.ravel(), self.is_rough)
         return total
 
 

@@ -98,11 +98,12 @@ def test_the_largest_possible_sum_does_not_overflow():
     assert matmul.Affine(ones)(ones.T).item() == pytest.approx(2000, rel=2e-3)
 
 
-def test_tanh():
+@pytest.mark.parametrize("rough, error", [(False, 5e-7), (True, 1e-4)])
+def test_tanh(rough, error):
     values = numpy.append(numpy.linspace(-20, 20, 40001), [numpy.nan, numpy.inf]).astype("f")
     expected = numpy.tanh(values)
-    apply_tanh(values)
-    numpy.testing.assert_allclose(values, expected, atol=5e-7, rtol=0)
+    apply_tanh(values, rough)
+    numpy.testing.assert_allclose(values, expected, atol=error, rtol=0)
 
 
 def test_mean_of_others():
