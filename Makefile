@@ -1,6 +1,8 @@
 # Each target makes .venv if it is missing, and installs what it needs there.
 
 PYTHON ?= python3
+# The last for Intel Macs is 2.2.2.
+TORCH_VERSION ?= 2.13.0
 # Where pip gets PyTorch. On Linux the default build brings several GB of CUDA libraries; to go
 # without them, set this to the CPU-only index that PyTorch's installation page gives.
 TORCH_INDEX ?=
@@ -30,7 +32,7 @@ install: $(INSTALLED)
 # PyTorch goes first, so that the plugin's lower bound does not pull in an untested release.
 # If the plugin's wheel was installed here, pip leaves its kernel cache, which would hide the checkout.
 $(INSTALLED): pyproject.toml | $(BIN)/pip
-	$(BIN)/python -m pip install torch==2.13.0 $(if $(TORCH_INDEX),--index-url "$(TORCH_INDEX)")
+	$(BIN)/python -m pip install torch==$(TORCH_VERSION) $(if $(TORCH_INDEX),--index-url "$(TORCH_INDEX)")
 	$(BIN)/python -m pip install --editable ".[$(EXTRAS)]"
 	rm -rf .venv/lib/*/site-packages/spacy_lstm_crf
 	touch "$@"
