@@ -16,7 +16,6 @@ from .common import ONE_THREAD, RUNS, data_path, model_path
 _MODEL = "--components.lstm_crf_ner.model"
 _PATIENT = ["--training.eval_frequency", "400", "--training.patience", "2400"]
 _NER = [*_PATIENT, "--corpora.train.gold_preproc", "true", "--corpora.dev.gold_preproc", "true"]
-_SPANCAT = [*_PATIENT, "--training.max_steps", "8000"]
 
 
 def _ours(*arguments: str) -> list[str]:
@@ -27,7 +26,7 @@ def _ours(*arguments: str) -> list[str]:
 SYSTEMS: dict[str, tuple[list[str], list[str]]] = {
     "ner-efficiency": (["init", "config", "-p", "ner", "-o", "efficiency"], _NER),
     "ner-accuracy": (["init", "config", "-p", "ner", "-o", "accuracy"], _NER),
-    "spancat": (["init", "config", "-p", "spancat", "-o", "efficiency"], _SPANCAT),
+    "spancat": (["init", "config", "-p", "spancat", "-o", "efficiency"], _PATIENT),
     "spans": (_ours("default", "--nested"), []),
     "default": (_ours("default"), []),
     "default-no-vary-case": (_ours("default", "--no-vary-case"), []),
