@@ -7,7 +7,7 @@ from spacy.tokens import Doc, Span
 
 from ..errors import InputError
 
-FLAT, NESTED = "lstm_crf_ner", "lstm_crf_spans"
+FLAT, NESTED, TEACHER = "lstm_crf_ner", "lstm_crf_spans", "lstm_crf_teacher"
 
 
 class Finding(NamedTuple):
@@ -24,19 +24,23 @@ class Finder:
     def __init__(self, nlp: Language, min_prob: float | None) -> None:
         self._nlp = nlp
         factories = {name: nlp.get_pipe_meta(name).factory for name in nlp.pipe_names}
+        ours = {name: kind for name, kind in factories.items() if kind in (FLAT, NESTED, TEACHER)}
         if min_prob is not None and not 0 <= min_prob <= 1:
             raise InputError(f"The least probability must be between 0 and 1, not {min_prob}.")
-        if min_prob is not None and not {FLAT, NESTED} & set(factories.values()):
+        if min_prob is not None and not ours:
             raise InputError(
                 f"This pipeline has no {FLAT} or {NESTED} component, so its entities have no "
                 "probability to filter on. Leave out --min-prob."
             )
         self._least_of_pipe: dict[str, float] = {}
         self._least_of_group: dict[str, float] = {}
-        for name in (name for name, factory in factories.items() if factory in (FLAT, NESTED)):
+        for name, kind in ours.items():
+            if kind == TEACHER:  # It has no threshold of its own.
+                self._least_of_pipe |= {name: min_prob} if min_prob else {}
+                continue
             pipe: Any = nlp.get_pipe(name)
             least, pipe.min_prob = pipe.min_prob if min_prob is None else min_prob, 0.0
-            if factories[name] == NESTED:
+            if kind == NESTED:
                 self._least_of_group[pipe.spans_key] = least
             elif least:
                 self._least_of_pipe[name], pipe.probabilities = least, True

@@ -1,4 +1,5 @@
 import os
+import statistics
 import subprocess
 import sys
 import time
@@ -8,6 +9,7 @@ import spacy
 import srsly
 
 import spacy_lstm_crf
+from spacy_lstm_crf.bulk.tagger import BatchTagger
 from spacy_lstm_crf.corpus import read_corpus
 from spacy_lstm_crf.errors import InputError
 from spacy_lstm_crf.teaching import shards
@@ -168,3 +170,10 @@ def test_a_real_teacher_that_is_killed_goes_on(tmp_path):
     rows = srsly.read_json(out / "report" / "report.json")["training"]["models"]
     assert len(rows) == 3 and all(row["f1"] > 0.8 for row in rows[1:])
     assert spacy.load(out / "model-best").pipe_names == ["lstm_crf_ner"]
+
+    # The manual's way to label on many machines.
+    found = [ent for row in BatchTagger(out / "teacher")(texts(20)) for ent in row["ents"]]
+    least = statistics.median(ent["prob"] for ent in found)
+    rows = BatchTagger(out / "teacher", min_prob=least)(texts(20))
+    unsure = [ent for row in rows for ent in row.get("unsure_ents", ())]
+    assert unsure and unsure == [ent for ent in found if ent["prob"] < least]
