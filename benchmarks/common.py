@@ -14,6 +14,7 @@ from spacy.vocab import Vocab
 
 from spacy_lstm_crf.annotation import without_annotation
 from spacy_lstm_crf.corpus import blank_pipeline, read_corpus
+from spacy_lstm_crf.kernels.tile import HAS_VNNI
 from spacy_lstm_crf.report.comparison import Comparison, compare
 from spacy_lstm_crf.report.confidence import expected_calibration_error
 from spacy_lstm_crf.report.scores import total
@@ -80,4 +81,5 @@ def machine() -> str:
         names = [line for line in info.read_text().splitlines() if line.startswith("model name")]
         cpu = names[0].split(":")[1].strip() if names else cpu
     packages = ", ".join(f"{name} {version(name)}" for name in ("spacy", "torch", "numba"))
+    cpu += " with AVX-512 VNNI" if HAS_VNNI else " with no VNNI"
     return f"{cpu}, {os.cpu_count()} cores; {packages}"

@@ -12,8 +12,9 @@ from .common import RESULTS, load_result
 DOCS = Path(__file__).parent.parent / "docs"
 # Each point's name, the corpus and system that give its F1, and the run that gives its speed.
 PLOTTED = [
-    ("spaCy's ner", "conll2003", "ner-efficiency", "conll2003-2000/ner-efficiency+numpy-blas"),
-    ("default", "conll2003", "default", "default-taught"),
+    ("spaCy's ner", "conll2003", "ner-efficiency", "ner-efficiency+numpy-blas"),
+    ("default", "conll2003", "default", "default"),
+    ("fast, taught", "conll2003", "fast-taught", "fast-taught"),
     ("accurate, joined vectors", "conll2003-both", "accurate", "conll2003-both/accurate"),
     ("paper, GloVe", "conll2003-glove", "paper", "conll2003-glove/paper"),
 ]

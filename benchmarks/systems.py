@@ -16,6 +16,8 @@ from .common import ONE_THREAD, RUNS, data_path, model_path
 _MODEL = "--components.lstm_crf_ner.model"
 _PATIENT = ["--training.eval_frequency", "400", "--training.patience", "2400"]
 _NER = [*_PATIENT, "--corpora.train.gold_preproc", "true", "--corpora.dev.gold_preproc", "true"]
+# It predicts a third faster in small batches.
+_SPANCAT = [*_PATIENT, "--nlp.batch_size", "8"]
 
 
 def _ours(*arguments: str) -> list[str]:
@@ -26,11 +28,12 @@ def _ours(*arguments: str) -> list[str]:
 SYSTEMS: dict[str, tuple[list[str], list[str]]] = {
     "ner-efficiency": (["init", "config", "-p", "ner", "-o", "efficiency"], _NER),
     "ner-accuracy": (["init", "config", "-p", "ner", "-o", "accuracy"], _NER),
-    "spancat": (["init", "config", "-p", "spancat", "-o", "efficiency"], _PATIENT),
+    "spancat": (["init", "config", "-p", "spancat", "-o", "efficiency"], _SPANCAT),
     "spans": (_ours("default", "--nested"), []),
     "default": (_ours("default"), []),
     "default-no-vary-case": (_ours("default", "--no-vary-case"), []),
     "fast": (_ours("fast"), []),
+    "fast-longer": (_ours("fast"), ["--training.max_steps", "12000"]),
     "accurate": (_ours("accurate"), []),
     "accurate-no-vary-case": (_ours("accurate", "--no-vary-case"), []),
     "paper": (_ours("paper"), []),
