@@ -14,7 +14,7 @@ DOCS = Path(__file__).parent.parent / "docs"
 PLOTTED = [
     ("spaCy's ner", "conll2003", "ner-efficiency", "ner-efficiency+numpy-blas"),
     ("default", "conll2003", "default", "default"),
-    ("fast, taught", "conll2003", "fast-taught", "fast-taught"),
+    ("fast, taught", "conll2003", "fast-longer-taught", "fast-taught"),
     ("accurate, joined vectors", "conll2003-both", "accurate", "conll2003-both/accurate"),
     ("paper, GloVe", "conll2003-glove", "paper", "conll2003-glove/paper"),
 ]
@@ -121,8 +121,8 @@ def plot(results: dict[str, Any]) -> None:
         axes.plot([cold, warm], [f1, f1], color=colour, marker="o", markerfacecolor="white")
         axes.plot([warm], [f1], color=colour, marker="o")
         place = max(cold, warm), f1
-        axes.annotate(name, place, xytext=(8, -4), textcoords="offset points", color=colour)
-    axes.margins(x=0.15, y=0.1)
+        axes.annotate(name, place, xytext=(8, 0), textcoords="offset points", color=colour)
+    axes.margins(x=0.2, y=0.1)
     axes.set_xlim(left=0)
     x_label = "thousands of words a second on one thread (open: cold, filled: warm)"
     _finish(figure, x_label, "results.png")

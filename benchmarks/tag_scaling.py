@@ -22,6 +22,8 @@ from spacy_lstm_crf.corpus import read_corpus
 
 from .common import ONE_THREAD, machine, save_result
 
+ROUNDS = 3
+
 
 def read_texts(path: Path) -> list[str]:
     if path.suffix == ".txt":
@@ -68,8 +70,12 @@ def main() -> None:
         write_stream(texts, 1, row)
         n_words = write_stream(texts, args.words, stream)
         runs = [(one, 1), (several, args.n_process)]
-        starts = [time_tag(args.model, row, *run) for run in runs]
-        seconds = [time_tag(args.model, stream, *run) for run in runs]
+
+        def best_times(source: Path) -> list[float]:
+            rounds = [[time_tag(args.model, source, *run) for run in runs] for _ in range(ROUNDS)]
+            return list(map(min, *rounds))
+
+        starts, seconds = best_times(row), best_times(stream)
         if not filecmp.cmp(one, several, shallow=False):
             sys.exit("The two runs wrote different rows.")
 
