@@ -22,7 +22,7 @@ def read(tmp_path, name, content, label=None):
     [
         ("a.txt", "Body, Foreign\n\n Ménière \nflu", PLAIN),
         ("a.txt", "Body, Foreign\r\nMénière\r\nflu\r\n".encode("utf-16"), PLAIN),
-        ("a.txt.gz", gzip.compress("Body, Foreign\nMénière\nflu\n".encode()), PLAIN),
+        ("a.txt.gz", gzip.compress("Body, Foreign\nMénière\nflu\n".encode(), mtime=0), PLAIN),
         ("a.csv", 'term\n"Body, Foreign"\nMénière\nflu\n', PLAIN),
         ("a.csv", 'id,Name\n1,"Body, Foreign"\n2,Ménière\n3,flu\n', PLAIN),
         ("a.json", json.dumps([term for term, _ in PLAIN]), PLAIN),
