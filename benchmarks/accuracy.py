@@ -11,10 +11,10 @@ from spacy.language import Language
 from spacy.tokens import Doc
 
 from spacy_lstm_crf.annotation import without_annotation
+from spacy_lstm_crf.evaluation.comparison import compare
 from spacy_lstm_crf.models.tagger import head_of
-from spacy_lstm_crf.report.comparison import compare
-from spacy_lstm_crf.training.vectors import as_pipeline
 from spacy_lstm_crf.training.views import in_one_case
+from spacy_lstm_crf.vectors.loading import as_pipeline
 
 from .common import (
     RUNS,

@@ -14,10 +14,10 @@ from spacy.vocab import Vocab
 
 from spacy_lstm_crf.annotation import without_annotation
 from spacy_lstm_crf.corpus import blank_pipeline, read_corpus
+from spacy_lstm_crf.evaluation.comparison import Comparison, compare
+from spacy_lstm_crf.evaluation.confidence import expected_calibration_error
+from spacy_lstm_crf.evaluation.scores import total
 from spacy_lstm_crf.kernels.tile import HAS_VNNI
-from spacy_lstm_crf.report.comparison import Comparison, compare
-from spacy_lstm_crf.report.confidence import expected_calibration_error
-from spacy_lstm_crf.report.scores import total
 
 RESULTS = Path(__file__).parent / "results"
 RUNS = Path(os.environ.get("LSTM_CRF_RUNS", Path(__file__).parent / "runs")).resolve()

@@ -4,8 +4,8 @@ import argparse
 from pathlib import Path
 
 import spacy_lstm_crf
-from spacy_lstm_crf.report.comparison import predict_and_compare
-from spacy_lstm_crf.report.figures import gather_figures
+from spacy_lstm_crf.evaluation.comparison import predict_and_compare
+from spacy_lstm_crf.evaluation.figures import gather_figures
 
 from .common import load_result, save_result
 from .draws import draw, read

@@ -9,8 +9,8 @@ from typing import Any
 import spacy
 
 from spacy_lstm_crf.annotation import ALL_SPANS, all_spans, without_annotation
-from spacy_lstm_crf.report.comparison import compare
-from spacy_lstm_crf.report.scores import total
+from spacy_lstm_crf.evaluation.comparison import compare
+from spacy_lstm_crf.evaluation.scores import total
 
 from .common import calibration_error, read_docs, read_files, save_result, write_docs
 from .systems import train

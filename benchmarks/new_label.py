@@ -7,8 +7,8 @@ from pathlib import Path
 import spacy
 from spacy.tokens import Doc
 
-from spacy_lstm_crf.report.comparison import predict_and_compare
-from spacy_lstm_crf.report.scores import count_by, total_by
+from spacy_lstm_crf.evaluation.comparison import predict_and_compare
+from spacy_lstm_crf.evaluation.scores import count_by, total_by
 
 from .common import read_docs, save_result, write_docs
 from .systems import run_training, train

@@ -11,8 +11,8 @@ from spacy.tokens import Doc
 
 from project.scripts.prune import prune_vectors
 from spacy_lstm_crf.annotation import without_annotation
-from spacy_lstm_crf.report.comparison import compare
-from spacy_lstm_crf.report.scores import total
+from spacy_lstm_crf.evaluation.comparison import compare
+from spacy_lstm_crf.evaluation.scores import total
 
 from .common import f1, model_path, read_docs, save_result
 

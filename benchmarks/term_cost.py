@@ -16,7 +16,7 @@ import spacy
 
 from spacy_lstm_crf.annotation import without_annotation
 from spacy_lstm_crf.corpus import read_corpus
-from spacy_lstm_crf.corpus.terms import read_terms
+from spacy_lstm_crf.terms.reading import read_terms
 
 from .common import save_result
 

@@ -26,10 +26,12 @@ def test_imports_follow_the_documented_layers():
     faults = []
     for layer in height:
         for path in (PACKAGE / layer).rglob("*.py"):
+            may_import_torch = layer == "nn" or path.parent.name == "huggingface"
             for name in imports(path):
                 top, _, other = name.partition(".")
                 other = other.partition(".")[0]
                 is_ours = top == PACKAGE.name and other != layer and other in height
-                if is_ours and height[other] >= height[layer] or top == "torch" and layer != "nn":
+                points_up = is_ours and height[other] >= height[layer]
+                if points_up or top == "torch" and not may_import_torch:
                     faults.append(f"{path.relative_to(ROOT)} imports {name}")
     assert faults == []

@@ -9,7 +9,7 @@ from weasel.util import get_checksum
 from spacy_lstm_crf.errors import InputError
 from spacy_lstm_crf.files import replacing
 from spacy_lstm_crf.training.presets import choose_config
-from spacy_lstm_crf.training.vectors import as_pipeline
+from spacy_lstm_crf.vectors.loading import as_pipeline
 
 from ._cli import run_script
 

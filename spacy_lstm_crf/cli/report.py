@@ -33,9 +33,9 @@ def report(
     options: ReadOptions,
 ) -> None:
     """Score a pipeline's entities, and write a page that shows its errors."""
-    from ..report.comparison import predict_and_compare
-    from ..report.figures import gather_figures
-    from ..report.output import check_folder, write_report
+    from ..evaluation.comparison import predict_and_compare
+    from ..evaluation.figures import gather_figures
+    from ..evaluation.output import check_folder, write_report
     from ..workflows.loading import use_gpu
 
     with exit_on_bad_input():

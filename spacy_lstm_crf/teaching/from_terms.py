@@ -11,9 +11,9 @@ from spacy.tokens import Doc, Span
 from ..corpus.language import tokenize_usable
 from ..files import digest
 from ..models.term_list import Pattern, TermList
+from ..terms.weak_labels import annotate_matches
 from .swapping import Name, name_of
 from .teachers import CANDIDATES, Teacher
-from .wording import annotate_matches
 
 _LIKELY = 0.6
 _MOST_NAMES, _MOST_WORDS_IN_NAME = 20_000, 5

@@ -15,12 +15,12 @@ from ..errors import InputError
 from ..files import digest, replacing_folder
 from ..pipeline import LSTMCRFRecognizer
 from ..progress import Console, duration
-from .component import HubTeacher, gpu_in_use
-from .iob import gold_tags, iob_tags, labels_of, visible_words
+from .huggingface.component import HubTeacher, gpu_in_use
+from .huggingface.tags import gold_tags, iob_tags, labels_of, visible_words
 
 if TYPE_CHECKING:
-    from ..nn.pretrained import PretrainedTagger
-    from ..nn.pretrained_tuning import TaggedText
+    from .huggingface.fine_tuning import TaggedText
+    from .huggingface.tagger import PretrainedTagger
 
 SELF = "self"
 CANDIDATES = "teacher_candidates"
@@ -95,7 +95,7 @@ def needs_labels(name: str) -> bool:
     """Whether the teacher must first learn from labelled data. Refuses one that cannot load."""
     if name == SELF or is_pipeline(name):
         return name == SELF
-    from ..nn.pretrained import read_config
+    from .huggingface.tagger import read_config
 
     architectures = read_config(name).architectures or ()
     return not any(kind.endswith("ForTokenClassification") for kind in architectures)
@@ -104,7 +104,7 @@ def needs_labels(name: str) -> bool:
 def load_teacher(name: str, folder: Path, *, lang: str, threads: int) -> Teacher:
     """A spaCy pipeline, or a Hugging Face tagger, which is also saved in `folder` as a pipeline."""
     if not is_pipeline(name):
-        from ..nn.pretrained import PretrainedTagger
+        from .huggingface.tagger import PretrainedTagger
 
         key = digest(_revision(name), lang)
         if _saved_key(folder) != key:
@@ -136,8 +136,8 @@ def tune_teacher(
     A teacher that is there already, made of the same, is used as it is. A killed run goes on from
     its checkpoint. `n_words_to_label` serves only to say how long the teacher's work will take.
     """
-    from ..nn.pretrained import PretrainedTagger
-    from ..nn.pretrained_tuning import UNKNOWN_TAG, Recipe, TaggedText, fine_tune
+    from .huggingface.fine_tuning import UNKNOWN_TAG, Recipe, TaggedText, fine_tune
+    from .huggingface.tagger import PretrainedTagger
 
     tags = iob_tags(sorted({ent.label_ for doc in docs for ent in doc.ents}))
     texts = []

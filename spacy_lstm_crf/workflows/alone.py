@@ -7,8 +7,8 @@ from spacy.language import Language
 from spacy.tokens import Doc
 
 from ..corpus.split import deal_folds
-from ..report.comparison import Comparison
-from ..report.figures import Json
+from ..evaluation.comparison import Comparison
+from ..evaluation.figures import Json
 from .data import Labelled
 from .scoring import HeldOut, Outcome, calibrate_on, compare_on, f1_of
 from .trainer import Task, Trainer, count_tokens

@@ -8,8 +8,8 @@ from spacy.language import Language
 from spacy.util import minibatch
 
 from ..corpus.language import too_many_symbols
-from ..report.comparison import Comparison, predict_and_compare
-from ..report.scores import Entity
+from ..evaluation.comparison import Comparison, predict_and_compare
+from ..evaluation.scores import Entity
 from ..teaching.labels import LabelMap
 from ..teaching.teachers import Teacher
 from .data import Labelled

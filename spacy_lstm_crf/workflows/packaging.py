@@ -20,7 +20,7 @@ from ..errors import InputError
 from ..files import replacing
 from ..pipeline.requirement import require_plugin
 from ..progress import Console
-from . import pruning
+from ..vectors import pruning
 from .loading import load_pipeline
 from .plugin_wheel import write_plugin_wheel
 from .summary import record_score

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field, replace
 from spacy.language import Language
 from spacy.tokens import Doc
 
+from ..evaluation.comparison import Comparison, predict_and_compare
+from ..evaluation.figures import Json
+from ..evaluation.scores import total
 from ..pipeline import spans_key_of
-from ..report.comparison import Comparison, predict_and_compare
-from ..report.figures import Json
-from ..report.scores import total
 from ..training.calibration import MAX_WORDS, calibrate_on_folds
 from ..training.reader import gold_example, split_long_doc
 from .recipe import Recipe

@@ -15,22 +15,22 @@ from ..corpus import ReadOptions, read_corpus
 from ..corpus.repeats import NearDuplicates
 from ..corpus.split import deal_folds
 from ..errors import InputError
+from ..evaluation.comparison import predictions_of
+from ..evaluation.mistakes import describe, find_suspects, locate_mistakes
 from ..files import check_not_input
-from ..labelling.choosing import Doubted, choose, find_doubts, find_pipe
-from ..labelling.tools import Suggestion, paths_for, write_tasks
 from ..nn import require_torch
 from ..pipeline import spans_key_of
 from ..progress import Console
-from ..report.comparison import predictions_of
-from ..report.mistakes import describe, find_suspects, locate_mistakes
 from ..sources import read_texts
 from ..sources.messages import count
 from .alone import CROSS_VALIDATE_BELOW, N_FOLDS, fold_tasks
+from .annotation_tools import Suggestion, paths_for, write_tasks
 from .data import Data, is_path, read_labelled
 from .lesson import Texts, each_text
 from .loading import load_pipeline
 from .recipe import Recipe
 from .scoring import calibrate_on, compare_on
+from .selection import Doubted, choose, find_doubts, find_pipe
 from .trainer import Trainer, count_tokens
 
 # With much data, a model of half of it is good enough, and far sooner trained.

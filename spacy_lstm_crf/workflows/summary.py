@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from ..report.figures import Json
+from ..evaluation.figures import Json
 
 _WORTHWHILE_GAIN = 0.01
 

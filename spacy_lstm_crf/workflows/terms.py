@@ -9,13 +9,13 @@ from typing import Any
 from spacy.tokens import Doc, Span
 
 from ..annotation import without_annotation
-from ..corpus.terms import read_terms
 from ..errors import InputError
+from ..evaluation.comparison import compare
 from ..models.term_list import Pattern, TermList, check_pattern
 from ..progress import Console
-from ..report.comparison import compare
 from ..sources.messages import count
-from ..teaching.matches import match_docs
+from ..terms.matches import match_docs
+from ..terms.reading import read_terms
 from .scoring import f1_of
 
 Source = str | PathLike

@@ -14,15 +14,15 @@ from spacy.language import Language
 
 from ..corpus import ReadOptions, blank_pipeline
 from ..errors import InputError
+from ..evaluation.figures import Json, gather_figures
+from ..evaluation.output import check_folder, write_report
 from ..files import replacing, replacing_folder
 from ..models.term_list import TermList
 from ..nn import require_torch
 from ..progress import Console
-from ..report.figures import Json, gather_figures
-from ..report.output import check_folder, write_report
 from ..teaching.labels import LabelChoice, parse_choice
 from ..training.base_labels import load_base
-from ..training.vectors import as_pipeline, load_vectors
+from ..vectors.loading import as_pipeline, load_vectors
 from .alone import train_alone
 from .data import Data, is_path, read_labelled
 from .lesson import MAX_WORDS, Lesson, Texts

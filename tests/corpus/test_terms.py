@@ -3,8 +3,8 @@ import json
 
 import pytest
 
-from spacy_lstm_crf.corpus.terms import read_terms
 from spacy_lstm_crf.errors import InputError
+from spacy_lstm_crf.terms.reading import read_terms
 
 LABELLED = [("Body, Foreign", "A"), ("Ménière", "B"), ("flu", "A")]
 PLAIN = [(term, "DEFAULT") for term, _ in LABELLED]

@@ -6,9 +6,9 @@ import spacy
 import torch
 
 from spacy_lstm_crf.errors import InputError
-from spacy_lstm_crf.nn import pretrained_layers, pretrained_tuning
-from spacy_lstm_crf.nn.pretrained import PASSAGE_PIECES, PretrainedTagger
-from spacy_lstm_crf.nn.pretrained_tuning import Recipe, TaggedText, fine_tune
+from spacy_lstm_crf.teaching.huggingface import fine_tuning, layers
+from spacy_lstm_crf.teaching.huggingface.fine_tuning import Recipe, TaggedText, fine_tune
+from spacy_lstm_crf.teaching.huggingface.tagger import PASSAGE_PIECES, PretrainedTagger
 from spacy_lstm_crf.teaching.teachers import load_teacher, needs_labels
 
 transformers = pytest.importorskip("transformers")
@@ -34,7 +34,7 @@ def tagger_folder(tmp_path_factory):
 def test_a_frozen_layer_is_its_plain_twin(has_bfloat16, monkeypatch):
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": has_bfloat16})
     linear, rows = torch.nn.Linear(24, 40), torch.randn(2, 9, 24, requires_grad=True)
-    frozen = pretrained_layers.FrozenLinear(linear, rank=3)
+    frozen = layers.FrozenLinear(linear, rank=3)
     frozen.up.data.normal_()
     plain = rows @ (linear.weight + frozen.up @ frozen.down).T + linear.bias
     weights, upstream = [rows, frozen.up, frozen.down], torch.randn_like(plain)
@@ -58,7 +58,7 @@ def test_every_word_gets_one_row_whatever_the_tokenizer_makes_of_it(tagger_folde
 
 
 def test_interrupted_tuning_ends_where_unbroken_tuning_does(tagger_folder, tmp_path, monkeypatch):
-    monkeypatch.setattr(pretrained_tuning, "_SECONDS_BETWEEN_CHECKPOINTS", -1)
+    monkeypatch.setattr(fine_tuning, "_SECONDS_BETWEEN_CHECKPOINTS", -1)
     text = TaggedText(["a", "b", "c"] * 100, numpy.arange(0, 300, 3), numpy.array([0, 1, 2] * 100))
     recipe = Recipe(epochs=3, rate=0.02, head_rate=0.05)
 

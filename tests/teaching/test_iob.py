@@ -4,7 +4,7 @@ import spacy
 
 from spacy_lstm_crf.crf.lattice import Lattice
 from spacy_lstm_crf.crf.tags import tag_set
-from spacy_lstm_crf.teaching.iob import biluo_scores, visible_words
+from spacy_lstm_crf.teaching.huggingface.tags import biluo_scores, visible_words
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import spacy
 from spacy.vectors import Vectors
 
 from spacy_lstm_crf.errors import InputError
-from spacy_lstm_crf.workflows import pruning as prune
+from spacy_lstm_crf.vectors import pruning as prune
 
 
 @pytest.fixture

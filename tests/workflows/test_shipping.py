@@ -58,7 +58,7 @@ def test_the_card_has_the_held_out_score_and_the_server_needs_no_pytorch(model, 
     with zipfile.ZipFile(wheels.plugin) as archive:
         names = archive.namelist()
         listed = [line.split(",")[0] for line in archive.read(names[-1]).decode().splitlines()]
-    assert listed == names and "spacy_lstm_crf/report/templates/errors.js" in names
+    assert listed == names and "spacy_lstm_crf/evaluation/templates/errors.js" in names
 
 
 def test_plain_spacy_package_sets_no_upper_bound(trained, tmp_path):

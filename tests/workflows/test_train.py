@@ -135,7 +135,7 @@ def test_vectors_from_a_text_file_are_converted_once(command, tmp_path, header, 
     result = quickly(pairs(12), tmp_path / "out", vectors=vectors)
     assert spacy.load(tmp_path / "out/model-best").vocab.vectors.shape == (2, 3)
     assert result.nlp("We met in Oslo").has_annotation("ENT_IOB")
-    monkeypatch.setattr("spacy_lstm_crf.training.vectors.convert_vectors", None)
+    monkeypatch.setattr("spacy_lstm_crf.vectors.loading.convert_vectors", None)
     data = write_jsonl(tmp_path / "data.jsonl", pairs(12))
     options = "--vectors", vectors, "--force", "--training.max_steps=1", "--no-curve"
     status, said = command("train", data, "-o", tmp_path / "out", *options)

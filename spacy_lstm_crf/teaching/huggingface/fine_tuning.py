@@ -12,10 +12,10 @@ import torch
 from numpy import ndarray
 from torch import Tensor
 
-from ..files import replacing
-from .pretrained import Passage, PretrainedTagger
-from .pretrained_layers import freeze
-from .threads import workers
+from ...files import replacing
+from ...nn.threads import workers
+from .layers import freeze
+from .tagger import Passage, PretrainedTagger
 
 UNKNOWN_TAG = -100
 _SECONDS_BETWEEN_CHECKPOINTS = 30

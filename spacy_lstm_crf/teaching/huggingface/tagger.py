@@ -11,9 +11,9 @@ import torch
 from numpy import ndarray
 from torch import Tensor
 
-from ..errors import InputError
-from .pretrained_layers import freeze, thaw
-from .threads import workers
+from ...errors import InputError
+from ...nn.threads import workers
+from .layers import freeze, thaw
 
 # A word's later pieces say little, and one long token must not fill a passage.
 _MOST_PIECES_IN_WORD = 16

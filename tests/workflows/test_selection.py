@@ -4,7 +4,7 @@ import random
 import pytest
 
 from spacy_lstm_crf.corpus.repeats import NearDuplicates
-from spacy_lstm_crf.labelling.choosing import Doubted, choose, find_doubts
+from spacy_lstm_crf.workflows.selection import Doubted, choose, find_doubts
 
 from .. import toy
 

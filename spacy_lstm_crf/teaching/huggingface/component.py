@@ -11,16 +11,16 @@ from spacy.tokens import Doc, SpanGroup
 from spacy.util import minibatch
 from thinc.api import get_current_ops
 
-from ..crf.tags import tag_set
-from ..errors import InputError
-from ..models import TagScores
-from ..pipeline.annotate import write_entities
-from ..pipeline.constraints import Constraints
-from ..pipeline.decoding import Decoder
-from .iob import biluo_scores, labels_of, visible_words
+from ...crf.tags import tag_set
+from ...errors import InputError
+from ...models import TagScores
+from ...pipeline.annotate import write_entities
+from ...pipeline.constraints import Constraints
+from ...pipeline.decoding import Decoder
+from .tags import biluo_scores, labels_of, visible_words
 
 if TYPE_CHECKING:
-    from ..nn.pretrained import PretrainedTagger
+    from .tagger import PretrainedTagger
 
 _LEAST_CANDIDATE_PROB = 0.05
 
@@ -101,7 +101,7 @@ class HubTeacher:
         self.tagger.save(path)
 
     def from_disk(self, path: Path, *, exclude: Sequence[str] = ()) -> "HubTeacher":
-        from ..nn.pretrained import PretrainedTagger
+        from .tagger import PretrainedTagger
 
         self.tagger = PretrainedTagger(str(path), gpu_id=gpu_in_use())
         return self

@@ -6,7 +6,7 @@ from dataclasses import replace
 import spacy
 from spacy.tokens import Doc, Span
 
-from spacy_lstm_crf.report.comparison import compare
+from spacy_lstm_crf.evaluation.comparison import compare
 
 VOCAB = spacy.blank("en").vocab
 

@@ -4,9 +4,9 @@ from collections import Counter
 import pytest
 from spacy.tokens import Doc
 
-from spacy_lstm_crf.report.comparison import compare
-from spacy_lstm_crf.report.figures import gather_figures
-from spacy_lstm_crf.report.plots import round_ticks
+from spacy_lstm_crf.evaluation.comparison import compare
+from spacy_lstm_crf.evaluation.figures import gather_figures
+from spacy_lstm_crf.evaluation.plots import round_ticks
 
 from .util import VOCAB, annotated, compared, random_doc, with_probs
 

@@ -7,11 +7,11 @@ from spacy.training import Example
 
 from spacy_lstm_crf.annotation import without_annotation
 from spacy_lstm_crf.errors import InputError
-from spacy_lstm_crf.report.comparison import (
+from spacy_lstm_crf.evaluation.comparison import (
     LEAST_GOLD_PROB,
     predict_and_compare,
 )
-from spacy_lstm_crf.report.figures import gather_figures
+from spacy_lstm_crf.evaluation.figures import gather_figures
 
 from .util import annotated
 

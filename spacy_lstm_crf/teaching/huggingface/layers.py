@@ -21,7 +21,7 @@ def fixed_product(matrix: Tensor) -> Product:
     if torch.cpu.get_capabilities().get("avx512_bf16"):
         halved = matrix.bfloat16()
         return lambda rows: (rows.bfloat16() @ halved).float()
-    from ..kernels.matmul import Affine
+    from ...kernels.matmul import Affine
 
     packed = Affine(matrix.contiguous().numpy())
 

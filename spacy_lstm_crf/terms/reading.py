@@ -6,17 +6,17 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from ..corpus.folders import data_files
+from ..corpus.formats.cells import split_csv
+from ..corpus.formats.fields import Fields, plain
+from ..corpus.formats.header import MAX_TITLE_ROWS
+from ..corpus.problems import FileError, quote
 from ..errors import InputError
 from ..models.term_list import Pattern, check_pattern
 from ..sources.parquet import is_parquet, read_parquet
 from ..sources.paths import File, read_whole
 from ..sources.text import decode, unify_lines
 from ..sources.values import read_values
-from .folders import data_files
-from .formats.cells import split_csv
-from .formats.fields import Fields, plain
-from .formats.header import MAX_TITLE_ROWS
-from .problems import FileError, quote
 
 _TERM_FIELDS = ("pattern", "term", "terms", "name", "names", "text", "phrase", "word", "entity")
 _LABEL_FIELDS = ("label", "type", "entitytype", "category", "class", "tag")

@@ -6,9 +6,9 @@ from dataclasses import replace
 import pytest
 from spacy.tokens import Doc, Span
 
-from spacy_lstm_crf.report.comparison import compare
-from spacy_lstm_crf.report.figures import gather_figures
-from spacy_lstm_crf.report.page import render_page
+from spacy_lstm_crf.evaluation.comparison import compare
+from spacy_lstm_crf.evaluation.figures import gather_figures
+from spacy_lstm_crf.evaluation.page import render_page
 
 from .util import VOCAB, compared, with_probs
 

@@ -2,13 +2,13 @@ import random
 
 import pytest
 
-from spacy_lstm_crf.report.confidence import (
+from spacy_lstm_crf.evaluation.confidence import (
     Outcome,
     expected_calibration_error,
     reliability_bins,
     threshold_curve,
 )
-from spacy_lstm_crf.report.scores import Counts
+from spacy_lstm_crf.evaluation.scores import Counts
 
 
 def test_calibration_error_weighs_bins_by_size():

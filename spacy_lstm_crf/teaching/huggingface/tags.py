@@ -9,9 +9,9 @@ from numpy import ndarray
 from spacy.attrs import IS_SPACE
 from spacy.tokens import Doc
 
-from ..annotation import UNKNOWN
-from ..crf.tags import tag_set
-from ..models.cuts import cut
+from ...annotation import UNKNOWN
+from ...crf.tags import tag_set
+from ...models.cuts import cut
 
 _PREFIXED = re.compile(r"([BILUESM])[-_](.+)", re.DOTALL)
 _LEAST_PROB = 1e-12

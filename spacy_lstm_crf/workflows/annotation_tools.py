@@ -10,8 +10,8 @@ from xml.etree import ElementTree
 
 from ..annotation import SUGGESTION_FIELD, suggestion_mark
 from ..errors import InputError
+from ..evaluation.scores import Entity
 from ..files import replacing
-from ..report.scores import Entity
 
 LABEL_STUDIO = "label-studio"
 

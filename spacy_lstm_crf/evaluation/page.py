@@ -20,7 +20,7 @@ def render_page(report: Json) -> str:
     the script puts into text nodes. The page's policy lets no other script run.
     """
     environment = Environment(
-        loader=PackageLoader("spacy_lstm_crf.report"),
+        loader=PackageLoader("spacy_lstm_crf.evaluation"),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
@@ -30,7 +30,7 @@ def render_page(report: Json) -> str:
     environment.filters["number"] = "{:,}".format
     environment.filters["words"] = lambda kind: kind.replace("_", " ")
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
-    templates = files("spacy_lstm_crf.report") / "templates"
+    templates = files("spacy_lstm_crf.evaluation") / "templates"
     script = (templates / "errors.js").read_text(encoding="utf-8")
     return environment.get_template("report.html.jinja").render(
         {"training": None, "nesting": None, "suspects": []} | report,

@@ -10,8 +10,8 @@ from spacy.scorer import get_ner_prf
 from spacy.tokens import Doc
 from spacy.training import Example, biluo_to_iob, iob_to_biluo
 
-from spacy_lstm_crf.report.comparison import compare
-from spacy_lstm_crf.report.scores import Counts, bootstrap_intervals, count_by, total, total_by
+from spacy_lstm_crf.evaluation.comparison import compare
+from spacy_lstm_crf.evaluation.scores import Counts, bootstrap_intervals, count_by, total, total_by
 
 from .util import VOCAB, compared, random_doc
 

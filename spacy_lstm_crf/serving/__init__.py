@@ -1,0 +1,1 @@
+"""Serving a pipeline: the HTTP server and the Presidio adapter."""

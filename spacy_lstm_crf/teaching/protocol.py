@@ -1,0 +1,108 @@
+"""What a teacher is: anything that finds labelled spans in raw text."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple, Protocol, runtime_checkable
+
+from spacy.tokens import Doc
+
+from ..progress import Console
+
+
+class ScoredSpan(NamedTuple):
+    """A span of a text, in character offsets with an exclusive end.
+
+    A span with the label `UNKNOWN_LABEL` marks characters on which the teacher has no opinion. A
+    candidate is a span that the teacher considered and did not choose, so it may overlap others.
+    """
+
+    start: int
+    end: int
+    label: str
+    prob: float = 1.0
+    is_candidate: bool = False
+
+
+UNKNOWN_LABEL = ""
+# A teacher's spans for one text. None means that the text has no usable answer, as when an LLM
+# refused it. Such a text stays unlabelled, whereas an empty list says that it has no entities.
+Answer = list[ScoredSpan] | None
+
+
+class Teacher(Protocol):
+    """A source of labels.
+
+    key: A string that changes whenever the answers may change. The store files them under it.
+    labels: The labels that it can give. It is empty if only the answers can tell.
+    is_complete: Whether text outside its spans has no entities, as for a tagger. If not, as for a
+        term list, the teacher has no opinion there.
+    """
+
+    key: str
+    labels: frozenset[str]
+    is_complete: bool
+
+    def annotate(self, texts: Iterable[str]) -> Iterator[Answer]:
+        """Yield one answer for each text, in their order."""
+        ...
+
+
+@runtime_checkable
+class RemoteTeacher(Protocol):
+    """What a teacher adds if each of its answers costs money, as an LLM's do.
+
+    max_texts: The most raw texts that it may be asked about.
+    """
+
+    max_texts: int
+
+    def annotate_as_completed(self, texts: Sequence[str]) -> Iterator[tuple[int, Answer]]:
+        """Yield (index of the text, answer) as each arrives, so that it is stored at once.
+
+        A text that failed for a passing reason, such as a timeout, is not yielded, and so the next
+        run asks for it again.
+        """
+        ...
+
+
+@runtime_checkable
+class Learner(Protocol):
+    """A model that becomes a teacher once it has been trained, such as a pretrained encoder."""
+
+    def fit(self, docs: Sequence[Doc]) -> Teacher:
+        """Train on `docs`, whose unknown tokens are masked from the loss, and return a teacher."""
+        ...
+
+
+@dataclass(frozen=True)
+class LabelGuide:
+    """What a label means, for a teacher that can read a description."""
+
+    description: str = ""
+    examples: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class TeacherContext:
+    """What `train` knows when it builds a teacher.
+
+    lang: spaCy's code for the language.
+    labels: The labels to find: those of `labels.yml` that no rule covers, and of the gold data.
+    gold: The gold documents that a teacher may learn from. No held-out one is among them.
+    folder: Where this teacher may save a model, to be reused by the next run.
+    n_words: About how many words of raw text it will label, for estimates of the time.
+    llm_url, llm_texts: The flags `--llm-url` and `--llm-texts`, if they were given.
+    """
+
+    lang: str
+    folder: Path
+    labels: Mapping[str, LabelGuide] = field(default_factory=dict)
+    gold: Sequence[Doc] = ()
+    seed: int = 0
+    threads: int = 1
+    gpu_id: int = -1
+    n_words: int = 0
+    llm_url: str | None = None
+    llm_texts: int | None = None
+    console: Console = Console(quiet=True)

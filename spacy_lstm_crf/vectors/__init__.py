@@ -1,0 +1,1 @@
+"""Word vectors: loading them from pipelines and text files, and pruning them."""
