@@ -7,7 +7,7 @@ from pathlib import Path
 import typer
 
 from ..errors import InputError
-from ..files import replacing
+from ..files import protect_inputs, replacing
 from ._app import app, exit_on_bad_input
 
 
@@ -33,7 +33,7 @@ def init_config(
     """Write a full config for `spacy train`."""
     from ..training.presets import choose_config
 
-    with exit_on_bad_input():
+    with exit_on_bad_input(), protect_inputs(vectors, base):
         if output.exists() and not force:
             raise InputError(f"{output} exists. Pass --force to replace it.")
         config = choose_config(

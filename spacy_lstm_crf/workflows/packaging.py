@@ -17,7 +17,7 @@ from spacy.cli.package import package as write_package
 from spacy.language import Language
 
 from ..errors import InputError
-from ..files import replacing
+from ..files import protect_inputs, replacing
 from ..pipeline.requirement import require_plugin
 from ..progress import Console
 from ..vectors import pruning
@@ -56,7 +56,7 @@ def package(
     Returns the paths of the wheels.
     """
     console, folder = Console(quiet), Path(output).expanduser()
-    with TemporaryDirectory() as scratch:
+    with protect_inputs(model), TemporaryDirectory() as scratch:
         source = write_source(
             Path(model).expanduser(), Path(scratch), name, version, prune_vectors, console
         )

@@ -8,7 +8,7 @@ from typing import cast
 from spacy.language import Language
 
 from ..errors import InputError
-from ..files import replacing_folder
+from ..files import check_outputs, protect_inputs, replacing_folder
 from ..models.fingerprint import check_vectors, take_fingerprint
 from ..pipeline import LSTMCRFRecognizer
 from ..pipeline.requirement import require_plugin
@@ -34,11 +34,22 @@ def replace(
     Returns the new pipeline. Raises `InputError` if the languages or the vectors differ.
     """
     folder = Path(output).expanduser()
-    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
-        if not (folder / "meta.json").is_file() or not (folder / "config.cfg").is_file():
-            raise InputError(f"{folder} exists, and is no pipeline. Give --output a new folder.")
-        if not force:
+    is_taken = folder.exists() and (folder.is_file() or any(folder.iterdir()))
+    if is_taken and not (folder / "meta.json").is_file():
+        raise InputError(f"{folder} exists, and is no pipeline. Give --output a new folder.")
+    with protect_inputs(pipeline, model):
+        check_outputs(folder.parent, folder.name)
+        if is_taken and not force:
             raise InputError(f"{folder} holds a pipeline. Pass --force to replace it.")
+        nlp = _combine(pipeline, model)
+        with replacing_folder(folder) as partial:
+            nlp.to_disk(partial)
+            for licence in Path(nlp.path).glob("LICENSE*"):
+                shutil.copy(licence, partial)
+    return nlp
+
+
+def _combine(pipeline: str | os.PathLike, model: str | os.PathLike) -> Language:
     nlp, source = load_pipeline(pipeline), load_pipeline(model)
     ours = [name for name, pipe in source.pipeline if isinstance(pipe, LSTMCRFRecognizer)]
     if len(ours) != 1:
@@ -59,10 +70,6 @@ def replace(
     weights = cast(LSTMCRFRecognizer, source.get_pipe(ours[0])).to_bytes(exclude=["vocab"])
     ner.from_bytes(weights, exclude=["vocab"])
     _rewrite_meta(nlp, source, name)
-    with replacing_folder(folder) as partial:
-        nlp.to_disk(partial)
-        for licence in Path(nlp.path).glob("LICENSE*"):
-            shutil.copy(licence, partial)
     return nlp
 
 

@@ -17,7 +17,7 @@ from ..corpus.split import deal_folds
 from ..errors import InputError
 from ..evaluation.comparison import predictions_of
 from ..evaluation.mistakes import describe, find_suspects, locate_mistakes
-from ..files import check_not_input
+from ..files import check_not_input, protect_inputs
 from ..nn import require_torch
 from ..pipeline import spans_key_of
 from ..progress import Console
@@ -77,10 +77,9 @@ def suggest(
         raise InputError(f"--{min(overrides)} is for training, which only --mistakes does.")
     paths = paths_for(format, Path("tasks" if output is None else output).expanduser())
     source: Any = texts
-    for path in paths if output is not None else ():
-        check_not_input(
-            path, [*excluded, *([Path(source).expanduser()] if is_path(source) else ())]
-        )
+    with protect_inputs(model, texts, *excluded):
+        for path in paths if output is not None else ():
+            check_not_input(path)
     nlp = model if isinstance(model, Language) else load_pipeline(model)
     labels = set(find_pipe(nlp).labels)
     known = _read_excluded(excluded, nlp, options, text_field)
