@@ -4,12 +4,15 @@ from .base import CRFPipe
 from .factory import make_lstm_crf_ner, make_lstm_crf_spans
 from .recognizer import LSTMCRFRecognizer
 from .span_recognizer import LSTMCRFSpanRecognizer, spans_key_of
+from .strings import create_string_dropper, save_pipeline
 
 __all__ = [
     "CRFPipe",
     "LSTMCRFRecognizer",
     "LSTMCRFSpanRecognizer",
+    "create_string_dropper",
     "make_lstm_crf_ner",
     "make_lstm_crf_spans",
+    "save_pipeline",
     "spans_key_of",
 ]

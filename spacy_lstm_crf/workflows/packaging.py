@@ -18,6 +18,7 @@ from spacy.language import Language
 
 from ..errors import InputError
 from ..files import protect_inputs, replacing
+from ..pipeline import save_pipeline
 from ..pipeline.requirement import require_plugin
 from ..progress import Console
 from ..vectors import pruning
@@ -115,7 +116,7 @@ def write_source(
     require_plugin(nlp)
     nlp.meta["name"] = name.removeprefix(f"{nlp.lang}_")
     nlp.meta["version"] = version
-    nlp.to_disk(folder / "pipeline")
+    save_pipeline(nlp, folder / "pipeline")
     for licence in model.glob("LICENSE*"):
         shutil.copy(licence, folder / "pipeline")
     with redirect_stdout(io.StringIO()):

@@ -10,7 +10,7 @@ from spacy.language import Language
 from ..errors import InputError
 from ..files import check_outputs, protect_inputs, replacing_folder
 from ..models.fingerprint import check_vectors, take_fingerprint
-from ..pipeline import LSTMCRFRecognizer
+from ..pipeline import LSTMCRFRecognizer, save_pipeline
 from ..pipeline.requirement import require_plugin
 from .loading import load_pipeline
 
@@ -43,7 +43,7 @@ def replace(
             raise InputError(f"{folder} holds a pipeline. Pass --force to replace it.")
         nlp = _combine(pipeline, model)
         with replacing_folder(folder) as partial:
-            nlp.to_disk(partial)
+            save_pipeline(nlp, partial)
             for licence in Path(nlp.path).glob("LICENSE*"):
                 shutil.copy(licence, partial)
     return nlp
