@@ -47,7 +47,12 @@ _FLAGS = {
     "tag_column": _guess("--tag-column", "COLUMN", "Where the tags or spans are."),
     "sentence_column": _guess("--sentence-column", "COLUMN", "Where the sentence ids are."),
     "scheme": _guess("--scheme", "NAME", "The tag scheme", SCHEMES),
-    "labels": _guess("--labels", "LIST", "Names for integer tags, from 0 up: O,B-PER,I-PER."),
+    "labels": _guess(
+        "--labels",
+        "LIST",
+        "Names for integer tags, from 0 up: O,B-PER,I-PER. `train` also takes a labels.yml here, "
+        "which describes each label.",
+    ),
     "offsets": _guess("--offsets", "UNIT", "What offsets count", OFFSET_UNITS),
     "ends": _guess("--ends", "KIND", "Whether a span's end is past it or in it", ENDS),
     "outside": _guess("--outside", "TAG", "The tag for a token in no entity, if it is not O."),
@@ -81,8 +86,9 @@ def with_read_options(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def run(**arguments: Any) -> None:
         values = {name: arguments.pop(name) for name in flags}
-        if values["labels"] is not None:
-            values["labels"] = [label.strip() for label in values["labels"].split(",")]
+        if (labels := values["labels"]) is not None:
+            is_file = labels.lower().endswith((".yml", ".yaml"))
+            values["labels"] = [labels] if is_file else [name.strip() for name in labels.split(",")]
         for name in flags.keys() & {"format", "separator", "scheme", "offsets", "ends"}:
             values[name] = values[name] and values[name].lower()
         with exit_on_bad_input():

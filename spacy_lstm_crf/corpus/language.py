@@ -3,8 +3,10 @@
 import re
 from collections.abc import Iterable
 from contextlib import suppress
+from typing import Any
 
 import spacy
+from spacy.lang.char_classes import ALPHA, ALPHA_LOWER, ALPHA_UPPER
 from spacy.language import Language
 from spacy.tokenizer import Tokenizer
 from spacy.tokens import Doc
@@ -17,10 +19,15 @@ _SHORT_WORD = 300  # characters: however it is peeled, it takes milliseconds
 _SEARCHES_OF_TEXT = 10
 _SYMBOL = re.compile(r"[\W_]")
 _PEELED = re.compile(r"(?:[^\W_]{0,4}[\W_])*")  # an affix, as `'s` or `US$`, may have letters
+_COMBINING_ACCENTS = r"\u0300-\u036f"
 
 
 def blank_pipeline(lang: str) -> Language:
-    """`spacy.blank(lang)`, except that a tokenizer that is not installed matters only when used."""
+    """Return `spacy.blank(lang)`, with the tokenizer that the presets use.
+
+    If the language's tokenizer is not installed, that is an error only once it is used, because
+    files of tokens can be read without it.
+    """
     try:
         spacy.util.get_lang_class(lang)
     except (ImportError, AttributeError, ValueError):
@@ -28,7 +35,7 @@ def blank_pipeline(lang: str) -> Language:
             f"spaCy has no language {lang!r}. Give --lang a code such as en, or xx for any."
         ) from None
     try:
-        return spacy.blank(lang)
+        return treat_accents_as_letters(spacy.blank(lang))
     except ImportError as error:
         advice = "pip install 'spacy-lstm-crf[ja]'" if lang == "ja" else str(error)
 
@@ -37,6 +44,23 @@ def blank_pipeline(lang: str) -> Language:
 
     nlp = spacy.blank(lang, config={"nlp": {"tokenizer": {"@tokenizers": "spacy.Tokenizer.v1"}}})
     nlp.tokenizer = refuse
+    return nlp
+
+
+def treat_accents_as_letters(nlp: Language) -> Language:
+    """Make the tokenizer's rules count a combining accent as a letter, and return `nlp`.
+
+    spaCy splits off a full stop or a hyphen only after a letter. So "José." stays one token if its
+    accent is a character of its own (NFD). The changed rules are saved with the tokenizer.
+    """
+    if not isinstance(nlp.tokenizer, Tokenizer):
+        return nlp
+    for attribute in ("suffix_search", "infix_finditer"):
+        method: Any = getattr(nlp.tokenizer, attribute)
+        if method and _COMBINING_ACCENTS not in (pattern := method.__self__.pattern):
+            for letters in (ALPHA, ALPHA_LOWER, ALPHA_UPPER):
+                pattern = pattern.replace(letters, _COMBINING_ACCENTS + letters)
+            setattr(nlp.tokenizer, attribute, getattr(re.compile(pattern), method.__name__))
     return nlp
 
 
