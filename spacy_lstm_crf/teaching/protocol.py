@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol, runtime_checkable
 
 from spacy.tokens import Doc
 
+from ..annotation import without_annotation
 from ..progress import Console
 
 
@@ -28,6 +29,22 @@ UNKNOWN_LABEL = ""
 # A teacher's spans for one text. None means that the text has no usable answer, as when an LLM
 # refused it. Such a text stays unlabelled, whereas an empty list says that it has no entities.
 Answer = list[ScoredSpan] | None
+
+
+class TokenizedText(str):
+    """A text that comes with tokens and sentence starts, as one from an annotated corpus does.
+
+    Teachers may treat it as any string. One that works on tokens does better with those of `doc`.
+    """
+
+    doc: Doc
+
+    @classmethod
+    def of(cls, doc: Doc) -> "TokenizedText":
+        """The text of `doc`, with a copy of its tokens that has no entities."""
+        text = cls(doc.text)
+        text.doc = without_annotation(doc)
+        return text
 
 
 class Teacher(Protocol):

@@ -1,0 +1,108 @@
+"""A spaCy pipeline as a teacher."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import groupby
+from typing import Any
+
+from spacy.language import Language
+from spacy.tokens import Doc, Span
+from spacy.util import minibatch
+
+from ..annotation import UNKNOWN, without_annotation
+from ..corpus.language import tokenize
+from ..errors import InputError
+from ..pipeline import spans_key_of
+from .protocol import UNKNOWN_LABEL, Answer, ScoredSpan, TokenizedText
+
+_CANDIDATES = "teacher_candidates"
+_TEXTS_IN_BATCH = 64
+
+
+class PipelineTeacher:
+    """Answers with a pipeline's `doc.ents`, or with its span group if it is a nested recogniser.
+
+    nlp: The pipeline.
+    key: A string that changes whenever the pipeline does.
+    """
+
+    is_complete = True
+
+    def __init__(self, nlp: Language, key: str) -> None:
+        self.nlp, self.key = nlp, key
+        self._spans_key = spans_key_of(nlp)
+        self._recognizers: list[Any] = [
+            pipe for name, pipe in nlp.pipeline if "doc.ents" in nlp.get_pipe_meta(name).assigns
+        ]
+        declared = [getattr(pipe, "labels", ()) for pipe in self._recognizers]
+        self.labels = frozenset().union(*declared) if all(declared) else frozenset()
+
+    def annotate(self, texts: Iterable[str]) -> Iterator[Answer]:
+        """Yield the spans of each text, or None for a text that the tokenizer refuses."""
+        for batch in minibatch(texts, _TEXTS_IN_BATCH):
+            docs = [doc_of(text, self.nlp) for text in batch]
+            with self._writing_candidates():
+                tagged = iter(list(self.nlp.pipe(doc for doc in docs if doc is not None)))
+            for doc in docs:
+                yield None if doc is None else spans_of(next(tagged), self._spans_key)
+
+    @contextmanager
+    def _writing_candidates(self) -> Iterator[None]:
+        """Within the block, our flat recognisers also list the spans that they did not choose."""
+        pipes = [pipe for pipe in self._recognizers if hasattr(pipe, "spans_key")]
+        keys = {} if self._spans_key else {pipe: pipe.spans_key for pipe in pipes}
+        try:
+            for pipe in keys:
+                pipe.spans_key = _CANDIDATES
+            yield
+        finally:
+            for pipe, key in keys.items():
+                pipe.spans_key = key
+
+
+def doc_of(text: str, nlp: Language) -> Doc | None:
+    """A new doc for `text`, in its own tokens if it has some. None if the tokenizer refuses it."""
+    if isinstance(text, TokenizedText):
+        return without_annotation(text.doc, vocab=nlp.vocab)
+    try:
+        return tokenize(text, nlp)
+    except InputError:
+        return None
+
+
+def spans_of(doc: Doc, spans_key: str | None = None) -> list[ScoredSpan]:
+    """A doc's annotation as a teacher's answer.
+
+    doc: A doc with entities. Its tokens of unknown tag become spans with `UNKNOWN_LABEL`.
+    spans_key: A span group to take in place of `doc.ents`.
+    """
+    if spans_key:
+        return list(_scored_group(doc, spans_key))
+    has_probs = Span.has_extension("ner_prob")
+    chosen = [_scored(ent, ent._.ner_prob if has_probs else None) for ent in doc.ents]
+    places = {span[:3] for span in chosen}
+    candidates = [
+        span._replace(is_candidate=True)
+        for span in _scored_group(doc, _CANDIDATES)
+        if span[:3] not in places
+    ]
+    unknown = []
+    # A component that found nothing may have left every token without a tag.
+    if doc.has_annotation("ENT_IOB"):
+        for is_unknown, group in groupby(doc, lambda token: token.ent_iob == UNKNOWN):
+            if is_unknown:
+                run = list(group)
+                unknown.append(ScoredSpan(run[0].idx, run[-1].idx + len(run[-1]), UNKNOWN_LABEL))
+    return chosen + candidates + unknown
+
+
+def _scored_group(doc: Doc, key: str) -> Iterator[ScoredSpan]:
+    if group := doc.spans.get(key):
+        yield from map(_scored, group, group.attrs.get("scores", [None] * len(group)))
+
+
+def _scored(span: Span, prob: float | None) -> ScoredSpan:
+    """Whitespace at either end of the span is left out."""
+    start = span.end_char - len(span.text.lstrip())
+    end = start + len(span.text.strip())
+    return ScoredSpan(start, end, span.label_, 1.0 if prob is None else round(float(prob), 4))

@@ -1,0 +1,140 @@
+"""Each teacher's raw answer for each text, kept in SQLite so that no text is labelled twice.
+
+The store holds hashes of texts, offsets and labels, but no text. Renaming labels, thresholds and
+combining all happen when it is read, so changing them costs no new answers.
+"""
+
+import hashlib
+import json
+import sqlite3
+import time
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+from spacy.util import minibatch
+
+from ..errors import InputError
+from .passages import count_words
+from .protocol import Answer, RemoteTeacher, ScoredSpan, Teacher
+
+# SQLite's place for a mark of the program that a database belongs to. This one spells "LCRF".
+_APPLICATION_ID = 0x4C435246
+_SCHEMA = f"""
+PRAGMA application_id = {_APPLICATION_ID};
+CREATE TABLE IF NOT EXISTS answers (
+    teacher TEXT, text TEXT, spans TEXT, n_words INTEGER, seconds REAL, PRIMARY KEY (teacher, text)
+) WITHOUT ROWID;
+"""
+_TEXTS_IN_TRANSACTION = 64
+
+
+def text_key(text: str) -> str:
+    """A hash that stands for `text` in files that must not hold the text itself."""
+    return hashlib.blake2b(text.encode(errors="backslashreplace"), digest_size=16).hexdigest()
+
+
+def is_store(path: Path) -> bool:
+    """Whether the file `path` is a store, or one that a killed run left empty."""
+    with path.open("rb") as file:
+        header = file.read(72)
+    return not header or header[68:] == _APPLICATION_ID.to_bytes(4, "big")
+
+
+class Store:
+    """The answers in the SQLite file `path`, which is made if it is missing. Close it after use."""
+
+    def __init__(self, path: Path) -> None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        self._database = sqlite3.connect(path)
+        try:
+            self._database.executescript(_SCHEMA)
+        except sqlite3.DatabaseError as error:
+            self.close()
+            raise InputError(
+                f"{path} cannot be read ({error}). Move it away to have the text labelled again."
+            ) from error
+
+    def close(self) -> None:
+        self._database.close()
+
+    def has(self, teacher: Teacher, text: str) -> bool:
+        """Whether the teacher has been asked about the text, even if it gave no usable answer."""
+        return self._row(teacher, text) is not None
+
+    def get(self, teacher: Teacher, text: str) -> Answer:
+        """The teacher's spans for the text, or None if there is no usable answer."""
+        row = self._row(teacher, text)
+        spans = json.loads(row[0]) if row else None
+        return None if spans is None else [ScoredSpan(*span) for span in spans]
+
+    def _row(self, teacher: Teacher, text: str) -> tuple[str] | None:
+        query = "SELECT spans FROM answers WHERE teacher = ? AND text = ?"
+        return self._database.execute(query, (teacher.key, text_key(text))).fetchone()
+
+    def fill(
+        self,
+        teacher: Teacher,
+        texts: Iterable[str],
+        on_progress: Callable[[int], None] = lambda n_words: None,
+    ) -> None:
+        """Ask the teacher about those texts that have no answer yet, and keep its answers.
+
+        teacher: A `RemoteTeacher` gets all its texts at once, and each answer is committed as it
+            arrives. Any other gets them in batches.
+        texts: The texts, which are read as they are needed.
+        on_progress: Called after each batch, with the number of words labelled so far.
+        """
+        missing = (text for text in texts if not self.has(teacher, text))
+        if isinstance(teacher, RemoteTeacher):
+            if asked := list(dict.fromkeys(missing)):
+                start = time.perf_counter()
+                for index, answer in teacher.annotate_as_completed(asked):
+                    self._put(teacher, [asked[index]], [answer], time.perf_counter() - start)
+                    start = time.perf_counter()
+            return
+        n_words = 0
+        for batch in minibatch(missing, _TEXTS_IN_TRANSACTION):
+            batch, start = list(dict.fromkeys(batch)), time.perf_counter()
+            answers = list(teacher.annotate(batch))
+            n_words += self._put(teacher, batch, answers, time.perf_counter() - start)
+            on_progress(n_words)
+
+    def _put(
+        self, teacher: Teacher, texts: list[str], answers: list[Answer], seconds: float
+    ) -> int:
+        """Commit the answers, and return the number of words in the texts."""
+        if len(answers) != len(texts):
+            raise InputError(
+                f"The teacher {type(teacher).__name__} gave {len(answers)} answers for "
+                f"{len(texts)} texts. Its `annotate` must yield one for each text."
+            )
+        sizes = list(map(count_words, texts))
+        rate = seconds / max(1, sum(sizes))
+        rows = [
+            (teacher.key, text_key(text), json.dumps(_checked(answer, text)), size, rate * size)
+            for text, answer, size in zip(texts, answers, sizes, strict=True)
+        ]
+        with self._database:
+            self._database.executemany("REPLACE INTO answers VALUES (?, ?, ?, ?, ?)", rows)
+        return sum(sizes)
+
+    def words_per_second(self, teacher: Teacher) -> int:
+        """How fast the teacher gave its stored answers, in this run or earlier ones."""
+        query = "SELECT total(n_words), total(seconds) FROM answers WHERE teacher = ?"
+        n_words, seconds = self._database.execute(query, (teacher.key,)).fetchone()
+        return round(n_words / seconds) if seconds else 0
+
+
+def _checked(answer: Answer, text: str) -> Answer:
+    """The answer in plain Python types. A user's own teacher may give NumPy's, or bad offsets."""
+    return None if answer is None else list(_checked_spans(answer, text))
+
+
+def _checked_spans(spans: Iterable[ScoredSpan], text: str) -> Iterator[ScoredSpan]:
+    for start, end, label, prob, is_candidate in (ScoredSpan(*span) for span in spans):
+        if not 0 <= start <= end <= len(text):
+            raise InputError(
+                f"A teacher gave the span {start} to {end} for a text of {len(text)} characters."
+            )
+        if start < end:
+            yield ScoredSpan(int(start), int(end), str(label), float(prob), bool(is_candidate))
