@@ -4,12 +4,13 @@ import numpy
 import pytest
 import spacy
 import torch
+from spacy.tokens import Doc
 
 from spacy_lstm_crf.errors import InputError
-from spacy_lstm_crf.teaching.huggingface import fine_tuning, layers
+from spacy_lstm_crf.teaching.huggingface import build_teacher, fine_tuning, layers
 from spacy_lstm_crf.teaching.huggingface.fine_tuning import Recipe, TaggedText, fine_tune
 from spacy_lstm_crf.teaching.huggingface.tagger import PASSAGE_PIECES, PretrainedTagger
-from spacy_lstm_crf.teaching.teachers import load_teacher, needs_labels
+from spacy_lstm_crf.teaching.protocol import Learner, TeacherContext
 
 transformers = pytest.importorskip("transformers")
 TAGS = ["O", "B-X", "I-X"]
@@ -30,18 +31,21 @@ def tagger_folder(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("has_bfloat16", [False, True])
-def test_a_frozen_layer_is_its_plain_twin(has_bfloat16, monkeypatch):
-    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": has_bfloat16})
+@pytest.mark.parametrize(
+    ("kind", "tolerance"), [("int16", 0.002), ("bfloat16", 0.03), ("int8", 0.3)]
+)
+def test_a_frozen_layer_matches_its_reference(kind, tolerance, monkeypatch):
+    monkeypatch.setattr(layers, "HAS_BFLOAT16", kind == "bfloat16")
+    torch.manual_seed(0)
     linear, rows = torch.nn.Linear(24, 40), torch.randn(2, 9, 24, requires_grad=True)
-    frozen = layers.FrozenLinear(linear, rank=3)
+    frozen = layers.FrozenLinear(linear, rank=3, int8=kind == "int8")
     frozen.up.data.normal_()
     plain = rows @ (linear.weight + frozen.up @ frozen.down).T + linear.bias
     weights, upstream = [rows, frozen.up, frozen.down], torch.randn_like(plain)
     fast = frozen(rows)
     results = [(out, *torch.autograd.grad(out, weights, upstream)) for out in (fast, plain)]
     for ours, theirs in zip(*results, strict=True):
-        assert torch.allclose(ours, theirs, atol=0.03 if has_bfloat16 else 0.002)
+        assert torch.allclose(ours, theirs, atol=tolerance)
 
 
 def test_every_word_gets_one_row_whatever_the_tokenizer_makes_of_it(tagger_folder):
@@ -79,13 +83,35 @@ def test_interrupted_tuning_ends_where_unbroken_tuning_does(tagger_folder, tmp_p
 
 
 def test_a_tagger_is_saved_as_a_pipeline(tagger_folder, tmp_path):
-    assert not needs_labels(str(tagger_folder))
-    teacher = load_teacher(str(tagger_folder), tmp_path / "teacher", lang="en", threads=1)
+    teacher = build_teacher(str(tagger_folder), TeacherContext("en", tmp_path / "teacher"))
+    assert not isinstance(teacher, Learner) and teacher.labels == {"X"}
+    assert list(teacher.annotate([])) == [] and not (tmp_path / "teacher").exists()
     texts = ["", " \n", "a b  c\nabc " * 200]
-    found, again = teacher.find(texts), list(spacy.load(tmp_path / "teacher").pipe(texts))
-    assert found[2].ents and all(0 < ent._.ner_prob <= 1 for ent in found[2].ents)
-    assert not any(ent[0].is_space or ent[-1].is_space for ent in found[2].ents)
-    assert [doc.to_json()["ents"] for doc in found[1:]] == [d.to_json()["ents"] for d in again[1:]]
+    answers = list(teacher.annotate(texts))
+    assert answers[:2] == [[], []]
+    entities = [span for span in answers[2] if not span.is_candidate]
+    candidates = [span for span in answers[2] if span.is_candidate]
+    assert entities and all(0 < span.prob <= 1 for span in entities)
+    assert candidates and all(0.05 <= span.prob <= 1 for span in candidates)
+    assert len({span[:3] for span in answers[2]}) == len(answers[2])
+    doc = spacy.load(tmp_path / "teacher")(texts[2])
+    assert [(e.start_char, e.end_char, e.label_) for e in doc.ents] == [s[:3] for s in entities]
+    assert not any(ent[0].is_space or ent[-1].is_space for ent in doc.ents)
+
+
+def test_an_encoder_is_fine_tuned_once(tagger_folder, tmp_path, monkeypatch):
+    encoder = tmp_path / "encoder"
+    transformers.BertModel.from_pretrained(tagger_folder).save_pretrained(encoder)
+    transformers.AutoTokenizer.from_pretrained(tagger_folder).save_pretrained(encoder)
+    doc = Doc(spacy.blank("en").vocab, ["a", "b", "c"] * 5, ents=["O", "B-Y", "I-Y"] * 5)
+    learner = build_teacher(str(encoder), TeacherContext("en", tmp_path / "teacher"))
+    assert isinstance(learner, Learner)
+    teacher = learner.fit([doc])
+    answers = list(teacher.annotate([doc.text]))
+    assert teacher.labels == {"Y"} and answers[0]
+    monkeypatch.setattr(fine_tuning, "fine_tune", None)
+    again = learner.fit([doc])
+    assert again.key == teacher.key and list(again.annotate([doc.text])) == answers
 
 
 def test_pickled_weights_and_a_models_own_code_are_refused(tagger_folder, tmp_path):
@@ -100,5 +126,5 @@ def test_pickled_weights_and_a_models_own_code_are_refused(tagger_folder, tmp_pa
         '{"model_type": "x", "auto_map": {"AutoConfig": "own.C"}}'
     )
     with pytest.raises(InputError, match="without code of its own"):
-        needs_labels(str(tmp_path))
+        build_teacher(str(tmp_path), TeacherContext("en", tmp_path / "teacher"))
     assert not (tmp_path / "ran").exists()

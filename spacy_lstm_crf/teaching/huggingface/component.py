@@ -28,24 +28,32 @@ _LEAST_CANDIDATE_PROB = 0.05
 @Language.factory(
     "lstm_crf_teacher",
     assigns=["doc.ents", "token.ent_iob", "token.ent_type", "span._.ner_prob"],
-    default_config={"strict": False, "spans_key": None},
+    default_config={"strict": False, "spans_key": None, "int8": False},
 )
-def make_teacher(nlp: Language, name: str, strict: bool, spans_key: str | None) -> "HubTeacher":
-    """The component that `train` saves a Hugging Face teacher in. docs/reference.md has more."""
-    return HubTeacher(name, strict=strict, spans_key=spans_key)
+def make_teacher(
+    nlp: Language, name: str, strict: bool, spans_key: str | None, int8: bool = False
+) -> "HubTeacher":
+    """Make the component in which `train` saves a Hugging Face teacher.
+
+    strict: Whether only a B tag can open an entity. If not, an I tag can too, as in IOB1.
+    spans_key: Where in `doc.spans` to put every span with a probability of 0.05 or more.
+    int8: Whether to multiply in 8 bits on a CPU, which is faster and a little less exact.
+    """
+    return HubTeacher(name, strict=strict, spans_key=spans_key, int8=int8)
 
 
 def gpu_in_use() -> int:
     """The GPU that `spacy.require_gpu` chose, or -1."""
     ops = get_current_ops()
-    return ops.device_id if ops.device_type == "gpu" else -1
+    # Thinc leaves `ops.device_id` at 0 whichever GPU it chose, but it does tell CuPy.
+    return ops.xp.cuda.runtime.getDevice() if ops.name == "cupy" else -1
 
 
 class HubTeacher:
     """Decodes the tagger's probabilities under the CRF's rules, so that every entity is legal."""
 
-    def __init__(self, name: str, *, strict: bool, spans_key: str | None) -> None:
-        self.name, self.strict, self.spans_key = name, strict, spans_key
+    def __init__(self, name: str, *, strict: bool, spans_key: str | None, int8: bool) -> None:
+        self.name, self.strict, self.spans_key, self.int8 = name, strict, spans_key, int8
         self.threads = 1
         self._tagger: PretrainedTagger | None = None
 
@@ -103,5 +111,5 @@ class HubTeacher:
     def from_disk(self, path: Path, *, exclude: Sequence[str] = ()) -> "HubTeacher":
         from .tagger import PretrainedTagger
 
-        self.tagger = PretrainedTagger(str(path), gpu_id=gpu_in_use())
+        self.tagger = PretrainedTagger(str(path), gpu_id=gpu_in_use(), int8=self.int8)
         return self

@@ -61,7 +61,8 @@ def fine_tune(
     encoder = tagger.model.base_model
     encoder.requires_grad_(False)
     head = [weight for weight in tagger.model.parameters() if weight.requires_grad]
-    for weight in head:
+    # Only the classifier starts afresh. ModernBERT's head also has pretrained layers before it.
+    for weight in tagger.model.classifier.parameters():
         torch.nn.init.normal_(weight, std=0.02 if weight.ndim > 1 else 0.0)
     freeze(encoder, rank=recipe.rank, fixed_share=recipe.fixed_share)
     updates = [weight for weight in encoder.parameters() if weight.requires_grad]

@@ -64,7 +64,9 @@ class PretrainedTagger:
     With `tags` it gets a new, untrained head for them. Without, it keeps the head that it has.
     """
 
-    def __init__(self, name: str, *, tags: Sequence[str] | None = None, gpu_id: int = -1) -> None:
+    def __init__(
+        self, name: str, *, tags: Sequence[str] | None = None, gpu_id: int = -1, int8: bool = False
+    ) -> None:
         config = read_config(name)
         from transformers import AutoModelForTokenClassification, AutoTokenizer
 
@@ -81,15 +83,20 @@ class PretrainedTagger:
                 dtype=torch.float32,
                 ignore_mismatched_sizes=tags is not None,
             )
-        self.device = torch.device("cuda", gpu_id) if gpu_id >= 0 else torch.device("cpu")
-        self.model.to(self.device).eval()
+        self.int8 = int8
+        self.use_gpu(gpu_id)
         self.tags: list[str] = [config.id2label[index] for index in range(config.num_labels)]
         marked = self.tokenizer("a", return_special_tokens_mask=True)
         inner = numpy.flatnonzero(numpy.array(marked["special_tokens_mask"]) == 0)
         self._opening = marked["input_ids"][: inner[0]]
         self._closing = marked["input_ids"][inner[-1] + 1 :]
         self._pieces_of = lru_cache(100_000)(self._split_word)
-        self._is_frozen = False
+
+    def use_gpu(self, gpu_id: int) -> None:
+        """Move the model to this GPU, or to the CPU for -1."""
+        self.thaw()
+        self.device = torch.device("cuda", gpu_id) if gpu_id >= 0 else torch.device("cpu")
+        self.model.to(self.device).eval()
 
     def _split_word(self, word: str) -> list[int]:
         # The space makes it a word's start. A user's "[SEP]" is text, and no mark of the model.
@@ -140,7 +147,7 @@ class PretrainedTagger:
     def predict(self, passages: Sequence[Passage], *, threads: int = 1) -> list[ndarray]:
         """For each passage, the probabilities (words, tags)."""
         if not self._is_frozen:
-            freeze(self.model.base_model)
+            freeze(self.model.base_model, int8=self.int8)
             self._is_frozen = True
 
         def run(batch: ndarray) -> list[ndarray]:

@@ -1,0 +1,183 @@
+"""The `Teacher` for a ready Hugging Face tagger, and the `Learner` that fine-tunes an encoder."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, cast
+
+import spacy
+from spacy.language import Language
+from spacy.tokens import Doc
+from spacy.util import minibatch
+
+from ...corpus.language import tokenize_usable
+from ...errors import InputError
+from ...files import check_outputs, digest, remove_if_ours, replacing_folder
+from ...progress import duration
+from ..protocol import Answer, ScoredSpan, Teacher, TeacherContext
+from .component import HubTeacher
+from .tags import gold_tags, iob_tags, labels_of, visible_words
+
+if TYPE_CHECKING:
+    from .fine_tuning import TaggedText
+    from .tagger import PretrainedTagger
+
+_COMPONENT = "lstm_crf_teacher"
+# Fine-tuning on a word takes about this many times as long as labelling it.
+_COST_OF_TUNING = 3.3
+
+
+class SavedTeacher:
+    """The pipeline in `context.folder`, which is loaded when it gets its first text.
+
+    If the folder does not hold the teacher with this `key`, `save` is called first to write it.
+    """
+
+    is_complete = True
+
+    def __init__(
+        self, key: str, tags: Sequence[str], context: TeacherContext, save: Callable[[], None]
+    ) -> None:
+        self.key, self.labels = key, frozenset(labels_of(tags))
+        self._context, self._save = context, save
+
+    @cached_property
+    def _nlp(self) -> Language:
+        if _saved_key(self._context.folder) != self.key:
+            self._save()
+        nlp = spacy.load(self._context.folder)
+        component = cast(HubTeacher, nlp.get_pipe(_COMPONENT))
+        component.threads, component.spans_key = self._context.threads, "candidates"
+        component.tagger.use_gpu(self._context.gpu_id)
+        return nlp
+
+    def annotate(self, texts: Iterable[str]) -> Iterator[Answer]:
+        """Yield each text's entities, and its candidates with a probability of 0.05 or more."""
+        for batch in minibatch(texts, 128):
+            docs = {doc.text: doc for doc in self._nlp.pipe(tokenize_usable(batch, self._nlp))}
+            yield from (_answer(docs[text]) if text in docs else None for text in batch)
+
+
+def _answer(doc: Doc) -> Answer:
+    spans = [ScoredSpan(e.start_char, e.end_char, e.label_, e._.ner_prob) for e in doc.ents]
+    chosen, candidates = {span[:3] for span in spans}, doc.spans["candidates"]
+    for span, prob in zip(candidates, candidates.attrs["scores"].tolist(), strict=True):
+        if (place := (span.start_char, span.end_char, span.label_)) not in chosen:
+            spans.append(ScoredSpan(*place, prob, is_candidate=True))
+    return spans
+
+
+def is_tagger(name: str) -> bool:
+    """Whether the model has a head for tagging. Raises `InputError` if it cannot be read."""
+    from .tagger import read_config
+
+    architectures = read_config(name).architectures or ()
+    return any(kind.endswith("ForTokenClassification") for kind in architectures)
+
+
+def ready_teacher(name: str, context: TeacherContext) -> Teacher:
+    """The tagger `name` as it is, with its own labels."""
+    from .tagger import PretrainedTagger, read_config
+
+    tags = list(read_config(name).id2label.values())
+    if not labels_of(tags) or "LABEL_0" in tags:
+        raise InputError(f"The teacher {name!r} does not name its tags in `id2label`.")
+    key = digest(_revision(name), context.lang)
+    return SavedTeacher(
+        key, tags, context, lambda: _save(PretrainedTagger(name), key, context, strict=False)
+    )
+
+
+class EncoderLearner:
+    """A pretrained encoder, which becomes a teacher by fine-tuning."""
+
+    def __init__(self, name: str, context: TeacherContext) -> None:
+        self._name, self._context = name, context
+
+    def fit(self, docs: Sequence[Doc]) -> Teacher:
+        """Fine-tune the encoder on `docs`, save it in the context's folder, and return it.
+
+        A teacher that is already there, and was made from the same inputs, is used as it is. A
+        run that was killed continues from its checkpoint.
+        """
+        from .fine_tuning import UNKNOWN_TAG, Recipe, TaggedText
+
+        context = self._context
+        tags = iob_tags(sorted({ent.label_ for doc in docs for ent in doc.ents}))
+        if not labels_of(tags):
+            raise InputError(f"The teacher {self._name!r} has no entities to learn from.")
+        texts = []
+        for doc in docs:
+            places, words, breaks = visible_words(doc)
+            texts.append(TaggedText(words, breaks, gold_tags(doc, tags, UNKNOWN_TAG)[places]))
+        examples = [(text.words, text.breaks.tolist(), text.tags.tolist()) for text in texts]
+        key = digest(_revision(self._name), context.lang, tags, examples, Recipe(), context.seed)
+        train = partial(self._train, texts, tags, key)
+        if _saved_key(context.folder) == key:
+            context.console.say(
+                f"The teacher in {context.folder} has already learned from these labels."
+            )
+        else:
+            train()
+        return SavedTeacher(key, tags, context, train)
+
+    def _train(self, texts: Sequence["TaggedText"], tags: Sequence[str], key: str) -> None:
+        from .fine_tuning import Recipe, fine_tune
+        from .tagger import PretrainedTagger
+
+        context, recipe = self._context, Recipe()
+        folder, console, threads = context.folder, context.console, context.threads
+        check_outputs(folder.parent, folder.name)
+        tagger = PretrainedTagger(self._name, tags=tags, gpu_id=context.gpu_id, int8=True)
+        n_words = sum(len(text.words) for text in texts)
+        seconds_per_word = _seconds_per_word(tagger, texts, threads)
+        tuning = seconds_per_word * _COST_OF_TUNING * n_words * recipe.n_epochs(n_words)
+        console.say(
+            f"The teacher will take {duration(tuning)} to learn, and "
+            f"{duration(seconds_per_word * context.n_words)} to label the text."
+        )
+        checkpoint = folder.with_name(f"{folder.name}-{key}.checkpoint")
+        if checkpoint.exists():
+            console.say("It continues from where the last run stopped.")
+        with console.progress("Fine-tuning the teacher") as update:
+            for done, total in fine_tune(
+                tagger, texts, checkpoint, recipe=recipe, seed=context.seed, threads=threads
+            ):
+                update(done / total)
+        _save(tagger, key, context, strict=True)
+        for finished in folder.parent.glob(f"{folder.name}-*.checkpoint"):
+            remove_if_ours(finished)
+
+
+def _seconds_per_word(
+    tagger: "PretrainedTagger", texts: Sequence["TaggedText"], threads: int
+) -> float:
+    passages = [each for text in texts[:50] for each in tagger.passages(text.words, text.breaks)]
+    sample = passages[: 8 * threads]
+    tagger.predict(sample[:1])  # The first call packs the weights, and may compile a kernel.
+    start = time.perf_counter()
+    tagger.predict(sample, threads=threads)
+    return (time.perf_counter() - start) / sum(len(passage.firsts) for passage in sample)
+
+
+def _revision(name: str) -> Path | tuple[str, str]:
+    from transformers.utils import cached_file
+
+    if Path(name).is_dir():
+        return Path(name)
+    # The Hub's cache has a folder for each commit.
+    return name, Path(str(cached_file(name, "config.json"))).parent.name
+
+
+def _saved_key(folder: Path) -> str | None:
+    meta = folder / "meta.json"
+    return spacy.util.load_meta(meta).get("teacher_key") if meta.is_file() else None
+
+
+def _save(tagger: "PretrainedTagger", key: str, context: TeacherContext, *, strict: bool) -> None:
+    nlp = spacy.blank(context.lang, meta={"name": "teacher", "teacher_key": key})
+    component = nlp.add_pipe(_COMPONENT, config={"strict": strict, "int8": True})
+    cast(HubTeacher, component).tagger = tagger
+    with replacing_folder(context.folder) as partial_folder:
+        nlp.to_disk(partial_folder)
