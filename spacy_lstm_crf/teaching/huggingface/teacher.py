@@ -7,15 +7,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 import spacy
-from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.util import minibatch
 
-from ...corpus.language import tokenize_usable
 from ...errors import InputError
 from ...files import check_outputs, digest, remove_if_ours, replacing_folder
 from ...progress import duration
-from ..protocol import Answer, ScoredSpan, Teacher, TeacherContext
+from ..pipeline_teacher import PipelineTeacher
+from ..protocol import Answer, Teacher, TeacherContext
 from .component import HubTeacher
 from .tags import gold_tags, iob_tags, labels_of, visible_words
 
@@ -43,29 +42,19 @@ class SavedTeacher:
         self._context, self._save = context, save
 
     @cached_property
-    def _nlp(self) -> Language:
+    def _loaded(self) -> PipelineTeacher:
         if _saved_key(self._context.folder) != self.key:
             self._save()
         nlp = spacy.load(self._context.folder)
         component = cast(HubTeacher, nlp.get_pipe(_COMPONENT))
-        component.threads, component.spans_key = self._context.threads, "candidates"
+        component.threads = self._context.threads
         component.tagger.use_gpu(self._context.gpu_id)
-        return nlp
+        return PipelineTeacher(nlp, self.key)
 
     def annotate(self, texts: Iterable[str]) -> Iterator[Answer]:
         """Yield each text's entities, and its candidates with a probability of 0.05 or more."""
         for batch in minibatch(texts, 128):
-            docs = {doc.text: doc for doc in self._nlp.pipe(tokenize_usable(batch, self._nlp))}
-            yield from (_answer(docs[text]) if text in docs else None for text in batch)
-
-
-def _answer(doc: Doc) -> Answer:
-    spans = [ScoredSpan(e.start_char, e.end_char, e.label_, e._.ner_prob) for e in doc.ents]
-    chosen, candidates = {span[:3] for span in spans}, doc.spans["candidates"]
-    for span, prob in zip(candidates, candidates.attrs["scores"].tolist(), strict=True):
-        if (place := (span.start_char, span.end_char, span.label_)) not in chosen:
-            spans.append(ScoredSpan(*place, prob, is_candidate=True))
-    return spans
+            yield from self._loaded.annotate(batch)
 
 
 def is_tagger(name: str) -> bool:
