@@ -1,11 +1,15 @@
 """Running a pipeline for its entities and spans, and for those that it is unsure of."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from spacy.language import Language
 from spacy.tokens import Doc, Span
 
 from ..errors import InputError
+from ..pipeline import CRFPipe, LSTMCRFRecognizer, LSTMCRFSpanRecognizer
+from ..pipeline.by_label import OTHER_LABELS, check_labels, override, value_for
+from ..pipeline.decoding import PLAIN_DECODING, DecodingSettings
+from .redaction import token_thresholds
 
 FLAT, NESTED, TEACHER = "lstm_crf_ner", "lstm_crf_spans", "lstm_crf_teacher"
 
@@ -18,59 +22,105 @@ class Finding(NamedTuple):
     is_sure: bool
 
 
-class Finder:
-    """Takes over the `min_prob` of our components, which would drop entities without a trace."""
+# The settings for one call, for each of our components by its name.
+Settings = dict[str, DecodingSettings]
 
-    def __init__(self, nlp: Language, min_prob: float | None) -> None:
+
+class Finder:
+    """Runs a pipeline with the decoding settings of each call. It is for one thread at a time.
+
+    It applies `min_prob` itself, because our components would drop entities without a trace.
+    """
+
+    def __init__(self, nlp: Language) -> None:
         self._nlp = nlp
-        factories = {name: nlp.get_pipe_meta(name).factory for name in nlp.pipe_names}
-        ours = {name: kind for name, kind in factories.items() if kind in (FLAT, NESTED, TEACHER)}
-        if min_prob is not None and not 0 <= min_prob <= 1:
-            raise InputError(f"The least probability must be between 0 and 1, not {min_prob}.")
-        if min_prob is not None and not ours:
+        self._crfs = {name: pipe for name, pipe in nlp.pipeline if isinstance(pipe, CRFPipe)}
+        # A Hugging Face teacher gives probabilities, but has no settings of its own.
+        self._saved: Settings = {
+            name: self._crfs[name].decoding_settings() if name in self._crfs else PLAIN_DECODING
+            for name in nlp.pipe_names
+            if name in self._crfs or nlp.get_pipe_meta(name).factory == TEACHER
+        }
+        self._has_probs = {
+            name: pipe.probabilities
+            for name, pipe in self._crfs.items()
+            if isinstance(pipe, LSTMCRFRecognizer)
+        }
+        self.labels = sorted(
+            {
+                label
+                for name, labels in nlp.pipe_labels.items()
+                if {"doc.ents", "doc.spans"} & set(nlp.get_pipe_meta(name).assigns)
+                for label in labels
+            }
+        )
+
+    def settings(
+        self, min_prob: dict[str, float], recall_bias: dict[str, float], *, redacting: bool
+    ) -> Settings:
+        """Combine a call's options with the pipeline's own settings, or raise `InputError`."""
+        if min_prob and not self._saved:
             raise InputError(
                 f"This pipeline has no {FLAT} or {NESTED} component, so its entities have no "
                 "probability to filter on. Leave out --min-prob."
             )
-        self._least_of_pipe: dict[str, float] = {}
-        self._least_of_group: dict[str, float] = {}
-        for name, kind in ours.items():
-            if kind == TEACHER:  # It has no threshold of its own.
-                self._least_of_pipe |= {name: min_prob} if min_prob else {}
-                continue
-            pipe: Any = nlp.get_pipe(name)
-            least, pipe.min_prob = pipe.min_prob if min_prob is None else min_prob, 0.0
-            if kind == NESTED:
-                self._least_of_group[pipe.spans_key] = least
-            elif least:
-                self._least_of_pipe[name], pipe.probabilities = least, True
+        pipes = self._crfs.values()
+        if recall_bias and all(getattr(pipe, "decode_each_token", False) for pipe in pipes):
+            raise InputError("recall_bias needs a component that decodes with a CRF.")
+        check_labels("min_prob", min_prob, self.labels)
+        check_labels("recall_bias", recall_bias, self.labels)
+        return {
+            name: DecodingSettings(
+                override(saved.min_prob, min_prob),
+                override(saved.recall_bias, recall_bias),
+                token_thresholds(saved.token_threshold, min_prob, self.labels)
+                if redacting
+                else saved.token_threshold,
+            )
+            for name, saved in self._saved.items()
+        }
 
-    @property
-    def may_be_unsure(self) -> bool:
-        return any([*self._least_of_pipe.values(), *self._least_of_group.values()])
+    def _configure(self, settings: Settings) -> None:
+        for name, pipe in self._crfs.items():
+            min_prob, recall_bias, token_threshold = settings[name]
+            known = (*pipe.labels, OTHER_LABELS)
+            pipe.min_prob = 0.0
+            pipe.recall_bias, pipe.token_threshold = (
+                {label: values[label] for label in known if label in values}
+                for values in (recall_bias, token_threshold)
+            )
+            if isinstance(pipe, LSTMCRFRecognizer):
+                pipe.probabilities = self._has_probs[name] or any(min_prob.values())
 
-    def __call__(self, texts: list[str]) -> list[list[Finding]]:
+    def __call__(self, texts: list[str], settings: Settings) -> list[list[Finding]]:
         """What is found in each text, in the order of the text."""
+        self._configure(settings)
+        min_prob_of_pipe, min_prob_of_group = {}, {}
+        for name, (min_prob, _, _) in settings.items():
+            if isinstance(pipe := self._crfs.get(name), LSTMCRFSpanRecognizer):
+                min_prob_of_group[pipe.spans_key] = min_prob
+            elif any(min_prob.values()):
+                min_prob_of_pipe[name] = min_prob
         names = self._nlp.pipe_names
         found: list[list[Finding]] = [[] for _ in texts]
         docs: list = texts
         kept: list[set] = [set()] * len(texts)
         start = 0
         # Later components see each doc as if the unsure entities had never been set.
-        for name, least in self._least_of_pipe.items():
+        for name, min_prob in min_prob_of_pipe.items():
             end = names.index(name) + 1
             docs = list(self._nlp.pipe(docs, disable=names[:start] + names[end:]))
             for doc, findings, earlier in zip(docs, found, kept, strict=True):
-                findings += _take_unsure(doc, least, earlier)
+                findings += _take_unsure(doc, min_prob, earlier)
             kept = [set(map(_place, doc.ents)) for doc in docs]
             start = end
         for doc, findings in zip(self._nlp.pipe(docs, disable=names[:start]), found, strict=True):
             has_probs = Span.has_extension("ner_prob")
             sure = {_place(ent): (ent._.ner_prob if has_probs else None, True) for ent in doc.ents}
-            for key, least in self._least_of_group.items():
+            for key, min_prob in min_prob_of_group.items():
                 spans = doc.spans[key]
                 for span, prob in zip(spans, spans.attrs["scores"], strict=True):
-                    sure[_place(span)] = float(prob), bool(prob >= least)
+                    sure[_place(span)] = float(prob), bool(prob >= value_for(min_prob, span.label_))
             findings += (Finding(*place, *verdict) for place, verdict in sure.items())
             findings.sort(key=lambda finding: (finding.start, -finding.end))
         return found
@@ -80,10 +130,10 @@ def _place(span: Span) -> tuple[int, int, str]:
     return span.start_char, span.end_char, span.label_
 
 
-def _take_unsure(doc: Doc, least: float, earlier: set) -> list[Finding]:
-    """Unset the entities under `least`, but for those that an earlier component was sure of."""
+def _take_unsure(doc: Doc, min_prob: dict[str, float], earlier: set) -> list[Finding]:
+    """Unset the entities under `min_prob`, but for those that an earlier component was sure of."""
     rated = (ent for ent in doc.ents if ent._.ner_prob is not None and _place(ent) not in earlier)
-    unsure = [ent for ent in rated if ent._.ner_prob < least]
+    unsure = [ent for ent in rated if ent._.ner_prob < value_for(min_prob, ent.label_)]
     findings = [Finding(*_place(ent), ent._.ner_prob, False) for ent in unsure]
     if unsure:
         doc.set_ents([], outside=unsure, default="unmodified")

@@ -5,6 +5,7 @@ import sys
 from tqdm import tqdm
 
 from ..sources.messages import count, printable
+from .drift import drift_warnings
 from .tally import Tally
 
 
@@ -56,6 +57,8 @@ class Progress:
         total = self.total
         rows = count(total.n_rows - total.n_bad, "row")
         self.say(f"Tagged {rows} and found {count(total.n_ents, 'entity')}.")
+        for warning in drift_warnings(total.probs, total.expected_probs):
+            self.say(warning)
         if total.n_replaced:
             self.say(f'Replaced the "ents" that {count(total.n_replaced, "row")} already had.')
         if total.n_bad:

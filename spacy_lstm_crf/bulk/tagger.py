@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from pathlib import Path
+from threading import Lock
 from typing import Any
 from unicodedata import normalize
 
@@ -13,10 +14,12 @@ from spacy.pipeline.transition_parser import Parser
 from ..annotation import UNSURE_FIELD
 from ..corpus.language import too_many_symbols
 from ..errors import InputError
+from ..pipeline.by_label import ByLabel, override, read_by_label
 from ..sources.limits import MAX_ROW_CHARS
 from .composed import offsets_as_given
-from .findings import Finder, Finding
+from .findings import Finder, Finding, Settings
 from .kept_words import KeptWords
+from .redaction import Style, read_style, redact_row
 
 _NO_MEMORY = re.compile("OutOfMemory|out of memory|allocate memory")  # as PyTorch and CuPy say it
 _PLAIN_TEXT = "Any pipeline can tag this."
@@ -25,39 +28,92 @@ _PLAIN_TEXT = "Any pipeline can tag this."
 class BatchTagger:
     """Load a pipeline, and turn batches of texts into rows that any engine can carry.
 
-    `model` is what `spacy.load` takes. `min_prob` replaces that setting in each of our components.
-    `gpu_id` names a GPU, or is -1 for the CPU. Memory stays flat however many batches pass.
-    Use one tagger in each thread or process.
+    Memory stays flat however many batches pass. Threads may share a tagger. Their calls take
+    turns, because spaCy allows only one memory zone at a time on a pipeline.
+
+    model: What `spacy.load` takes.
+    min_prob, recall_bias: Replace those settings in each of our components. Each is a number, or
+        a mapping from labels to numbers. A label that is left out keeps the pipeline's setting.
+    redact: "label", "mask" or "pseudonym", to get each text back without its entities.
+    gpu_id: A GPU, or -1 for the CPU.
     """
 
     def __init__(
-        self, model: str | Path, *, min_prob: float | None = None, gpu_id: int = -1
+        self,
+        model: str | Path,
+        *,
+        min_prob: ByLabel | None = None,
+        recall_bias: ByLabel | None = None,
+        redact: str | None = None,
+        gpu_id: int = -1,
     ) -> None:
+        self._min_prob = read_by_label("min_prob", min_prob)
+        self._recall_bias = read_by_label("recall_bias", recall_bias)
+        self.redact = read_style(redact)
         self._nlp = _load(model, gpu_id)
-        self._find = Finder(self._nlp, min_prob)
-        self.may_be_unsure = self._find.may_be_unsure  # whether a row can have "unsure_ents"
+        self._find = Finder(self._nlp)
+        self._lock = Lock()
+        self.labels = self._find.labels
+        self.meta = self._nlp.meta
+        settings = self._settings(None, None, self.redact)
+        # Whether a row can have "unsure_ents", unless a call has a `min_prob` of its own.
+        self.may_be_unsure = any(any(own.min_prob.values()) for own in settings.values())
         # spaCy's limit on length guards the memory that its `parser` and `ner` need.
         if not any(isinstance(pipe, Parser) for _, pipe in self._nlp.pipeline):
             self._nlp.max_length = MAX_ROW_CHARS
         self._kept_words = KeptWords(self._nlp)
 
-    def __call__(self, texts: Iterable[str]) -> list[dict[str, Any]]:
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_lock": None}  # A lock cannot be pickled.
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state, _lock=Lock())
+
+    def __call__(
+        self,
+        texts: Iterable[str],
+        *,
+        min_prob: ByLabel | None = None,
+        recall_bias: ByLabel | None = None,
+        redact: str | None = None,
+    ) -> list[dict[str, Any]]:
         """Give one row for each text: `{"ents": [{"start", "end", "label", "text", "prob"}]}`.
 
-        A text that cannot be tagged gets no entities and an `"error"`, and harms no other.
-        Entities under the least probability, if there are any, are under `"unsure_ents"`.
-        Raises `OSError` for a fault of the machine or of the whole pipeline.
-        """
-        batch = list(texts)
-        faults = [self._fault(text) for text in batch]
-        sound = [text for text, fault in zip(batch, faults, strict=True) if not fault]
-        self._kept_words.add(sound)
-        rows = iter(self._tag(sound))
-        return [{"ents": [], "error": fault} if fault else next(rows) for fault in faults]
+        The keyword arguments replace the tagger's own, for this call only.
 
-    def _fault(self, text: object) -> str | None:
+        A text that cannot be tagged gets no entities and an `"error"`, and harms no other.
+        Entities under `min_prob`, if there are any, are under `"unsure_ents"`. With `redact`, a
+        row also has the redacted `"text"`, which is `None` if there is an error.
+
+        Raises `InputError` for a wrong option, and `OSError` for a fault of the machine or of
+        the whole pipeline.
+        """
+        style = read_style(redact) or self.redact
+        settings = self._settings(min_prob, recall_bias, style)
+        batch = list(texts)
+        faults = [self._fault(text, is_private=bool(style)) for text in batch]
+        sound = [text for text, fault in zip(batch, faults, strict=True) if not fault]
+        with self._lock:
+            self._kept_words.add(sound)
+            tagged = iter(self._tag(sound, settings, is_private=bool(style)))
+        rows = [{"ents": [], "error": fault} if fault else next(tagged) for fault in faults]
+        if style:
+            return [redact_row(text, row, style) for text, row in zip(batch, rows, strict=True)]
+        return rows
+
+    def _settings(
+        self, min_prob: ByLabel | None, recall_bias: ByLabel | None, style: Style | None
+    ) -> Settings:
+        return self._find.settings(
+            override(self._min_prob, read_by_label("min_prob", min_prob)),
+            override(self._recall_bias, read_by_label("recall_bias", recall_bias)),
+            redacting=bool(style),
+        )
+
+    def _fault(self, text: object, *, is_private: bool) -> str | None:
         if not isinstance(text, str):
-            return f"the text is {'null' if text is None else repr(text)[:40]}, not a string"
+            shown = f"of type {type(text).__name__}" if is_private else repr(text)[:40]
+            return f"the text is {'null' if text is None else shown}, not a string"
         if len(text) > self._nlp.max_length:
             return (
                 f"the text has {len(text):,} characters and this pipeline takes "
@@ -69,29 +125,35 @@ class BatchTagger:
             return f"the text has half of a surrogate pair at offset {error.start}"
         return too_many_symbols(text, self._nlp)
 
-    def _tag(self, texts: list[str]) -> list[dict[str, Any]]:
+    def _tag(self, texts: list[str], settings: Settings, is_private: bool) -> list[dict[str, Any]]:
         try:
-            return self._rows(texts)
+            return self._rows(texts, settings)
         except Exception as error:
-            cause = f"the pipeline raised {type(error).__name__}: {error}"
-            is_memory = isinstance(error, MemoryError) or _NO_MEMORY.search(cause)
-            if len(texts) <= 1 and (is_memory or isinstance(error, OSError) or not self._works()):
-                raise OSError(f"Tagging cannot go on, because {cause}") from error
             if len(texts) <= 1:
+                # An exception's message may quote the text.
+                message = "" if is_private else f": {error}"
+                cause = f"the pipeline raised {type(error).__name__}{message}"
+                is_fatal = isinstance(error, MemoryError | OSError) or _NO_MEMORY.search(
+                    repr(error)
+                )
+                if is_fatal or not self._works(settings):
+                    raise OSError(f"Tagging cannot go on, because {cause}") from (
+                        None if is_private else error
+                    )
                 return [{"ents": [], "error": cause} for _ in texts]
-        middle = len(texts) // 2
-        return self._tag(texts[:middle]) + self._tag(texts[middle:])
+        halves = texts[: len(texts) // 2], texts[len(texts) // 2 :]
+        return [row for half in halves for row in self._tag(half, settings, is_private)]
 
-    def _works(self) -> bool:
+    def _works(self, settings: Settings) -> bool:
         try:
-            return bool(self._rows([_PLAIN_TEXT]))
+            return bool(self._rows([_PLAIN_TEXT], settings))
         except Exception:
             return False
 
-    def _rows(self, texts: list[str]) -> list[dict[str, Any]]:
+    def _rows(self, texts: list[str], settings: Settings) -> list[dict[str, Any]]:
         composed = [normalize("NFC", text) for text in texts]
         with self._nlp.memory_zone():
-            return list(map(_row, self._find(composed), composed, texts))
+            return list(map(_row, self._find(composed, settings), composed, texts))
 
 
 def _row(findings: list[Finding], composed: str, text: str) -> dict[str, Any]:

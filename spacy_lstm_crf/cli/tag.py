@@ -10,13 +10,14 @@ from typing import TYPE_CHECKING
 
 import typer
 
+from ..bulk import BatchTagger
+from ..bulk.redaction import Style
 from ..errors import InputError
 from ..files import exiting_on_signals
 from ..sources.chunks import Format
 from ._app import app, exit_on_bad_input
 
 if TYPE_CHECKING:
-    from ..bulk import BatchTagger
     from ..bulk.progress import Progress
     from ..sources.inputs import Source
 
@@ -39,8 +40,13 @@ def tag(
     text_field: str | None = typer.Option(
         None, help="The field or column that holds the text.  [default: text]"
     ),
-    min_prob: float | None = typer.Option(
-        None, min=0, max=1, help="Keep only entities at least this probable."
+    min_prob: str | None = typer.Option(
+        None,
+        metavar="P|LABEL=P,...",
+        help="Keep only entities at least this probable, such as 0.9 or PER=0.2,ORG=0.6.",
+    ),
+    redact: Style | None = typer.Option(
+        None, help="Replace each entity in the text with [PERSON], ****** or [PERSON_1]."
     ),
     n_process: int | None = typer.Option(
         None,
@@ -57,7 +63,6 @@ def tag(
     ),
 ) -> None:
     """Find the entities in many texts. Each row keeps its fields and gains "ents"."""
-    from ..bulk import BatchTagger
     from ..bulk.local import tag_locally
     from ..bulk.progress import Progress
     from ..sources.inputs import InputOptions, find_sources
@@ -70,7 +75,7 @@ def tag(
         sources, skipped = find_sources(input_path, InputOptions(text_field, format, encoding))
         # Ray's workers have another working folder.
         name = os.path.abspath(model) if os.path.exists(model) else model
-        make_tagger = partial(BatchTagger, name, min_prob=min_prob, gpu_id=gpu_id)
+        make_tagger = partial(BatchTagger, name, min_prob=min_prob, redact=redact, gpu_id=gpu_id)
         with Progress(sum(source.file.n_bytes for source in sources), skipped) as progress:
             if ray or ray_address:
                 wanted = None if n_process == -1 else n_process
@@ -80,12 +85,17 @@ def tag(
                 tag_locally(
                     make_tagger, sources, output_path, n_process=n_process, on_progress=progress.add
                 )
+        if redact:
+            progress.say(
+                "Only the text was redacted: other fields are copied as they are. No model finds "
+                "every name, so check a sample of the output."
+            )
     if progress.total.n_bad:
         raise typer.Exit(1)
 
 
 def _tag_on_ray(
-    make_tagger: Callable[[], "BatchTagger"],
+    make_tagger: Callable[[], BatchTagger],
     sources: list["Source"],
     output: Path,
     address: str | None,

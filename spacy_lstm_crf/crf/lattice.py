@@ -71,22 +71,53 @@ class Lattice:
         chain.viterbi(emissions, allowed, masked, spread, self.bounds, best, tags)
         return tags
 
-    def best_tags(self, entity_bonus: float = 0.0) -> ndarray:
+    def best_tags(self, entity_bonus: float | ndarray = 0.0) -> ndarray:
         """Viterbi's path, then revised as if each entity made a path exp(bonus) times as likely.
 
-        A positive bonus only adds entities and a negative one only drops them. Left free, it
-        would split names or merge them, and lose both precision and recall.
+        The bonus is one number, or one for each label. A positive bonus may only add entities and
+        a negative one may only drop them. Without that restriction, it would split or merge
+        names, and lose both precision and recall.
         """
         tags = self._viterbi(self.emissions, self.allowed)
-        if not entity_bonus:
+        if not numpy.any(entity_bonus):
             return tags
+        outside = self.tags.outside
+        bonus_of_tag = numpy.broadcast_to(entity_bonus, self.tags.n_labels)[self.tags.label_of]
+        bonus_of_tag[outside] = 0
         choices = self.tags.allowed(tags)
-        if entity_bonus > 0:
-            choices[tags == self.tags.outside] = True
-        else:
-            choices[:, self.tags.outside] = True
-        bonus = (entity_bonus / self.scale * self.tags.starts_entity).astype(self.emissions.dtype)
+        choices[tags == outside] |= bonus_of_tag > 0
+        choices[bonus_of_tag[tags] < 0, outside] = True
+        bonus = (bonus_of_tag / self.scale * self.tags.starts_entity).astype(self.emissions.dtype)
         return self._viterbi(self.emissions + bonus, self.allowed & choices)
+
+    def label_marginals(self) -> ndarray:
+        """The probability that each token is in an entity of each label, as (tokens, labels)."""
+        marginals, tags = self._sums.marginals(), self.tags
+        return sum(marginals[:, kind] for kind in (tags.unit, tags.begin, tags.inner, tags.last))
+
+    def cover(self, tags: ndarray, thresholds: ndarray) -> ndarray:
+        """Revise a path so that every token that reaches a label's threshold is in an entity.
+
+        The thresholds, one for each label, apply to `label_marginals`. Viterbi chooses the label
+        and boundaries of each new entity. An entity next to such a token may grow to include it,
+        and the rest of the path stays as it is.
+        """
+        outside, label_of = self.tags.outside, self.tags.label_of
+        is_added = (tags == outside) & (self.label_marginals() >= thresholds).any(axis=1)
+        if not is_added.any():
+            return tags
+        is_neighbour = numpy.zeros(len(tags), bool)
+        is_neighbour[1:] = is_added[:-1]
+        is_neighbour[self.bounds[:-1]] = False
+        is_before = numpy.append(is_added[1:], False)
+        is_before[self.bounds[1:] - 1] = False
+        is_neighbour |= is_before
+        choices = self.tags.allowed(tags)
+        choices[is_neighbour] = label_of[tags[is_neighbour], None] == label_of
+        choices[is_added] = True
+        # Whitespace cannot be an entity by itself, so it must remain free to stay outside.
+        choices[is_added & self.allowed[:, self.tags.unit].any(axis=1), outside] = False
+        return self._viterbi(self.emissions, self.allowed & choices)
 
     def tags_one_by_one(self) -> ndarray:
         """Each token's best allowed tag, whatever its neighbours', then mended to be legal."""

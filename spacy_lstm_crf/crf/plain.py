@@ -1,4 +1,4 @@
-"""Sums over paths in log space, in plain NumPy: the twin of `sums.py`.
+"""Sums over paths in log space, in plain NumPy: the reference implementation of `sums.py`.
 
 It is slow, but right for scores of any size, so it also serves where they are too far apart for
 the kernels, as at a very low temperature.
@@ -38,8 +38,11 @@ class PlainSums:
             for t in range(end - 1, start, -1):
                 beta[t - 1] = logaddexp.reduce(moves[:-1, :-1] + scores[t] + beta[t], axis=1)
 
+    def marginals(self) -> ndarray:
+        return _probs(self.alpha + self.beta)
+
     def expected_counts(self, chain_weights: ndarray) -> tuple[ndarray, ndarray]:
-        marginals = _probs(self.alpha + self.beta)
+        marginals = self.marginals()
         marginals *= chain_weights.repeat(numpy.diff(self.bounds))[:, None]
         counts = numpy.zeros_like(self.moves)
         for weight, (start, end) in zip(chain_weights, pairwise(self.bounds), strict=True):

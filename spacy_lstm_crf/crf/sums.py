@@ -38,6 +38,11 @@ class KernelSums:
         self._tables = weights, alpha, beta, moves
         self.log_partition = log_z + scale * transitions.top * (bounds[1:] - bounds[:-1] + 1)
 
+    def marginals(self) -> ndarray:
+        """The probability of each tag at each token, as (tokens, tags)."""
+        _, alpha, beta, _ = self._tables
+        return alpha * beta
+
     def expected_counts(self, chain_weights: ndarray) -> tuple[ndarray, ndarray]:
         """How often each emission and transition is used, with a weight for each chain."""
         weights, alpha, beta, moves = self._tables

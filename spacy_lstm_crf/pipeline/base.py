@@ -23,8 +23,9 @@ from ..models.tagger import head_of
 from ..models.term_features import TermFeatures, term_features_of
 from ..models.term_list import TermList
 from ..nn import require_torch
+from .by_label import ByLabel, check_labels, read_by_label
 from .constraints import Constraints
-from .decoding import Decoder
+from .decoding import Decoder, DecodingSettings
 from .marks import owner_of
 from .saving import SavedPipe, new_cfg
 
@@ -46,8 +47,9 @@ class CRFPipe(SavedPipe):
         model: Model[list[Doc], TagScores],
         name: str,
         *,
-        min_prob: float,
-        recall_bias: float,
+        min_prob: ByLabel,
+        recall_bias: ByLabel,
+        token_threshold: ByLabel | None,
         overwrite: bool,
         incorrect_spans_key: str | None,
         scorer: Callable | None,
@@ -63,11 +65,12 @@ class CRFPipe(SavedPipe):
         self.name = name
         self.min_prob = min_prob
         self.recall_bias = recall_bias
+        self.token_threshold = token_threshold
         self.overwrite = overwrite
         self.incorrect_spans_key = incorrect_spans_key
         self.scorer = scorer
         self.cfg = new_cfg()
-        self._check_settings()
+        self.decoding_settings()
 
     def targets(self, examples: Sequence[Example]) -> list[Targets]:
         """What the examples' references say of their predicted docs, for each CRF."""
@@ -88,10 +91,14 @@ class CRFPipe(SavedPipe):
         """Where the gold spans are, for messages."""
         raise NotImplementedError
 
-    def _check_settings(self) -> None:
-        check_probability("min_prob", self.min_prob)
-        if not abs(self.recall_bias) <= 1e6:
-            raise InputError(f"recall_bias must be from -1e6 to 1e6, not {self.recall_bias}.")
+    def decoding_settings(self) -> DecodingSettings:
+        """Check all the settings, and return those that may differ by label."""
+        names = DecodingSettings._fields
+        settings = DecodingSettings(*(read_by_label(name, getattr(self, name)) for name in names))
+        if self.labels:  # A new component has none until it is initialized or loaded.
+            for name, values in zip(names, settings, strict=True):
+                check_labels(name, values, self.labels)
+        return settings
 
     @property
     def labels(self) -> tuple[str, ...]:

@@ -13,6 +13,7 @@ from ..errors import InputError
 from ..models import TagScores
 from ..models.cuts import chunks
 from ..models.tagger import DecodingScores
+from .by_label import values_for
 from .constraints import Constraints
 
 if TYPE_CHECKING:
@@ -20,6 +21,17 @@ if TYPE_CHECKING:
 
 # Tokens times tags in one lattice: its tables then stay in the CPU's cache.
 _CELLS = 40_000
+
+
+class DecodingSettings(NamedTuple):
+    """A component's settings of these names, as `read_by_label` returns them."""
+
+    min_prob: dict[str, float]
+    recall_bias: dict[str, float]
+    token_threshold: dict[str, float]
+
+
+PLAIN_DECODING = DecodingSettings({}, {}, {})
 
 
 class Entities(NamedTuple):
@@ -91,26 +103,32 @@ class Decoder:
             yield start, lattice
 
     def entities(
-        self,
-        *,
-        probs: bool,
-        min_prob: float = 0.0,
-        recall_bias: float = 0.0,
-        each_token: bool = False,
+        self, *, probs: bool, settings: DecodingSettings = PLAIN_DECODING, each_token: bool = False
     ) -> Entities:
         """The entities on the best path, or of each token's best tag, without the preset ones."""
+        min_prob = values_for(settings.min_prob, self.labels)
+        recall_bias = values_for(settings.recall_bias, self.labels)
+        token_threshold = values_for(settings.token_threshold, self.labels, math.inf)
+        probs = probs or any(settings.min_prob.values())
         parts = []
         for offset, lattice in self._lattices():
             tags = lattice.tags_one_by_one() if each_token else lattice.best_tags(recall_bias)
+            if settings.token_threshold:
+                tags = lattice.cover(tags, token_threshold)
             starts, ends, labels = lattice.tags.read(tags)
-            if probs or min_prob:
+            if probs:
                 values = lattice.entity_probs(tags, starts, ends)
             else:
                 values = numpy.full(len(starts), numpy.nan)
             parts.append(Entities(starts + offset, ends + offset, labels, values))
         found = Entities.join(parts)
-        dropped = self.constraints.is_preset[found.starts] | (found.probs < min_prob)
+        dropped = self.constraints.is_preset[found.starts] | (found.probs < min_prob[found.labels])
         return found.take(~dropped)
+
+    def label_marginals(self) -> ndarray:
+        """The probability that each token is in an entity of each label, as (tokens, labels)."""
+        parts = [lattice.label_marginals() for _, lattice in self._lattices()]
+        return numpy.concatenate([numpy.zeros((0, len(self.labels))), *parts])
 
     def candidates(self, min_prob: float) -> list[list[tuple[Span, float]]]:
         """For each doc, every span with at least `min_prob`, in order. A preset one has 1."""

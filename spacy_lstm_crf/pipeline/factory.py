@@ -7,6 +7,7 @@ from spacy.tokens import Doc
 from thinc.api import Model
 
 from ..models import TagScores
+from .by_label import ByLabel
 from .recognizer import LSTMCRFRecognizer
 from .requirement import require_plugin
 from .span_recognizer import LSTMCRFSpanRecognizer
@@ -23,6 +24,7 @@ from .span_recognizer import LSTMCRFSpanRecognizer
         "probabilities": True,
         "min_prob": 0.0,
         "recall_bias": 0.0,
+        "token_threshold": None,
         "overwrite": False,
         "spans_key": None,
         "spans_min_prob": 0.05,
@@ -37,14 +39,15 @@ def make_lstm_crf_ner(
     name: str,
     model: Model[list[Doc], TagScores],
     probabilities: bool,
-    min_prob: float,
-    recall_bias: float,
+    min_prob: ByLabel,
+    recall_bias: ByLabel,
     overwrite: bool,
     spans_key: str | None,
     spans_min_prob: float,
     incorrect_spans_key: str | None,
     scorer: Callable | None,
     decode_each_token: bool = False,
+    token_threshold: ByLabel | None = None,
 ) -> LSTMCRFRecognizer:
     """A BiLSTM-CRF entity recogniser. docs/reference.md describes the settings."""
     require_plugin(nlp)
@@ -55,6 +58,7 @@ def make_lstm_crf_ner(
         probabilities=probabilities,
         min_prob=min_prob,
         recall_bias=recall_bias,
+        token_threshold=token_threshold,
         overwrite=overwrite,
         spans_key=spans_key,
         spans_min_prob=spans_min_prob,
@@ -75,6 +79,7 @@ def make_lstm_crf_ner(
         "spans_key": "sc",
         "min_prob": 0.0,
         "recall_bias": 0.0,
+        "token_threshold": None,
         "annotate_ents": False,
         "overwrite": False,
         "incorrect_spans_key": None,
@@ -87,12 +92,13 @@ def make_lstm_crf_spans(
     name: str,
     model: Model[list[Doc], TagScores],
     spans_key: str,
-    min_prob: float,
-    recall_bias: float,
+    min_prob: ByLabel,
+    recall_bias: ByLabel,
     annotate_ents: bool,
     overwrite: bool,
     incorrect_spans_key: str | None,
     scorer: Callable | None,
+    token_threshold: ByLabel | None = None,
 ) -> LSTMCRFSpanRecognizer:
     """A BiLSTM-CRF recogniser of nested entities. docs/reference.md describes the settings."""
     require_plugin(nlp)
@@ -103,6 +109,7 @@ def make_lstm_crf_spans(
         spans_key=spans_key,
         min_prob=min_prob,
         recall_bias=recall_bias,
+        token_threshold=token_threshold,
         annotate_ents=annotate_ents,
         overwrite=overwrite,
         incorrect_spans_key=incorrect_spans_key,

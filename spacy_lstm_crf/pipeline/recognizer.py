@@ -16,8 +16,9 @@ from ..models import TagScores
 from ..models.tagger import scores_to_decode
 from .annotate import write_entities, write_span_group
 from .base import CRFPipe, check_probability
+from .by_label import ByLabel
 from .constraints import Constraints
-from .decoding import Decoder, Entities
+from .decoding import Decoder, DecodingSettings, Entities
 from .gold import make_targets
 
 
@@ -46,8 +47,9 @@ class LSTMCRFRecognizer(CRFPipe):
         name: str = "lstm_crf_ner",
         *,
         probabilities: bool = True,
-        min_prob: float = 0.0,
-        recall_bias: float = 0.0,
+        min_prob: ByLabel = 0.0,
+        recall_bias: ByLabel = 0.0,
+        token_threshold: ByLabel | None = None,
         overwrite: bool = False,
         spans_key: str | None = None,
         spans_min_prob: float = 0.05,
@@ -65,16 +67,18 @@ class LSTMCRFRecognizer(CRFPipe):
             name,
             min_prob=min_prob,
             recall_bias=recall_bias,
+            token_threshold=token_threshold,
             overwrite=overwrite,
             incorrect_spans_key=incorrect_spans_key,
             scorer=scorer,
         )
 
-    def _check_settings(self) -> None:
-        super()._check_settings()
+    def decoding_settings(self) -> DecodingSettings:
+        settings = super().decoding_settings()
         check_probability("spans_min_prob", self.spans_min_prob)
-        if self.decode_each_token and self.recall_bias:
+        if self.decode_each_token and any(settings.recall_bias.values()):
             raise InputError("recall_bias revises the best path, which decode_each_token forgoes.")
+        return settings
 
     def _gold_spans(self, reference: Doc) -> Iterable[Span]:
         return reference.ents
@@ -98,13 +102,10 @@ class LSTMCRFRecognizer(CRFPipe):
 
     def predict(self, docs: Iterable[Doc]) -> Predictions:
         """Find the docs' entities, for `set_annotations`, without changing the docs."""
-        self._check_settings()
+        settings = self.decoding_settings()
         (decoder,) = self.decoders(list(docs))
         entities = decoder.entities(
-            probs=self.probabilities,
-            min_prob=self.min_prob,
-            recall_bias=self.recall_bias,
-            each_token=self.decode_each_token,
+            probs=self.probabilities, settings=settings, each_token=self.decode_each_token
         )
         return Predictions(entities, decoder)
 
@@ -119,7 +120,7 @@ class LSTMCRFRecognizer(CRFPipe):
     def span_probs(self, doc: Doc, min_prob: float = 0.05) -> list[tuple[Span, float]]:
         """(span, probability) of every possible entity in `doc` with at least `min_prob`.
 
-        They are in the order of the text, overlapping rivals included.
+        They are in the order of the text, and may overlap.
         """
         return self.decoders([doc])[0].candidates(check_probability("min_prob", min_prob))[0]
 

@@ -19,8 +19,9 @@ from ..models import TagScores
 from ..models.tagger import scores_to_decode
 from .annotate import write_entities, write_span_group
 from .base import CRFPipe, check_probability
+from .by_label import ByLabel
 from .constraints import Constraints
-from .decoding import Decoder, Entities
+from .decoding import Decoder, DecodingSettings, Entities
 from .flattening import best_flat_set
 from .gold import make_targets_by_label
 
@@ -50,8 +51,9 @@ class LSTMCRFSpanRecognizer(CRFPipe):
         name: str = "lstm_crf_spans",
         *,
         spans_key: str = "sc",
-        min_prob: float = 0.0,
-        recall_bias: float = 0.0,
+        min_prob: ByLabel = 0.0,
+        recall_bias: ByLabel = 0.0,
+        token_threshold: ByLabel | None = None,
         annotate_ents: bool = False,
         overwrite: bool = False,
         incorrect_spans_key: str | None = None,
@@ -65,15 +67,17 @@ class LSTMCRFSpanRecognizer(CRFPipe):
             name,
             min_prob=min_prob,
             recall_bias=recall_bias,
+            token_threshold=token_threshold,
             overwrite=overwrite,
             incorrect_spans_key=incorrect_spans_key,
             scorer=scorer,
         )
 
-    def _check_settings(self) -> None:
-        super()._check_settings()
+    def decoding_settings(self) -> DecodingSettings:
+        settings = super().decoding_settings()
         if self.spans_key == self.incorrect_spans_key:
             raise InputError(f"spans_key and incorrect_spans_key are both {self.spans_key!r}.")
+        return settings
 
     def _gold_spans(self, reference: Doc) -> Iterable[Span]:
         return reference.spans.get(self.spans_key, ())
@@ -100,10 +104,10 @@ class LSTMCRFSpanRecognizer(CRFPipe):
 
     def predict(self, docs: Iterable[Doc]) -> SpanPredictions:
         """Find the docs' spans, for `set_annotations`, without changing the docs."""
-        self._check_settings()
+        settings = self.decoding_settings()
         decoders, parts = self.decoders(list(docs)), []
         for label, decoder in enumerate(decoders):
-            own = decoder.entities(probs=True, min_prob=self.min_prob, recall_bias=self.recall_bias)
+            own = decoder.entities(probs=True, settings=settings)
             parts.append(own._replace(labels=own.labels + label))
         found = Entities.join(parts)
         return SpanPredictions(found.take(numpy.lexsort((-found.ends, found.starts))), decoders)
@@ -129,7 +133,7 @@ class LSTMCRFSpanRecognizer(CRFPipe):
     def span_probs(self, doc: Doc, min_prob: float = 0.05) -> list[tuple[Span, float]]:
         """(span, probability) of every possible span in `doc` with at least `min_prob`.
 
-        They are in the order of the text, rivals of the same label included.
+        They are in the order of the text, and those of one label may overlap too.
         """
         check_probability("min_prob", min_prob)
         found = [pair for own in self.decoders([doc]) for pair in own.candidates(min_prob)[0]]

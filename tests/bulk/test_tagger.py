@@ -1,4 +1,6 @@
+import pickle
 import re
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -6,7 +8,9 @@ import spacy
 from spacy.training import Example
 
 from spacy_lstm_crf.bulk import BatchTagger, kept_words
+from spacy_lstm_crf.bulk.drift import MEAN_PROBS_KEY
 
+from .. import toy
 from .conftest import ent
 
 TEXTS = ["Ada met Bo in Paris today", "", "Rome is far from  Oslo, says Ada"]
@@ -97,3 +101,57 @@ def test_the_function_in_the_spark_example(rules):
     assert frame["id"].tolist() == [1, 2]
     assert frame["ents"].tolist() == [[ent("Ada", "Ada", "PER")], []]
     assert frame["error"].isna().tolist() == [True, False]
+
+
+def test_options_by_label_apply_to_one_call_only(model):
+    tag = BatchTagger(model, min_prob={"LOC": 1})
+
+    def labels(**options):
+        ents = [ent for row in tag(TEXTS, **options) for ent in row["ents"]]
+        return {ent["label"] for ent in ents if ent["prob"] is not None}
+
+    before = tag(TEXTS)
+    assert labels(min_prob=0, recall_bias={"PER": -1000, "LOC": 50}) == {"LOC"}
+    assert labels(recall_bias="PER=50") == {"PER"}
+    assert labels(recall_bias=50, min_prob={"PER": 1}) == set()
+    assert tag(TEXTS) == before
+
+
+def test_the_command_takes_min_prob_by_label(trained, tag):
+    trained.to_disk("model")
+    [row] = tag(
+        "-", "-", "--min-prob", "PERSON=1,GEO-POL=0.1", model="model", stdin=toy.TEXTS[0]
+    ).rows
+    assert [row[field][0]["label"] for field in ("ents", "unsure_ents")] == ["GEO-POL", "PERSON"]
+    run = tag("-", "-", "--min-prob", "PER=0.5", model="model", stdin="Ivo")
+    assert run.code == 1 and "'PER', which is not one of the labels: GEO-POL, PERSON" in run.said
+
+
+def test_threads_that_share_a_tagger_get_the_rows_of_a_serial_run(model, monkeypatch):
+    monkeypatch.setattr(kept_words, "KEPT_WORDS", 0)  # so that each word lives in a memory zone
+    tag = BatchTagger(model)
+
+    def call(number):
+        texts = [f"Ada met Bo{number} in Par{number}is on day {i}" for i in range(5)]
+        return tag(texts, recall_bias=number % 5, redact=[None, "mask"][number % 2])
+
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(call, range(100))) == list(map(call, range(100)))
+
+
+def test_a_tagger_can_be_pickled(model):
+    tag = BatchTagger(model, min_prob=0.2)
+    assert pickle.loads(pickle.dumps(tag))(TEXTS) == tag(TEXTS)
+
+
+@pytest.mark.parametrize(
+    "held_out_mean, n_rows, warns", [(1, 40, True), (0.6, 40, False), (1, 3, False)]
+)
+def test_a_low_mean_probability_gets_a_warning(trained, tag, held_out_mean, n_rows, warns):
+    ner = trained.get_pipe("lstm_crf_ner")
+    while trained(toy.TEXTS[1]).ents[0]._.ner_prob > 0.7:
+        ner.temperature *= 1.1
+    trained.meta[MEAN_PROBS_KEY] = {"PERSON": held_out_mean}
+    trained.to_disk("model")
+    run = tag("-", model="model", stdin=f"{toy.TEXTS[1]}\n" * n_rows)
+    assert run.code == 0 and bool(re.search(r"well below.*PERSON 0.\d+ against", run.said)) == warns
