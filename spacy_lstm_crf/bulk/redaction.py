@@ -70,7 +70,8 @@ def redact_row(text: str, row: dict[str, Any], style: Style) -> dict[str, Any]:
     ]
     redacted: dict[str, Any] = {"text": None, "ents": []}
     pseudonyms = _Pseudonyms()
-    pieces, done, length = [], 0, 0
+    pieces: list[str] = []
+    done = length = 0  # in the original text, and in the redacted one
     for start, end, label, prob, field in _merge([*found, *_other_mentions(text, found)]):
         if style is Style.mask:
             placeholder = MASK_CHAR * (end - start)

@@ -13,7 +13,7 @@ import typer
 from ..bulk import BatchTagger
 from ..bulk.redaction import Style
 from ..errors import InputError
-from ..files import exiting_on_signals
+from ..files import exiting_on_signals, protect_inputs
 from ..sources.chunks import Format
 from ._app import app, exit_on_bad_input
 
@@ -67,7 +67,12 @@ def tag(
     from ..bulk.progress import Progress
     from ..sources.inputs import InputOptions, find_sources
 
-    with exit_on_bad_input(), exiting_on_signals(), _ending_with_the_reader():
+    with (
+        exit_on_bad_input(),
+        protect_inputs(model),
+        exiting_on_signals(),
+        _ending_with_the_reader(),
+    ):
         if n_process is not None and n_process < 1 and n_process != -1:
             raise InputError(f"--n-process must be at least 1, or -1, not {n_process}.")
         if gpu_id >= 0 and (ray or ray_address):

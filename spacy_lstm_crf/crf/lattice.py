@@ -93,7 +93,7 @@ class Lattice:
     def label_marginals(self) -> ndarray:
         """The probability that each token is in an entity of each label, as (tokens, labels)."""
         marginals, tags = self._sums.marginals(), self.tags
-        return sum(marginals[:, kind] for kind in (tags.unit, tags.begin, tags.inner, tags.last))
+        return marginals[:, [tags.unit, tags.begin, tags.inner, tags.last]].sum(axis=1)
 
     def cover(self, tags: ndarray, thresholds: ndarray) -> ndarray:
         """Revise a path so that every token that reaches a label's threshold is in an entity.

@@ -176,3 +176,10 @@ def test_entities_under_min_prob_are_unknown_when_the_output_is_read(tag, withou
     assert (
         sum(len(doc.spans.get("sc", doc.ents)) for doc in corpus.docs) == sum(map(len, found)) - 2
     )
+
+
+def test_a_file_of_the_pipeline_is_no_output(tag, witness):
+    meta = (witness / "meta.json").read_bytes()
+    run = tag("-", witness / "meta.json", model=witness, stdin="Ada")
+    assert run.code == 1 and "also an input" in run.said
+    assert (witness / "meta.json").read_bytes() == meta
