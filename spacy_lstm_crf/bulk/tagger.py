@@ -90,7 +90,8 @@ class BatchTagger:
         """
         style = read_style(redact) or self.redact
         settings = self._settings(min_prob, recall_bias, style)
-        batch = list(texts)
+        if not (batch := list(texts)):
+            return []  # at once, so that a server can check options while another call runs
         faults = [self._fault(text, is_private=bool(style)) for text in batch]
         sound = [text for text, fault in zip(batch, faults, strict=True) if not fault]
         with self._lock:
