@@ -11,16 +11,20 @@ EXTRAS ?= dev
 
 BIN := .venv/bin
 INSTALLED := .venv/.installed-$(EXTRAS)
+PYTEST := $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 SENTENCE := Last spring Clara Whitfield left Northgate Shipping and moved to Helsinki.
 
-.PHONY: train test lint install
+.PHONY: train test test-all lint install
 
 train: install
 	$(BIN)/python -m spacy project run train
 	echo "$(SENTENCE)" | $(BIN)/python -m spacy lstm-crf tag training/model-best - -
 
 test: install
-	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	$(PYTEST)
+
+test-all: install
+	$(PYTEST) --slow
 
 lint: install
 	$(BIN)/ruff check .

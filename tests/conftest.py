@@ -9,6 +9,17 @@ settings.load_profile("seeded")
 torch.set_num_threads(1)  # The tensors are tiny.
 
 
+def pytest_addoption(parser):
+    parser.addoption("--slow", action="store_true", help="also run the tests that are marked slow")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--slow"):
+        for item in items:
+            if item.get_closest_marker("slow"):
+                item.add_marker(pytest.mark.skip(reason="needs --slow"))
+
+
 @pytest.fixture(autouse=True)
 def seeded():
     """A test's draws do not depend on which tests ran before it."""

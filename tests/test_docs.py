@@ -10,7 +10,14 @@ ROOT = Path(__file__).parent.parent
 
 @pytest.mark.parametrize(
     "page",
-    ["training.md", "probabilities.md", "rules.md", "nested.md", "new-labels.md", "terms.md"],
+    [
+        pytest.param("training.md", marks=pytest.mark.slow),
+        pytest.param("terms.md", marks=pytest.mark.slow),
+        "probabilities.md",
+        "rules.md",
+        "nested.md",
+        "new-labels.md",
+    ],
 )
 def test_examples(page, trained, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

@@ -69,7 +69,9 @@ def train_nested(updates=80):
 
 
 def copy(nlp):
-    return spacy.util.load_model_from_config(nlp.config).from_bytes(nlp.to_bytes())
+    """Save and reload `nlp`. The tokenizer is left out, as rebuilding it would double the time."""
+    saved = nlp.to_bytes(exclude=["tokenizer"])
+    return spacy.util.load_model_from_config(nlp.config).from_bytes(saved)
 
 
 def add_vectors(nlp, words=("maria", "Lisbon", "flew", "0000"), width=6):

@@ -162,6 +162,7 @@ def test_a_slow_pipe_gets_each_row_before_it_sends_the_next(tag):
     assert replies == ["PER", "LOC"]
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="needs a terminal and signals")
 def test_on_a_terminal_there_is_a_bar_and_an_interrupt_leaves_nothing(rules, tmp_path):
     import fcntl

@@ -85,6 +85,7 @@ def test_a_long_word_with_symbols_inside_is_tagged(rules):
     assert BatchTagger(rules)([("x" * 40 + "/") * 1500]) == [{"ents": []}]
 
 
+@pytest.mark.slow
 @posix
 def test_standard_output_by_name_is_added_to(rules, tmp_path):
     (tmp_path / "log").write_text("{}\n")

@@ -18,6 +18,7 @@ from .components import read_events
 from .conftest import parse_jsonl, save_rules
 
 pytestmark = [
+    pytest.mark.slow,
     pytest.mark.ray,
     pytest.mark.skipif(not find_spec("ray"), reason="needs the extra `ray`"),
 ]

@@ -77,6 +77,7 @@ def test_a_worker_killed_while_it_sends_is_noticed(new_children):
         list(map_in_workers(make_large_result, tasks(), 1))
 
 
+@pytest.mark.slow
 def test_spawned_workers(tag, monkeypatch):
     monkeypatch.setattr(workers, "START_METHOD", "spawn")
     Path("in.txt").write_text("Ada")

@@ -10,7 +10,10 @@ from spacy_lstm_crf.corpus import read_corpus
 from .views import entities, sentences
 
 CORPORA = Path(__file__).resolve().parents[3] / "shared" / "corpora"
-pytestmark = pytest.mark.skipif(not CORPORA.is_dir(), reason=f"there is no {CORPORA}")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not CORPORA.is_dir(), reason=f"there is no {CORPORA}"),
+]
 
 
 @pytest.mark.parametrize(

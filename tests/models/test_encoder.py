@@ -177,6 +177,7 @@ def test_vectors_that_fit_need_no_projection():
         toy.blank({"project_vectors": False})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "kind, expected", [("frequency", [0.75, 0.625, 0.375]), ("singletons", [0.5, 0, 0])]
 )

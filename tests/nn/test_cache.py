@@ -33,6 +33,7 @@ def empty_cache(tmp_path, monkeypatch):
     cache.warn_of_no_cache.cache_clear()
 
 
+@pytest.mark.slow
 def test_a_change_to_one_file_recompiles_the_kernels_of_another(tmp_path):
     package = tmp_path / "copied"
     source = Path(spacy_lstm_crf.__file__).parent

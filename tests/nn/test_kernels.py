@@ -74,6 +74,7 @@ def test_a_product_keeps_zeros_and_passes_on_a_nan(int8):
     assert result[0, 0] == 0 and numpy.isnan(result[1, 0]) and numpy.isnan(result[0, 1])
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not tile.HAS_INTEGER_PRODUCTS, reason="needs a processor with AVX2")
 @pytest.mark.parametrize("features, operand", [("+avx2,+fma", "int16"), ("", "float32")])
 def test_products_on_an_older_processor(features, operand, tmp_path):

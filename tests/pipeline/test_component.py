@@ -38,6 +38,7 @@ def test_the_plain_pytorch_path_trains_and_tags_on_its_own(monkeypatch):
     assert toy.knows(toy.train(toy.blank(), updates=40, drop=0.1))
 
 
+@pytest.mark.slow
 def test_training_on_several_threads():
     torch.set_num_threads(2)
     try:

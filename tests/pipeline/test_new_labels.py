@@ -21,6 +21,7 @@ def test_a_new_label_keeps_the_old_predictions(n_labels):
     assert nlp(texts[0]).ents[0]._.ner_prob == pytest.approx(prob, abs=0.005)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("optimizer_is_new", [False, True])
 def test_a_new_label_is_learnt(optimizer_is_new):
     toy.fix_random_seed(0)

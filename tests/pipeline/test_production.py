@@ -44,6 +44,7 @@ def test_four_threads_while_the_word_table_is_evicted(unsure, expected, monkeypa
         assert toy.results(pool.map(nlp, TEXTS * 5)) == expected * 5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["fork", "spawn"])
 def test_two_processes_from_a_fresh_one_that_has_predicted(unsure, expected, method, tmp_path):
     unsure.to_disk(tmp_path / "model")
@@ -113,6 +114,7 @@ for train in (nlp.initialize, lambda: nlp.update([Example(docs[0], docs[0])])):
 """
 
 
+@pytest.mark.slow
 def test_without_pytorch_pipelines_serve_and_training_says_what_to_install(unsure, tmp_path):
     unsure.to_disk(tmp_path)
     released = (Path(__file__).parents[1] / "release" / "pipelines").iterdir()

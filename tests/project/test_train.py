@@ -34,6 +34,7 @@ def test_one_file_in_and_a_scored_model_out(project, tmp_path):
     assert (report["data"], report["train"]) == ("corpus/test.spacy", "corpus/train.spacy")
 
 
+@pytest.mark.slow
 def test_it_trains_again_when_anything_changes_and_only_then(project, tmp_path, monkeypatch):
     def pretend_to_train(*args):
         nlp = spacy.blank("xx")
@@ -112,6 +113,7 @@ def test_broken_overrides(overrides):
         fit.parse_overrides(overrides)
 
 
+@pytest.mark.slow
 def test_windows_splitting(project, tmp_path, monkeypatch):
     monkeypatch.setattr("weasel.util.commands.is_windows", True)
     train = write_conll(tmp_path / "Ann's data" / "all.conll", names("A", 20))

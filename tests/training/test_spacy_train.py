@@ -53,6 +53,7 @@ def test_each_preset_learns_and_is_calibrated(preset, tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_seed_dropout_and_averages_take_effect(tmp_path):
     changes = [
         {},
@@ -68,6 +69,7 @@ def test_seed_dropout_and_averages_take_effect(tmp_path):
     assert weights[0] == weights[1] and len(set(weights)) == 4
 
 
+@pytest.mark.slow
 def test_fine_tuning_adds_a_label_and_keeps_those_that_the_data_leaves_out(trained, tmp_path):
     trained.add_pipe("entity_ruler", first=True).add_patterns([{"label": "RULE", "pattern": "zed"}])
     trained.tokenizer.add_special_case("zed's", [{"ORTH": "zed's"}])
@@ -130,6 +132,7 @@ def test_a_config_is_replaced_only_with_force(tmp_path):
     assert init_config("-").output.strip() == (tmp_path / "config.cfg").read_text().strip()
 
 
+@pytest.mark.slow
 def test_the_transformer_preset_learns_saves_and_reloads(tmp_path):
     pytest.importorskip("spacy_transformers")
     import transformers

@@ -47,6 +47,7 @@ def read_metadata(wheel):
         return email.message_from_bytes(archive.read(name))
 
 
+@pytest.mark.slow
 def test_the_card_has_the_held_out_score_and_the_server_needs_no_pytorch(model, tmp_path):
     wheels = spacy_lstm_crf.package(model, tmp_path, name="people", quiet=True)
     about = read_metadata(wheels.pipeline)

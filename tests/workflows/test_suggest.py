@@ -107,6 +107,7 @@ def test_nested_spans_are_suggested(nested_once, tmp_path):
     assert task["_view_id"] == "spans_manual"
 
 
+@pytest.mark.slow
 def test_wrong_annotations_come_first_in_the_tasks_and_the_report(command, trained, tmp_path):
     made = pairs(60)
     made[7][1].pop()
