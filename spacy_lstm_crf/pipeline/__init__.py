@@ -3,6 +3,7 @@
 from .base import CRFPipe
 from .factory import make_lstm_crf_ner, make_lstm_crf_spans
 from .recognizer import LSTMCRFRecognizer
+from .rules import Rule, RuleMatcher, add_rules, make_lstm_crf_rules
 from .span_recognizer import LSTMCRFSpanRecognizer, spans_key_of
 from .strings import create_string_dropper, save_pipeline
 
@@ -10,8 +11,12 @@ __all__ = [
     "CRFPipe",
     "LSTMCRFRecognizer",
     "LSTMCRFSpanRecognizer",
+    "Rule",
+    "RuleMatcher",
+    "add_rules",
     "create_string_dropper",
     "make_lstm_crf_ner",
+    "make_lstm_crf_rules",
     "make_lstm_crf_spans",
     "save_pipeline",
     "spans_key_of",

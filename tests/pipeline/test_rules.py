@@ -1,0 +1,153 @@
+"""`lstm_crf_rules`: what it matches, how it splits tokens, and how it works with the recogniser."""
+
+import pickle
+
+import pytest
+import spacy
+from hypothesis import given
+from hypothesis import strategies as st
+from spacy.tokens import Doc, Span
+from spacy.training import Example
+
+from spacy_lstm_crf.errors import InputError
+from spacy_lstm_crf.evaluation.comparison import predict_and_compare
+from spacy_lstm_crf.pipeline import Rule, add_rules, splitting
+from spacy_lstm_crf.pipeline.builtin_rules import BUILTINS
+
+from .. import toy
+
+ORDER = Rule("ORDER", regex=r"ORD-\d{4}-[A-Z]{2}")
+EVERY = [Rule(name, builtin=name) for name in BUILTINS]
+
+
+def with_rules(*rules, lang="en"):
+    nlp = spacy.blank(lang)
+    add_rules(nlp, rules)
+    return nlp
+
+
+def found(doc):
+    return [(ent.label_, ent.text) for ent in doc.ents]
+
+
+@pytest.fixture(scope="module")
+def every():
+    return with_rules(*EVERY, ORDER)
+
+
+@pytest.mark.parametrize(
+    "label, marked",
+    [
+        ("ORDER", "See #<ORD-1041-GP>, and x<ORD-2222-AB>y."),
+        ("email", "Email:<bob@example.com>."),
+        ("email", "Hi...<o'neil.a_b+tag@mail.example.co.uk>, email=<josé@exämple.de>"),
+        ("email", "メールは<bob@example.com>です"),
+        ("url", "See (<https://en.wikipedia.org/wiki/Mercury_(planet)>), or <www.a.org/?b=1&c>."),
+        ("url", "[link](<HTTP://10.0.0.1:80/a@b.com>)"),
+        ("phone", "Tel:<658-677-1495>"),
+        ("phone", "Call <(212) 555-0123 ext. 12>, <1-800-555-0199> or <555.123.4567>."),
+        ("phone", "On <+49 30 901820> or <020 7946 0958> in 2024"),
+        ("phone", "<212-555-0123> / <212-555-0124>"),
+        ("ip", "IP:<192.168.0.1>:8080, IP:<2001:db8::1>, <::1> and <::ffff:10.0.0.1>."),
+        ("iban", "IBAN:<DE89 3704 0044 0532 0130 00> AND <gb82west12345698765432> then"),
+        ("card", "No. 7 <4111 1111 1111 1111> 12/29, <3782-822463-10005>, cc:<5555555555554444>"),
+        ("", "bob@localhost, @bob, 3@4.50, http://, www. and std::vector or Face::add :: at 12:30"),
+        ("", "1.2.3.4.5, 256.1.1.1, v1.2.3.4a, 2024-01-15, 15/01/2024, 1,234,567.89, 123-45-6789"),
+        ("", "DE89 3704 0044 0532 0130 01, 4111 1111 1111 1112, 0.4111111111111111, 1999-2004"),
+    ],
+)
+def test_what_is_matched(every, label, marked):
+    text = marked.replace("<", "").replace(">", "")
+    doc = every(text)
+    assert found(doc) == [(label, part.partition(">")[0]) for part in marked.split("<")[1:]]
+    assert doc.text == text and doc.has_annotation("ENT_IOB", require_complete=True)
+    assert all(ent._.ner_prob is None for ent in doc.ents)
+
+
+def test_national_phone_numbers_follow_the_language_or_the_regions():
+    text, rule = "Ruf 030 901820 an", Rule("TEL", builtin="phone")
+    assert found(with_rules(rule, lang="de")(text)) == [("TEL", "030 901820")]
+    assert found(with_rules(rule, lang="xx")(text)) == []
+    assert with_rules(Rule("TEL", builtin="phone", regions=("DE",)), lang="xx")(text).ents
+
+
+def test_the_longest_match_wins_and_then_the_first_rule_but_earlier_entities_stay():
+    nlp = with_rules(Rule("A", regex=r"\s*a+\s*|"), Rule("B", regex="a+b?"))
+    assert found(nlp("  aa  ab\n")) == [("A", "aa"), ("B", "ab")]
+    assert found(nlp("")) == []
+    doc = nlp.make_doc("xa ya za")
+    doc.set_ents([Span(doc, 0, 1, "OLD")], blocked=[doc[1:2]])
+    assert nlp(doc) is doc and found(doc) == found(nlp(doc)) == [("OLD", "xa"), ("A", "a")]
+
+
+def test_a_regex_that_backtracks_fails_that_text_without_quoting_it():
+    nlp = with_rules(Rule("X", regex="(a|aa)+$"))
+    nlp.get_pipe("lstm_crf_rules").timeout = 0.05
+    with pytest.raises(InputError, match="regex of X was stopped") as raised:
+        nlp("a" * 80 + "!")
+    assert "aaaa" not in str(raised.value) and found(nlp("aa")) == [("X", "aa")]
+
+
+@pytest.mark.parametrize("most_steps", [0, 1000])
+@given(offsets=st.sets(st.integers(0, 18)))
+def test_splitting_keeps_what_is_known_of_each_character(most_steps, offsets):
+    def by_character(doc):
+        return [(t.tag_, t.ent_type_, t.sent.start_char) for t in doc for _ in t.text]
+
+    doc = Doc(
+        spacy.vocab.Vocab(),
+        words=["abc", "defg", "hi", "j", "klmn"],
+        tags=list("ABCDE"),
+        ents=["B-X", "I-X", "B-X", "O", "B-Y"],
+        sent_starts=[True, False, True, False, True],
+    )
+    doc.spans["mine"], doc.user_data["mine"], doc._context = [doc[1:3]], 1, "mine"
+    before = doc.text, by_character(doc), found(doc)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(splitting, "_MAX_RETOKENIZER_STEPS", most_steps)
+        doc = splitting.split_tokens(doc, offsets)
+    assert (doc.text, by_character(doc), found(doc)) == before
+    assert offsets <= {edge for token in doc for edge in (token.idx, token.idx + len(token))}
+    assert (doc.spans["mine"][0].text, doc.user_data, doc._context) == (
+        "defg hi",
+        {"mine": 1},
+        "mine",
+    )
+
+
+def test_splitting_keeps_a_parse():
+    words, heads, deps = ["a1", "b2", "c3", "d"], [1, 1, 1, 3], ["x", "ROOT", "y", "ROOT"]
+    doc = splitting.split_tokens(Doc(spacy.vocab.Vocab(), words, heads=heads, deps=deps), [1, 4, 7])
+    assert [token.head.text for token in doc] == ["b", "a", "b", "b", "b", "c", "d"]
+    assert [sentence.text.strip() for sentence in doc.sents] == ["a1 b2 c3", "d"]
+
+
+def test_the_recogniser_keeps_the_matches_and_all_is_saved(trained, tmp_path):
+    add_rules(trained, [Rule("ORDER", regex="old"), Rule("DAY", regex="day")])
+    add_rules(trained, [ORDER, Rule("TEL", builtin="phone", regions=("DE",))])
+    assert trained.pipe_names == ["lstm_crf_rules", "lstm_crf_ner"]
+    trained.get_pipe("lstm_crf_ner").min_prob = 0.5
+    trained.to_disk(tmp_path)
+    for nlp in (spacy.load(tmp_path), toy.copy(trained), pickle.loads(pickle.dumps(trained))):
+        assert nlp.get_pipe("lstm_crf_rules").rules == trained.get_pipe("lstm_crf_rules").rules
+        ents = found(nlp("We met Ivo in Lisbon today. Ref:ORD-1041-GP is old."))
+        assert {("PERSON", "Ivo"), ("DAY", "day"), ("ORDER", "ORD-1041-GP")} <= set(ents)
+        assert ("ORDER", "old") not in ents
+
+
+def test_gold_docs_are_scored_where_a_match_splits_a_token(trained):
+    add_rules(trained, [Rule("DAY", regex="day")])
+    gold = toy.examples(trained)[1].reference
+    (comparison,) = predict_and_compare(trained, [gold])
+    assert (comparison.counts.correct, comparison.counts.predicted) == (2, 3)
+    scores = trained.evaluate([Example(trained.make_doc(gold.text), gold)])
+    assert (scores["ents_r"], scores["ents_p"]) == (1, pytest.approx(2 / 3))
+
+
+def test_with_nested_spans_the_matches_join_the_group(nested_once):
+    nlp = toy.copy(nested_once)
+    add_rules(nlp, [Rule("PART", regex="an"), Rule("GEO", regex="Lisbon")])
+    doc = nlp("Bank of Lisbon hired Ivo.")
+    group = doc.spans["sc"]
+    assert [span.text for span in group] == ["Bank of Lisbon", "an", "Lisbon", "Ivo"]
+    assert group.attrs["scores"][1:3].tolist() == [1, 1]
