@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile, ZipFile
 
 MANIFEST = ".spacy-lstm-crf.json"
 # The `PRAGMA application_id` of our SQLite files, which is at byte 68 of their header.
@@ -38,11 +39,21 @@ def is_own_file(path: Path) -> bool:
     if path.name == "terms-used.jsonl":  # It looks like any file of patterns.
         config = path.with_name("config.cfg")
         return is_own_file(config) and path.name.encode() in config.read_bytes()
+    if path.suffix == ".whl":
+        return _is_own_wheel(path)
     start = _read_start(path)
     return not start or any(
         re.fullmatch(name, path.name) and re.search(content, start)
         for name, content in _SIGNATURES.items()
     )
+
+
+def _is_own_wheel(path: Path) -> bool:
+    """Whether it is the plugin's wheel, or that of a pipeline which requires the plugin."""
+    with suppress(BadZipFile), ZipFile(path) as wheel:
+        names = (name for name in wheel.namelist() if name.endswith(".dist-info/METADATA"))
+        return any(b": spacy-lstm-crf" in wheel.read(name) for name in names)
+    return False
 
 
 def write_manifest(folder: Path, name: str) -> None:

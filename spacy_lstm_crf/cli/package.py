@@ -32,9 +32,9 @@ def replace(
     ),
     model: str = typer.Argument(..., metavar="MODEL", help="A pipeline with an lstm_crf_ner."),
     output: Path = typer.Option(..., "--output", "-o", metavar="DIR", help="The folder to write."),
-    force: bool = typer.Option(False, "--force", "-F", help="Replace a pipeline that is in DIR."),
+    force: bool = typer.Option(False, "--force", "-F", help="Replace our earlier output."),
 ) -> None:
-    """Put a trained recogniser in the place of a pipeline's `ner`, and keep the rest."""
+    """Put a trained recogniser and its rules in the place of a pipeline's `ner`."""
     from .. import workflows
 
     with exit_on_bad_input():

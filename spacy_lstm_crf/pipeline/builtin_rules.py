@@ -28,8 +28,8 @@ _URL = (
 )
 _IPV4 = r"[0-9]{1,3}(?:\.[0-9]{1,3}){3}"
 _IP = (
-    rf"(?i)(?<!{_W}|\d\.)(?:{_IPV4}|(?:[0-9a-f]{{0,4}}:){{2,7}}(?:{_IPV4}|[0-9a-f]{{0,4}}))"
-    rf"(?!{_W}|\.\d)"
+    rf"(?i)(?<!{_W}|\d\.)(?=[:a-f]{{0,38}}+[0-9])"  # With no digit, "Face::add" is likelier code.
+    rf"(?:{_IPV4}|(?:[0-9a-f]{{0,4}}:){{2,7}}(?:{_IPV4}|[0-9a-f]{{0,4}}))(?!{_W}|\.\d)"
 )
 _IBAN = rf"(?<!{_W})[A-Za-z]{{2}}[0-9]{{2}}(?:[\s-]?[A-Za-z0-9]){{11,30}}"
 _CARD = (
@@ -76,7 +76,7 @@ def _is_ip(text: str) -> bool:
         ipaddress.ip_address(text)
     except ValueError:
         return False
-    return any(map(str.isdigit, text))  # "::" and "Face::add" are more likely to be code.
+    return True
 
 
 def _is_iban(text: str) -> bool:

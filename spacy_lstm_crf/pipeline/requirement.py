@@ -17,4 +17,6 @@ def require_plugin(nlp: Language) -> None:
     lines = nlp.meta.get("requirements", ())
     others = [line for line in lines if not re.match(rf"{PLUGIN}(?![\w.-])", line)]
     extra = "[ja]" if nlp.lang == "ja" else ""
-    nlp.meta["requirements"] = [*others, f"{PLUGIN}{extra}>={__version__}"]
+    # A requirement with `>=` may not have a local version, such as the server wheel's "+server".
+    version = __version__.partition("+")[0]
+    nlp.meta["requirements"] = [*others, f"{PLUGIN}{extra}>={version}"]

@@ -17,7 +17,7 @@ from spacy.cli.package import package as write_package
 from spacy.language import Language
 
 from ..errors import InputError
-from ..files import protect_inputs, replacing
+from ..files import check_outputs, protect_inputs, replacing
 from ..pipeline import save_pipeline
 from ..pipeline.requirement import require_plugin
 from ..progress import Console
@@ -30,7 +30,7 @@ _BUILD = "import sys, setuptools.build_meta as backend; backend.build_wheel(sys.
 
 
 class Wheels(NamedTuple):
-    """What `package` wrote. `server_plugin` takes the place of `plugin` where nothing trains."""
+    """What `package` wrote. A server installs `server_plugin` in the place of `plugin`."""
 
     pipeline: Path
     plugin: Path
@@ -70,9 +70,11 @@ def package(
         console.say(f"Wrote {wheel} ({wheel.stat().st_size / 1e6:.1f} MB)")
     quote = subprocess.list2cmdline if os.name == "nt" else shlex.join
     pipeline, plugin, server_plugin = map(str, wheels)
+    module = source.name.partition("-")[0]
     console.say(f"Install with: pip install {quote([plugin, pipeline])}")
-    console.say(f"Or, without PyTorch: pip install {quote([server_plugin, pipeline])}")
-    console.say(f'Then, in Python: spacy.load("{source.name.partition("-")[0]}")')
+    console.say(f'Then, in Python: spacy.load("{module}")')
+    console.say(f"On a server, without PyTorch: pip install {quote([server_plugin, pipeline])}")
+    console.say(f"Then serve it with: spacy lstm-crf serve {module}")
     return wheels
 
 
@@ -145,6 +147,7 @@ def _build_wheel(source: Path, folder: Path) -> Path:
         if run.returncode:
             raise InputError(f"The wheel could not be built.\n{run.stderr[-2000:]}")
         (wheel,) = Path(dist).glob("*.whl")
+        check_outputs(folder, wheel.name)
         with replacing(folder / wheel.name) as partial:
             shutil.move(wheel, partial)
     return folder / wheel.name

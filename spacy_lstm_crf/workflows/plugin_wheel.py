@@ -1,34 +1,37 @@
 """The plugin's own wheel, put together again from the installed files, so it needs no clone."""
 
 import base64
+import email
 import hashlib
 import re
 import zipfile
 from importlib import metadata
 from pathlib import Path
 
-from ..files import replacing
+from ..files import check_outputs, replacing
 from ..pipeline.requirement import PLUGIN
 
 _PACKAGE = Path(__file__).parents[1]
 _SHIPPED = (".py", ".typed", ".jinja", ".css", ".js")
 _WHEEL = f"Wheel-Version: 1.0\nGenerator: {PLUGIN}\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
+# The server wheel keeps the full wheel's metadata too, so that both can be written from either.
+_FULL_METADATA = "METADATA.full"
 
 
 def write_plugin_wheel(folder: Path, *, for_server: bool = False) -> Path:
-    """Write the wheel in `folder`, and return it. One `for_server` does not require PyTorch."""
+    """Write the plugin's wheel in `folder`, and return its path.
+
+    for_server: Whether to require what `serve` needs, and not PyTorch. Its version gets "+server".
+    """
     installed = metadata.distribution(PLUGIN)
-    about = installed.read_text("METADATA") or installed.read_text("PKG-INFO") or ""
-    version = installed.version
-    if for_server:
-        version = f"{version.partition('+')[0]}+server"
-        about = re.sub(r"(?m)^Version: .*", f"Version: {version}", about, count=1)
-        about = re.sub(r"(?m)^Requires-Dist: torch\b.*\n", "", about)
-    name = f"{_PACKAGE.name}-{version}"
+    about = next(filter(None, map(installed.read_text, (_FULL_METADATA, "METADATA", "PKG-INFO"))))
     records = {"METADATA": about, "WHEEL": _WHEEL} | {
         record: installed.read_text(record)
         for record in ("entry_points.txt", "top_level.txt", "licenses/LICENSE")
     }
+    if for_server:
+        records |= {"METADATA": _for_server(about), _FULL_METADATA: about}
+    name = f"{_PACKAGE.name}-{email.message_from_string(records['METADATA'] or '')['Version']}"
     files = {
         path.relative_to(_PACKAGE.parent).as_posix(): path.read_bytes()
         for path in sorted(_PACKAGE.rglob("*"))
@@ -38,6 +41,7 @@ def write_plugin_wheel(folder: Path, *, for_server: bool = False) -> Path:
     lines = [f"{path},sha256={_checksum(data)},{len(data)}\n" for path, data in files.items()]
     files[listing] = "".join([*lines, f"{listing},,\n"]).encode()
     wheel = folder / f"{name}-py3-none-any.whl"
+    check_outputs(folder, wheel.name)
     with (
         replacing(wheel) as partial,
         zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED) as archive,
@@ -45,6 +49,13 @@ def write_plugin_wheel(folder: Path, *, for_server: bool = False) -> Path:
         for path, data in files.items():
             archive.writestr(path, data)
     return wheel
+
+
+def _for_server(about: str) -> str:
+    """The metadata `about` without PyTorch, and with the extra `serve` always installed."""
+    about = re.sub(r"(?m)^(Version: [^+\n]*).*", r"\1+server", about, count=1)
+    about = re.sub(r"(?m)^Requires-Dist: torch(?![\w.-])(?!.*extra ==).*\n", "", about)
+    return re.sub(r'(?m)^(Requires-Dist: .*); extra == "serve"$', r"\1\n\g<0>", about)
 
 
 def _checksum(data: bytes) -> str:

@@ -2,8 +2,9 @@
 
 import os
 import shutil
+import warnings
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 from spacy.language import Language
 
@@ -15,6 +16,7 @@ from ..pipeline.requirement import require_plugin
 from .loading import load_pipeline
 
 _RECOGNIZERS = ("ner", "beam_ner", "lstm_crf_ner")
+_RULE_FACTORIES = ("lstm_crf_rules", "entity_ruler", "future_entity_ruler", "span_ruler")
 
 
 def replace(
@@ -27,9 +29,9 @@ def replace(
     """Put the recogniser of `model` in the place of `pipeline`'s, and save the result.
 
     pipeline: A name or folder, such as "en_core_web_lg". With no `ner`, ours is added at its end.
-    model: A pipeline that `train` made.
+    model: A pipeline that `train` made. Its rules and its `entity_ruler` come along.
     output: The folder to write.
-    force: Whether to replace a pipeline that is in `output`.
+    force: Whether to replace a pipeline of ours that is in `output`. An input is never replaced.
 
     Returns the new pipeline. Raises `InputError` if the languages or the vectors differ.
     """
@@ -57,20 +59,63 @@ def _combine(pipeline: str | os.PathLike, model: str | os.PathLike) -> Language:
     if nlp.lang != source.lang:
         raise InputError(f"{pipeline} is for {nlp.lang!r}, but {model} is for {source.lang!r}.")
     _share_vectors(nlp, source, f"{pipeline} does not have the vectors of {model}")
-    for encoder, pipe in source.pipeline:
-        if ours[0] in getattr(pipe, "listening_components", ()):
-            source.replace_listeners(encoder, ours[0], ["model.tok2vec"])
+    encoders = [
+        name
+        for name, pipe in source.pipeline
+        if ours[0] in getattr(pipe, "listening_components", ())
+    ]
+    for encoder in encoders:
+        source.replace_listeners(encoder, ours[0], ["model.tok2vec"])
 
-    config = dict(source.config.interpolate()["components"][ours[0]])
-    factory = config.pop("factory")
+    factory, config = _factory_and_config(source, ours[0])
     old = [name for name in nlp.component_names if nlp.get_pipe_meta(name).factory in _RECOGNIZERS]
     name = old[0] if old and "ner" not in old else "ner"
     added = nlp.replace_pipe(name, factory, config=config) if old else None
     ner = cast(LSTMCRFRecognizer, added or nlp.add_pipe(factory, name=name, config=config))
     weights = cast(LSTMCRFRecognizer, source.get_pipe(ours[0])).to_bytes(exclude=["vocab"])
     ner.from_bytes(weights, exclude=["vocab"])
+    copied = _copy_rules(nlp, name, source, ours[0])
+    if left_out := set(source.pipe_names) - {*ours, *encoders, *copied, *nlp.pipe_names}:
+        warnings.warn(
+            f"Only the recogniser and the rules of {model} are copied. These components are left "
+            f"out: {', '.join(sorted(left_out))}.",
+            stacklevel=3,
+        )
     _rewrite_meta(nlp, source, name)
     return nlp
+
+
+def _factory_and_config(nlp: Language, name: str) -> tuple[str, dict[str, Any]]:
+    config = dict(nlp.config.interpolate()["components"][name])
+    return config.pop("factory"), config
+
+
+def _copy_rules(nlp: Language, ner: str, source: Language, source_ner: str) -> list[str]:
+    """Copy the rule components of `source`, each on its side of the recogniser.
+
+    `ner` and `source_ner` name the recogniser in the two. Returns the names of those copied.
+    """
+    copied, last = [], ner
+    for place, name in enumerate(source.pipe_names):
+        factory, config = _factory_and_config(source, name)
+        if factory not in _RULE_FACTORIES:
+            continue
+        copied.append(name)
+        rules = cast(Any, source.get_pipe(name)).to_bytes()
+        new_name = name
+        while new_name in nlp.component_names:
+            new_name += "_lstm_crf"
+        if name in nlp.pipe_names and cast(Any, nlp.get_pipe(name)).to_bytes() == rules:
+            continue
+        if place > source.pipe_names.index(source_ner):
+            where: dict[str, Any] = {"after": last}
+            last = new_name
+        elif factory == "lstm_crf_rules":
+            where = {"first": True}  # It splits tokens, which the other components should see.
+        else:
+            where = {"before": ner}
+        cast(Any, nlp.add_pipe(factory, new_name, config=config, **where)).from_bytes(rules)
+    return copied
 
 
 def _share_vectors(nlp: Language, source: Language, fault: str) -> None:

@@ -1,4 +1,7 @@
 import email
+import os
+import subprocess
+import sys
 import zipfile
 
 import numpy
@@ -10,6 +13,8 @@ from spacy.training import Example
 
 import spacy_lstm_crf
 from spacy_lstm_crf.errors import InputError
+from spacy_lstm_crf.pipeline import Rule, add_rules
+from spacy_lstm_crf.workflows.plugin_wheel import write_plugin_wheel
 
 from .. import toy
 from .data import TINY, pairs
@@ -99,3 +104,55 @@ def test_replace_refuses(model, tmp_path):
         with pytest.raises(InputError, match=cause):
             spacy_lstm_crf.replace(tmp_path / pipeline, tmp_path / source, tmp_path / output)
     assert not (tmp_path / "out").exists()
+
+
+def test_rules_and_rulers_survive_replace(model, tmp_path):
+    host = save_host(tmp_path / "host")
+    host.add_pipe("entity_ruler").add_patterns([{"label": "HOSTS", "pattern": "one"}])
+    host.to_disk(tmp_path / "host")
+    ours = spacy.load(model)
+    ours.add_pipe("entity_ruler", first=True).add_patterns([{"label": "BEFORE", "pattern": "two"}])
+    ours.add_pipe("span_ruler").add_patterns([{"label": "AFTER", "pattern": "three"}])
+    ours.add_pipe("merge_entities")
+    add_rules(ours, [Rule("MAIL", builtin="email")])
+    ours.to_disk(tmp_path / "ours")
+    with pytest.warns(UserWarning, match="left out: merge_entities"):
+        spacy_lstm_crf.replace(tmp_path / "host", tmp_path / "ours", tmp_path / "out")
+    nlp = spacy.load(tmp_path / "out")
+    before = ["lstm_crf_rules", "tagger", "entity_ruler_lstm_crf"]
+    assert nlp.pipe_names == [*before, "ner", "span_ruler", "sentencizer", "entity_ruler"]
+    doc = nlp("two three To:a@b.org")
+    assert {(0, 3, "BEFORE"), (13, 20, "MAIL")} <= set(toy.ents(doc)) and doc.spans["ruler"]
+
+
+@pytest.mark.slow
+def test_with_the_server_wheel_installed_package_writes_the_same_wheels(model, tmp_path):
+    nlp = spacy.load(model)
+    add_rules(nlp, [Rule("MAIL", builtin="email")])
+    nlp.to_disk(tmp_path / "model")
+    wheels = [write_plugin_wheel(tmp_path, for_server=flag) for flag in (False, True)]
+    with zipfile.ZipFile(wheels[1]) as archive:
+        archive.extractall(tmp_path / "site")
+    program = (
+        "import spacy_lstm_crf as plugin; assert plugin.__version__.endswith('+server'); "
+        "plugin.package('model', 'dist')"
+    )
+    said = subprocess.run(
+        [sys.executable, "-c", program],
+        cwd=tmp_path,
+        env=os.environ | {"PYTHONPATH": str(tmp_path / "site")},
+        stdout=subprocess.PIPE,
+        text=True,
+        check=True,
+    ).stdout.splitlines()
+    assert wheels[1].name in said[-2] and said[-1].endswith("spacy lstm-crf serve en_lstm_crf")
+    for wheel, folder in zip(wheels, ("dist", "dist/server"), strict=True):
+        assert read_metadata(tmp_path / folder / wheel.name).items() == read_metadata(wheel).items()
+    needs = read_metadata(wheels[1]).get_all("Requires-Dist")
+    assert any(line.startswith("fastapi") and "extra" not in line for line in needs)
+    (pipeline,) = (tmp_path / "dist").glob("en_lstm_crf*.whl")
+    assert read_metadata(pipeline).get_all("Requires-Dist") == [REQUIREMENT]
+    with zipfile.ZipFile(pipeline) as archive:
+        archive.extractall(tmp_path / "unpacked")
+    packaged = spacy.load(tmp_path / "unpacked" / "en_lstm_crf" / "en_lstm_crf-0.1.0")
+    assert (3, 10, "MAIL") in toy.ents(packaged("To:a@b.org"))
