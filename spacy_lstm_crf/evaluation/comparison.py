@@ -41,6 +41,23 @@ class Comparison:
         gold = set(self.gold)
         return [Outcome(entity.prob, entity in gold) for entity in self.predicted]
 
+    def uncovered_chars(self) -> dict[Entity, list[int]]:
+        """For each gold entity, the offsets of its characters that no prediction covers.
+
+        These are what redaction would leave of it. Labels and whitespace do not count.
+        """
+        is_covered = bytearray(len(self.text))
+        for entity in (*self.predicted, *self.unscored):
+            is_covered[entity.start : entity.end] = b"\1" * (entity.end - entity.start)
+        return {
+            entity: [
+                offset
+                for offset in range(entity.start, entity.end)
+                if not is_covered[offset] and not self.text[offset].isspace()
+            ]
+            for entity in self.gold
+        }
+
 
 def compare(gold: Doc, predicted: Doc, spans_key: str | None = None) -> Comparison:
     """Set side by side two docs that have one text, though perhaps not the same tokens.

@@ -33,8 +33,7 @@ def gather_figures(
 
     `n_folds` is the number of models that made them, in a cross-validation.
     """
-    labels = total_by(count_by(one.gold, one.predicted, attrgetter("label")) for one in comparisons)
-    overall = total(labels.values())
+    overall, labels = scores_by_label(comparisons)
     found = locate_mistakes(comparisons)
     located = sorted(found, key=lambda pair: pair[1].rank)
     kinds = Counter(mistake.kind for _, mistake in located)
@@ -45,14 +44,14 @@ def gather_figures(
             "unknown_tokens": sum(one.n_unknown_tokens for one in comparisons),
             "unscored_predictions": sum(len(one.unscored) for one in comparisons),
         },
-        "total": _scores(overall),
+        "total": overall,
         "interval": _interval(comparisons, n_folds),
-        "labels": {label: _scores(labels[label]) for label in sorted(labels)},
+        "labels": labels,
         "familiarity": None if train is None else _familiarity(comparisons, train),
         "nesting": _nesting(comparisons),
         "error_kinds": {kind: kinds[kind] for kind in KINDS},
         "confusion": _confusion(labels, (mistake for _, mistake in located)),
-        "probabilities": _probabilities(comparisons, overall.gold),
+        "probabilities": _probabilities(comparisons, overall["gold"]),
         "suspects": [
             {"document": place + 1, "start": one.start, "end": one.end}
             | {"note": describe(one, comparisons[place])}
@@ -60,6 +59,28 @@ def gather_figures(
         ],
         "errors": [_error(mistake, place + 1, comparisons[place]) for place, mistake in located],
     }
+
+
+def scores_by_label(comparisons: Sequence[Comparison]) -> tuple[Json, dict[str, Json]]:
+    """Return the scores over all labels, and those of each label.
+
+    Beside the scores by exact match, "coverage" is the share of the gold entities that have every
+    character inside some predicted entity, whatever its label and boundaries.
+    """
+    labels = total_by(count_by(one.gold, one.predicted, attrgetter("label")) for one in comparisons)
+    covered = Counter(
+        entity.label
+        for one in comparisons
+        for entity, chars in one.uncovered_chars().items()
+        if not chars
+    )
+
+    def row(counts: Counts, n_covered: int) -> Json:
+        coverage = n_covered / counts.gold if counts.gold else 0.0
+        return _scores(counts) | {"covered": n_covered, "coverage": coverage}
+
+    rows = {label: row(labels[label], covered[label]) for label in sorted(labels)}
+    return row(total(labels.values()), covered.total()), rows
 
 
 def _scores(counts: Counts) -> Json:
@@ -118,7 +139,7 @@ def _nesting(comparisons: Sequence[Comparison]) -> Json | None:
     """Scores for the entities that lie inside another, and for the rest, if any do."""
 
     def split(one: Comparison) -> dict[bool, Counts]:
-        # A right prediction is placed as its gold twin is.
+        # A right prediction is placed as the gold entity that it matches is.
         inner = _inner(one.gold) | (_inner(one.predicted) - set(one.gold))
         return count_by(one.gold, one.predicted, inner.__contains__)
 
@@ -137,10 +158,10 @@ def _inner(entities: Iterable[Entity]) -> set[Entity]:
     return inner
 
 
-def _confusion(labels: dict[str, Counts], mistakes: Iterable[Mistake]) -> Json:
+def _confusion(labels: dict[str, Json], mistakes: Iterable[Mistake]) -> Json:
     """Account for every gold and every predicted entity, once each."""
     names = sorted(labels)
-    same_span = {gold: dict.fromkeys(names, 0) | {gold: labels[gold].correct} for gold in names}
+    same_span = {gold: dict.fromkeys(names, 0) | {gold: labels[gold]["correct"]} for gold in names}
     gold = {name: {"wrong_boundary": 0, "missed": 0} for name in names}
     predicted = {name: {"wrong_boundary": 0, "spurious": 0} for name in names}
     for mistake in mistakes:

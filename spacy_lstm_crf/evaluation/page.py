@@ -33,7 +33,7 @@ def render_page(report: Json) -> str:
     templates = files("spacy_lstm_crf.evaluation") / "templates"
     script = (templates / "errors.js").read_text(encoding="utf-8")
     return environment.get_template("report.html.jinja").render(
-        {"training": None, "nesting": None, "suspects": []} | report,
+        {"training": None, "nesting": None, "recall": None, "suspects": []} | report,
         style=(templates / "report.css").read_text(encoding="utf-8"),
         script=script,
         script_hash=b64encode(sha256(script.encode()).digest()).decode(),
