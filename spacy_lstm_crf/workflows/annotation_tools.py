@@ -1,19 +1,35 @@
 """Texts with entities, in the forms that Prodigy, Label Studio and doccano import."""
 
-import json
+import bz2
+import gzip
+import lzma
+import re
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import ExitStack
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
 from ..annotation import SUGGESTION_FIELD, suggestion_mark
+from ..bulk.jsonl import to_json
+from ..corpus.formats.fields import SPAN_FIELDS, TEXT_FIELDS, plain
 from ..errors import InputError
 from ..evaluation.scores import Entity
-from ..files import replacing
+from ..files import check_not_input, replacing
 
 LABEL_STUDIO = "label-studio"
+
+_COMPRESSORS: dict[str, Any] = {".gz": gzip, ".bz2": bz2, ".xz": lzma}
+_OTHER_FORMATS = (".csv", ".tsv", ".parquet", ".xls", ".xlsx", ".xml", ".zip", ".zst", ".spacy")
+_NESTED_FIELD = "original_fields"
+# The names that mean something to one of the tools, or to the reader of their exports.
+_RESERVED_FIELDS = {
+    *TEXT_FIELDS,
+    *SPAN_FIELDS,
+    *("tokens", "words", "answer", "viewid", "inputhash", "taskhash", "config", "html", "image"),
+    *("options", "meta", "metadata", "annotationid", "check", SUGGESTION_FIELD, _NESTED_FIELD),
+}
 
 
 @dataclass(frozen=True)
@@ -25,6 +41,19 @@ class Suggestion:
     spans: list[Entity]
     note: str = ""  # what to check
     suspects: list[tuple[int, int]] = field(default_factory=list)  # where that is
+    fields: dict[str, Any] = field(default_factory=dict)  # the rest of its row, such as an id
+
+
+def _own_fields(one: Suggestion) -> dict[str, Any]:
+    """The row's other fields. Those that could be taken for annotation go one level down."""
+    nested = {
+        name: value
+        for name, value in one.fields.items()
+        if plain(name) in _RESERVED_FIELDS
+        or str(value).lstrip().startswith("[")  # a list, or a table's cell that holds one
+    }
+    rest = {name: value for name, value in one.fields.items() if name not in nested}
+    return rest | ({_NESTED_FIELD: nested} if nested else {})
 
 
 def _prodigy(one: Suggestion) -> dict[str, Any]:
@@ -32,8 +61,10 @@ def _prodigy(one: Suggestion) -> dict[str, Any]:
     firsts, lasts = ({token[edge]: i for i, token in enumerate(one.tokens)} for edge in (0, 1))
     following = [start for start, _ in one.tokens[1:]] + [len(text)]
     overlap = any(before.end > after.start for before, after in zip(spans, spans[1:], strict=False))
+    meta = one.fields.get("meta")
     return {
         "text": text,
+        **_own_fields(one),
         "tokens": [
             {"text": text[start:end], "start": start, "end": end, "id": i, "ws": end < following[i]}
             for i, (start, end) in enumerate(one.tokens)
@@ -44,7 +75,7 @@ def _prodigy(one: Suggestion) -> dict[str, Any]:
             | _score(span.prob)
             for span in spans
         ],
-        "meta": {"check": one.note} if one.note else {},
+        "meta": (meta if isinstance(meta, dict) else {}) | _check(one),
         # By this our reader knows a Prodigy task, which is no annotation until it has an answer.
         "_view_id": "spans_manual" if overlap else "ner_manual",
     }
@@ -64,7 +95,7 @@ def _label_studio(one: Suggestion) -> dict[str, Any]:
     ]
     least = min((span.prob for span in one.spans if span.prob is not None), default=0.0)
     return {
-        "data": {"text": one.text} | ({"check": one.note} if one.note else {}),
+        "data": {"text": one.text} | _own_fields(one) | _check(one),
         "predictions": [{"model_version": "spacy-lstm-crf", **_score(least), "result": result}],
     }
 
@@ -76,7 +107,11 @@ def _doccano(one: Suggestion) -> dict[str, Any]:
     spans = [(in_utf16(span.start), in_utf16(span.end), span.label) for span in one.spans]
     # doccano keeps other fields as a text's metadata, and exports them again.
     task = {"text": one.text, "label": spans, SUGGESTION_FIELD: suggestion_mark(spans)}
-    return task | ({"check": one.note} if one.note else {})
+    return task | _own_fields(one) | _check(one)
+
+
+def _check(one: Suggestion) -> dict[str, str]:
+    return {"check": one.note} if one.note else {}
 
 
 def _place(text: str, span: Entity) -> dict[str, Any]:
@@ -94,29 +129,56 @@ TOOLS: dict[str, Callable[[Suggestion], dict[str, Any]]] = {
 }
 
 
-def paths_for(tool: str, path: Path) -> list[Path]:
-    """The files that `write_tasks` writes. Refuses a wrong tool or name."""
+def check_destination(tool: str, path: Path | None) -> None:
+    """Raise `InputError` for an unknown tool, or for a path that cannot hold its tasks."""
     if tool not in TOOLS:
         raise InputError(f"The format is {tool!r}. Give one of: {', '.join(TOOLS)}.")
-    if path.is_dir() or path.name == "-" or path.suffix.lower() == ".xml":
+    if path is None:
+        return
+    if path.is_dir() or path.name == "-" or _uncompressed(path).suffix.lower() in _OTHER_FORMATS:
         raise InputError(f"{path} cannot hold the tasks. Name a .json or .jsonl file.")
-    return [path, path.with_suffix(".xml")] if tool == LABEL_STUDIO else [path]
+    check_not_input(path)
 
 
-def write_tasks(
-    suggestions: Iterable[Suggestion], tool: str, path: Path, labels: Sequence[str]
-) -> None:
-    """Write the tasks for `tool` to `path` and, for Label Studio, its config beside them."""
-    lines = [json.dumps(TOOLS[tool](one), ensure_ascii=False) for one in suggestions]
-    contents = ["".join(f"{line}\n" for line in lines)]
-    if tool == LABEL_STUDIO:
-        contents = ["[\n" + ",\n".join(lines) + "\n]\n", _labelling_config(labels)]
-    with ExitStack() as stack:
-        for each, content in zip(paths_for(tool, path), contents, strict=True):
-            # Readers that split lines as Unicode does would cut a record at these.
-            for mark in "\x85\u2028\u2029" * (each == path):
-                content = content.replace(mark, f"\\u{ord(mark):04x}")
-            stack.enter_context(replacing(each)).write_bytes(content.encode())
+def _uncompressed(path: Path) -> Path:
+    return path.with_suffix("") if path.suffix.lower() in _COMPRESSORS else path
+
+
+def write_tasks(suggestions: Iterable[Suggestion], tool: str, path: Path) -> None:
+    """Write the tasks for `tool` to `path`, compressed if its name ends in .gz, .bz2 or .xz."""
+    lines = [to_json(TOOLS[tool](one)) for one in suggestions]
+    text = "[\n" + ",\n".join(lines) + "\n]\n"
+    if tool != LABEL_STUDIO:
+        text = "".join(f"{line}\n" for line in lines)
+    # Readers that split lines as Unicode does would cut a record at these.
+    text = re.sub("[\x85\u2028\u2029]", lambda mark: f"\\u{ord(mark[0]):04x}", text)
+    data = text.encode(errors="backslashreplace")
+    if compressor := _COMPRESSORS.get(path.suffix.lower()):
+        data = compressor.compress(data)
+    with replacing(path) as partial:
+        partial.write_bytes(data)
+
+
+def write_labelling_config(tasks: Path, labels: Sequence[str]) -> str:
+    """Write Label Studio's config beside the file `tasks`, and return what to tell the user.
+
+    A file that is there already is never replaced, as the user may have edited it.
+    """
+    path = _uncompressed(tasks).with_suffix(".xml")
+    advice = f"Give the Label Studio project the labelling config in {path}"
+    if not path.exists():
+        with replacing(path) as partial:
+            partial.write_bytes(_labelling_config(labels).encode())
+        return advice
+    known = set()
+    with suppress(ElementTree.ParseError, OSError):
+        known = {label.get("value") for label in ElementTree.parse(path).iter("Label")}
+    if missing := [label for label in labels if label not in known]:
+        return (
+            f"{path} exists, and is left as it is. It lacks the labels {', '.join(missing)}: add "
+            "them, or delete it and run this again."
+        )
+    return advice
 
 
 def _labelling_config(labels: Sequence[str]) -> str:

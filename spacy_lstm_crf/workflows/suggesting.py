@@ -1,8 +1,11 @@
 """`suggest`: the texts most worth labelling, or the annotations most worth checking."""
 
+import json
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from itertools import tee
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -17,25 +20,40 @@ from ..corpus.split import deal_folds
 from ..errors import InputError
 from ..evaluation.comparison import predictions_of
 from ..evaluation.mistakes import describe, find_suspects, locate_mistakes
-from ..files import check_not_input, protect_inputs
+from ..files import is_ours, is_stream, protect_inputs
 from ..nn import require_torch
-from ..pipeline import spans_key_of
+from ..pipeline import RuleMatcher, spans_key_of
 from ..progress import Console
 from ..sources import read_texts
-from ..sources.messages import count
+from ..sources.inputs import InputOptions, find_sources, read_chunks
+from ..sources.messages import FileError, count
+from ..sources.rows import parse_rows
+from ..teaching.passages import cut_passages
+from ..teaching.store import text_key
 from .alone import CROSS_VALIDATE_BELOW, N_FOLDS, fold_tasks
-from .annotation_tools import Suggestion, paths_for, write_tasks
+from .annotation_tools import (
+    LABEL_STUDIO,
+    Suggestion,
+    check_destination,
+    write_labelling_config,
+    write_tasks,
+)
 from .data import Data, is_path, read_labelled
 from .lesson import Texts, each_text
 from .loading import load_pipeline
 from .recipe import Recipe
 from .scoring import calibrate_on, compare_on
-from .selection import Doubted, choose, find_doubts, find_pipe
+from .selection import Candidate, choose, find_doubts, find_pipe
 from .trainer import Trainer, count_tokens
 
-# With much data, a model of half of it is good enough, and far sooner trained.
+# With much data, a model trained on half of it is good enough, and takes far less time.
 _FOLDS_FOR_MUCH_DATA = 2
 _MISTAKES_SHOWN = 10
+# `train` writes it beside the model: how far its sources of labels disagree on each passage.
+_DISAGREEMENT_FILE = "sources.jsonl"
+
+# A text, and the other fields of its row.
+Row = tuple[str, dict[str, Any]]
 
 
 def suggest(
@@ -55,7 +73,8 @@ def suggest(
 ) -> list[Suggestion]:
     """Choose what to label or check next, as `spacy lstm-crf suggest` does.
 
-    model: A pipeline that has one of our components, or its name or folder.
+    model: A pipeline that has one of our components, or its name or folder. If `train` left a
+        `sources.jsonl` beside it, the texts on which its sources disagree come first.
     texts: Raw text as a path, strings or `Doc`s. With `mistakes`, labelled data as for `train`.
     output, format: The file to write, if any, for "prodigy", "label-studio" or "doccano".
     n: How many texts to choose or, with `mistakes`, how many annotations.
@@ -75,13 +94,13 @@ def suggest(
         raise InputError("--n and --cores must be at least 1.")
     if overrides and not mistakes:
         raise InputError(f"--{min(overrides)} is for training, which only --mistakes does.")
-    paths = paths_for(format, Path("tasks" if output is None else output).expanduser())
+    path = None if output is None else Path(output).expanduser()
     source: Any = texts
     with protect_inputs(model, texts, *excluded):
-        for path in paths if output is not None else ():
-            check_not_input(path)
+        check_destination(format, path)
     nlp = model if isinstance(model, Language) else load_pipeline(model)
     labels = set(find_pipe(nlp).labels)
+    labels.update(*(pipe.labels for _, pipe in nlp.pipeline if isinstance(pipe, RuleMatcher)))
     known = _read_excluded(excluded, nlp, options, text_field)
     if mistakes:
         with TemporaryDirectory() as scratch:
@@ -89,22 +108,64 @@ def suggest(
             cores = cores or joblib.cpu_count(only_physical_cores=True)
             trainer = Trainer(recipe, nlp.vocab, Path(scratch), cores, -1, console)
             found = _likely_mistakes(source, nlp, options, trainer, n, known)
+        found = _with_fields(found, source, text_field, options.encoding)
     else:
-        each = each_text(source, text_field=text_field, encoding=options.encoding)
-        found = _worth_labelling(each, nlp, n, known, console)
-    if output is not None:
-        labels |= {span.label for one in found for span in one.spans}
-        write_tasks(found, format, paths[0], sorted(labels))
-        console.say(f"Wrote {count(len(found), 'text')} to {paths[0]}")
-        for config in paths[1:]:
-            console.say(f"Give the Label Studio project the labelling config in {config}")
+        rows = _read_rows(source, text_field, options.encoding)
+        found = _worth_labelling(rows, nlp, n, known, console)
+    if path is not None:
+        write_tasks(found, format, path)
+        console.say(f"Wrote {count(len(found), 'text')} to {path}")
+        if format == LABEL_STUDIO:
+            labels |= {span.label for one in found for span in one.spans}
+            console.say(write_labelling_config(path, sorted(labels)))
     return found
+
+
+def _read_rows(source: Any, text_field: str | None, encoding: str | None) -> Iterator[Row]:
+    """Each text that is not blank, with the other fields of its row if it comes from a file."""
+    if not is_path(source):
+        yield from ((text, {}) for text in each_text(source, text_field=None) if text.strip())
+        return
+    options = InputOptions(text_field, None, encoding)
+    for row in parse_rows(read_chunks(find_sources(Path(source).expanduser(), options)[0])):
+        if row.error or not isinstance(row.text, str | None):
+            raise InputError(row.error or f"{row.file}:{row.line}: the text is not a string")
+        if row.text and row.text.strip():
+            fields, data = row.fields, row.fields.get("data")
+            if isinstance(data, dict) and row.text in data.values():  # a Label Studio task
+                fields = data
+            yield row.text, {name: value for name, value in fields.items() if value != row.text}
+
+
+def _with_fields(
+    found: list[Suggestion], source: Any, text_field: str | None, encoding: str | None
+) -> list[Suggestion]:
+    """Add the other fields of each text's row, if the labelled data is a file of rows."""
+    wanted, fields = {one.text for one in found}, {}
+    if is_path(source) and str(source) != "-" and not is_stream(Path(source)):
+        with suppress(InputError):
+            rows = _read_rows(source, text_field, encoding)
+            fields = {text: own for text, own in rows if text in wanted}
+    return [replace(one, fields=fields.get(one.text, {})) for one in found]
+
+
+def _read_disagreement(path: Path) -> dict[str, float]:
+    """For each passage's `text_key`, how far the sources disagree. Empty with no such file."""
+    if not path.is_file() or not is_ours(path):
+        return {}
+    try:
+        rows = map(json.loads, filter(bytes.strip, path.read_bytes().splitlines()))
+        return {row["key"]: float(row["disagreement"]) for row in rows}
+    except (ValueError, LookupError, TypeError) as error:
+        raise FileError(
+            path, None, f"it is damaged ({error}). Delete it, or train again."
+        ) from None
 
 
 def _read_excluded(
     paths: Sequence[Path], nlp: Language, options: ReadOptions, text_field: str | None
 ) -> NearDuplicates:
-    """Each is read both ways, as an export also has texts that nobody has labelled yet."""
+    """Read each path as annotation and as raw text, since an export has unlabelled texts too."""
     known = NearDuplicates()
     for path in paths:
         texts, errors = [], []
@@ -128,27 +189,44 @@ def _read_excluded(
 
 
 def _worth_labelling(
-    texts: Iterable[str], nlp: Language, n: int, excluded: NearDuplicates, console: Console
+    rows: Iterable[Row], nlp: Language, n: int, excluded: NearDuplicates, console: Console
 ) -> list[Suggestion]:
+    beside = nlp.path and Path(os.path.abspath(nlp.path)).with_name(_DISAGREEMENT_FILE)
+    by_passage = _read_disagreement(beside) if beside else {}
     n_read = n_refused = 0
 
-    def usable() -> Iterator[Doubted]:
+    def candidates() -> Iterator[Candidate]:
         nonlocal n_read, n_refused
-        for one in console.counted(find_doubts(nlp, filter(str.strip, texts)), "text"):
+        ahead, behind = tee(rows)
+        scored = console.counted(find_doubts(nlp, (text for text, _ in ahead)), "text")
+        for one, (text, fields) in zip(scored, behind, strict=True):
             n_read += 1
-            n_refused += one is None
-            yield from filter(None, [one])
+            if one is None:
+                n_refused += 1
+                continue
+            keys = map(text_key, cut_passages([text])) if by_passage else ()
+            disagreement = max((by_passage.get(key, 0.0) for key in keys), default=0.0)
+            yield replace(one, disagreement=disagreement, fields=fields)
 
-    chosen = choose(usable(), n, excluded)
+    chosen = choose(candidates(), n, excluded)
     if n_refused:
         console.say(f"Passed over, as the tokenizer cannot take them: {count(n_refused, 'text')}.")
     if not chosen:
         raise InputError(f"There is nothing to suggest: of {count(n_read, 'text')}, none is new.")
     why = ". The others are excluded, or nearly repeat these" * (len(chosen) < min(n, n_read))
     console.say(f"Chose {len(chosen):,} of {count(n_read, 'text')}{why}.")
+    if by_passage:
+        n_disputed = sum(one.disagreement > 0 for one in chosen)
+        console.say(
+            f"Texts on which the sources disagree, according to {beside}: {n_disputed:,}. They "
+            "come first, and then those that the model is least sure of."
+        )
+    docs, spans_key = nlp.pipe(one.text for one in chosen), spans_key_of(nlp)
     return [
-        Suggestion(doc.text, _token_offsets(doc), sorted(predictions_of(doc, spans_key_of(nlp))))
-        for doc in nlp.pipe(one.text for one in chosen)
+        Suggestion(
+            doc.text, _token_offsets(doc), sorted(predictions_of(doc, spans_key)), fields=one.fields
+        )
+        for one, doc in zip(chosen, docs, strict=True)
     ]
 
 

@@ -4,7 +4,7 @@ import random
 import pytest
 
 from spacy_lstm_crf.corpus.repeats import NearDuplicates
-from spacy_lstm_crf.workflows.selection import Doubted, choose, find_doubts
+from spacy_lstm_crf.workflows.selection import Candidate, choose, find_doubts
 
 from .. import toy
 
@@ -23,18 +23,18 @@ def test_doubt_comes_from_the_span_probabilities_and_the_length(unsure):
     pairs = unsure.get_pipe("lstm_crf_ner").span_probs(doc, min_prob=0.02)
     assert pairs and refused is None
     expected = sum(prob * (1 - prob) for _, prob in pairs) / (len(doc) + 8)
-    assert sum(one.doubts.values()) == pytest.approx(expected)
+    assert sum(one.uncertainty.values()) == pytest.approx(expected)
 
 
 def test_a_name_that_is_chosen_counts_for_less():
-    pool = [Doubted("a", {"Ann": 1.0}), Doubted("b", {"Ann": 0.9}), Doubted("c", {"Bo": 0.5})]
+    pool = [Candidate("a", {"Ann": 1.0}), Candidate("b", {"Ann": 0.9}), Candidate("c", {"Bo": 0.5})]
     assert chosen(pool, 3) == ["a", "c", "b"]
 
 
 def test_near_duplicates_and_excluded_texts_are_passed_over():
     start = "the quick brown fox jumps over the lazy"
     texts = [f"{start} dog", f"{start.upper()} cat!", "one two three four five six", "other words"]
-    pool = [Doubted(text, {text: 1 / (1 + place)}) for place, text in enumerate(texts)]
+    pool = [Candidate(text, {text: 1 / (1 + place)}) for place, text in enumerate(texts)]
     assert chosen(pool, 9, ["So: one two three four five six."]) == [texts[0], texts[3]]
 
 
@@ -44,10 +44,21 @@ def test_a_long_stream_gives_its_best_while_few_are_held():
 
     def stream():
         for place, worth in enumerate(worths):
-            yield Doubted("one flood of copies", {"copy": 1e6})
-            yield Doubted(f"t{worth}", {f"name{worth}": worth})
+            yield Candidate("one flood of copies", {"copy": 1e6})
+            yield Candidate(f"t{worth}", {f"name{worth}": worth})
             if place % 2000 == 1999:
-                held.append(sum(type(each) is Doubted for each in gc.get_objects()))
+                held.append(sum(type(each) is Candidate for each in gc.get_objects()))
 
     assert chosen(stream(), 4) == ["one flood of copies", "t4999", "t4998", "t4997"]
     assert max(held) < 300
+
+
+def test_disagreement_comes_first_and_is_varied_too():
+    pool = [
+        Candidate("unsure", {"Cy": 9.0}),
+        Candidate("a", {"Ann": 0.0}, disagreement=1.0),
+        Candidate("b", {"Ann": 0.1}, disagreement=0.9),
+        Candidate("c", {}, disagreement=0.5),
+    ]
+    filler = [Candidate(f"t{number}", {f"name{number}": 1.0}) for number in range(900)]
+    assert chosen([*filler, *pool], 4) == ["a", "c", "b", "unsure"]

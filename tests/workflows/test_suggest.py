@@ -1,3 +1,4 @@
+import gzip
 import json
 from xml.etree import ElementTree
 
@@ -8,6 +9,8 @@ import srsly
 import spacy_lstm_crf
 from spacy_lstm_crf.corpus import ReadOptions, read_corpus
 from spacy_lstm_crf.errors import InputError
+from spacy_lstm_crf.teaching.passages import cut_passages
+from spacy_lstm_crf.teaching.store import text_key
 
 from .. import toy
 from .data import TINY, flags, pairs, texts, write_jsonl
@@ -115,16 +118,64 @@ def test_wrong_annotations_come_first_in_the_tasks_and_the_report(command, train
     made[40][1].append((0, made[40][0].index(" "), "PER"))
     wrong = {made[place][0] for place in (7, 21, 40)}
     trained.to_disk(tmp_path / "model")
-    data, out = write_jsonl(tmp_path / "data.jsonl", made), tmp_path / "check.jsonl"
+    data, out = tmp_path / "data.jsonl", tmp_path / "check.jsonl"
+    rows = ({"id": id, "text": text, "label": spans} for id, (text, spans) in enumerate(made))
+    srsly.write_jsonl(data, rows)
     status, said = command(
         "suggest", tmp_path / "model", data, out, "--mistakes", "-n", 3, *flags()
     )
     assert status == 0 and "Labelled nothing, but the model has" in said
     found = {task["text"]: task for task in srsly.read_jsonl(out)}
-    assert set(found) == wrong
+    assert set(found) == wrong and found[made[7][0]]["id"] == 7
     assert len(found[made[7][0]]["spans"]) == 1 and "LOC" in found[made[7][0]]["meta"]["check"]
 
     result = spacy_lstm_crf.train(data, tmp_path / "out", overrides=TINY, curve=False, quiet=True)
     notes = {task["meta"]["check"] for task in found.values()}
     assert {suspect["note"] for suspect in result.report["suspects"][:3]} == notes
     assert "Annotations to check" in (tmp_path / "out" / "report" / "report.html").read_text()
+
+
+@pytest.mark.parametrize("tool", ["prodigy", "label-studio", "doccano"])
+def test_other_fields_are_kept_and_never_taken_for_annotation(trained, tmp_path, tool):
+    plain = {"id": "T-7", "customer": {"from": "web"}}
+    clashing = {"answer": "accept", "label": "urgent", "pii": [[0, 1, "X"]], "tags": ["O"] * 8}
+    clashing["meta"] = {"a": 1}
+    rows = [{"body": "!" * 3000, "id": "refused"}, {"body": TEXT} | plain | clashing]
+    srsly.write_jsonl(tmp_path / "raw.jsonl", rows)
+    out = tmp_path / "out.json"
+    options = {"format": tool, "text_field": "body", "quiet": True}
+    spacy_lstm_crf.suggest(trained, tmp_path / "raw.jsonl", out, **options)
+    task = json.loads(out.read_text("utf-8"))
+    task = task[0]["data"] if tool == "label-studio" else task
+    assert (plain | {"text": TEXT, "original_fields": clashing}).items() <= task.items()
+    with pytest.raises(InputError, match="no annotated text"):
+        read_corpus(out, NLP)
+
+
+def test_the_outputs_name_is_true_of_its_content(trained, tmp_path):
+    spacy_lstm_crf.suggest(trained, [TEXT], tmp_path / "next.jsonl.gz", quiet=True)
+    assert json.loads(gzip.decompress((tmp_path / "next.jsonl.gz").read_bytes()))["text"] == TEXT
+    for name in ("next.xlsx", "next.CSV", "next.csv.gz", "next.spacy"):
+        with pytest.raises(InputError, match="cannot hold the tasks"):
+            spacy_lstm_crf.suggest(trained, [TEXT], tmp_path / name, quiet=True)
+
+
+def test_an_edited_labelling_config_is_kept(trained, tmp_path, capsys):
+    edited = '<View><Labels><Label value="PERSON" hotkey="p"/></Labels></View>'
+    (tmp_path / "next.xml").write_text(edited)
+    spacy_lstm_crf.suggest(trained, [TEXT], tmp_path / "next.json", format="label-studio")
+    assert (tmp_path / "next.xml").read_text() == edited
+    assert "lacks the labels GEO-POL:" in " ".join(capsys.readouterr().out.split())
+
+
+def test_texts_on_which_the_sources_disagree_come_first(trained, tmp_path, capsys):
+    trained.to_disk(tmp_path / "model-best")
+    raw = [*texts(20), "Nothing much happened. " * 200 + "\n\nThe end."]
+    usual = [one.text for one in spacy_lstm_crf.suggest(trained, raw, n=21, quiet=True)]
+    disputed = next(text for text in usual[::-1] if text != raw[-1])
+    passages = {disputed: 0.2, list(cut_passages(raw))[-1]: 0.9}
+    rows = [{"key": text_key(text), "disagreement": value} for text, value in passages.items()]
+    srsly.write_jsonl(tmp_path / "sources.jsonl", rows)
+    found = spacy_lstm_crf.suggest(tmp_path / "model-best", raw, n=5)
+    assert [one.text for one in found[:2]] == [raw[-1], disputed] and len(found) == 5
+    assert "sources.jsonl: 2." in " ".join(capsys.readouterr().out.split())
