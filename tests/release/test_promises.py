@@ -1,113 +1,134 @@
-"""What a release promised: its public names, and that its saved pipelines load."""
+"""What the releases promised: their public names keep working, and what they saved still loads.
 
-import inspect
+`pin.py` wrote the fixtures of a0d1269. The pipelines named format-1 were saved by f629217.
+"""
+
 import json
-from importlib import import_module
-from importlib.metadata import distribution
+import shutil
 from pathlib import Path
 
 import pytest
 import spacy
 import srsly
-import typer
+from spacy.cli.train import train
+from spacy.tokens import DocBin
 
-import spacy_lstm_crf
-from spacy_lstm_crf.cli import app
+from spacy_lstm_crf.corpus import read_corpus
+from spacy_lstm_crf.kernels import tile
 
 from .. import toy
+from .surface import ANY_KEYWORDS, surface
 
 HERE = Path(__file__).parent
-PUBLIC = {
-    "pipeline": ["LSTMCRFRecognizer", "LSTMCRFSpanRecognizer"],
-    "training": ["calibrate"],
-    "corpus": ["read_corpus", "ReadOptions", "split_docs", "write_docs", "blank_pipeline"],
-    "bulk": ["BatchTagger"],
-}
-METHODS = [
-    "span_probs",
-    "nbest",
-    "add_label",
-    "add_terms",
-    "check_vectors",
-    "initialize",
-    "update",
-    "get_loss",
-    "predict",
-    "set_annotations",
-]
+RUN = HERE / "runs" / "a0d1269"
+# The results were recorded with AVX2 and no VNNI. Other processors round to 8 bits differently.
+ROUNDS_AS_RECORDED = tile.HAS_INTEGER_PRODUCTS and not tile.HAS_VNNI
 
 
-def arguments(function):
-    """Each argument's place, unless it is keyword-only, and its default."""
-    described = {}
-    for place, (name, parameter) in enumerate(inspect.signature(function).parameters.items()):
-        default = parameter.default
-        is_plain = default is None or isinstance(default, str | int | float)
-        described[name] = [
-            None if parameter.kind == parameter.KEYWORD_ONLY else place,
-            default if is_plain else "required" if default is parameter.empty else "optional",
-        ]
-    return described
+def broken_promises(released, current):
+    """The released entries that changed or vanished, and new arguments that callers must give."""
+    changed = [
+        f"{key}: was {value}, is {current.get(key, 'gone')}"
+        for key, value in released.items()
+        if current.get(key, "gone") not in (value, ANY_KEYWORDS)
+    ]
+    newly_required = [
+        f"{key}: is new and required"
+        for key, value in current.items()
+        if key not in released and key.rpartition(" ")[0] in released and is_required(key, value)
+    ]
+    return changed + newly_required
 
 
-def surface():
-    found = {}
-    for entry in distribution("spacy-lstm-crf").entry_points:
-        if entry.group != "spacy_cli":
-            found[f"{entry.group}:{entry.name}"] = arguments(entry.load())
-    for module, names in PUBLIC.items():
-        for name in names:
-            found[f"{module}.{name}"] = arguments(
-                getattr(import_module(f"spacy_lstm_crf.{module}"), name)
-            )
-    found |= {name: arguments(getattr(spacy_lstm_crf, name)) for name in spacy_lstm_crf.__all__}
-    nlp = spacy.blank("en")
-    ner = nlp.add_pipe("lstm_crf_ner")
-    found |= {f"ner.{name}": arguments(getattr(ner, name)) for name in METHODS}
-    found["default config"] = spacy.util.dict_to_dot(nlp.get_pipe_config("lstm_crf_ner"))
-    spans = nlp.add_pipe("lstm_crf_spans")
-    found |= {
-        f"spans.{name}": arguments(getattr(spans, name)) for name in METHODS if name != "nbest"
-    }
-    settings = spacy.util.dict_to_dot(nlp.get_pipe_config("lstm_crf_spans"))
-    found["default spans config"] = {k: v for k, v in settings.items() if "tok2vec." not in k}
-    for name, command in typer.main.get_command(app).commands.items():
-        found[f"spacy lstm-crf {name}"] = {
-            flag: option.required for option in command.params for flag in option.opts
-        }
-    return {
-        f"{owner} {key}": value for owner, keys in found.items() for key, value in keys.items()
-    } | dict.fromkeys(found, True)
+def is_required(key, value):
+    if key.startswith("spacy lstm-crf "):
+        is_flag = key.count(" ") == 3
+        return is_flag and value
+    return isinstance(value, list) and value[1:] == ["required"]
 
 
-def test_the_public_surface_is_as_listed():
-    assert surface() == json.loads((HERE / "surface.json").read_text())
+@pytest.mark.parametrize("file", sorted(HERE.glob("surface*.json")), ids=lambda path: path.name)
+def test_no_released_name_has_changed(file):
+    assert broken_promises(json.loads(file.read_text("utf-8")), surface()) == []
 
 
 @pytest.mark.parametrize(
-    "folder", sorted((HERE / "pipelines").iterdir()), ids=lambda path: path.name
+    "change, is_broken",
+    [
+        ({"f b": [1, None], "g": True, "g a": [0, "required"]}, False),
+        ({"spacy lstm-crf tag --new": False, "spacy lstm-crf tag --new default": True}, False),
+        ({"f a": [1, "required"]}, True),
+        ({"f b": [None, "required"]}, True),
+        ({"spacy lstm-crf tag --new": True}, True),
+        ({"spacy lstm-crf tag": "gone"}, True),
+    ],
 )
+def test_names_can_be_added_but_not_changed(change, is_broken):
+    released = {"f": True, "f a": [0, "required"], "spacy lstm-crf tag": True}
+    current = {key: value for key, value in (released | change).items() if value != "gone"}
+    assert bool(broken_promises(released, current)) == is_broken
+
+
+def assert_same(found, expected, nlp):
+    """Compare two lists of (text, label, probability)."""
+    if "use_int8 = true" in nlp.config.to_str() and not ROUNDS_AS_RECORDED:
+        for text, label, prob in expected:
+            assert prob < 0.6 or (text, label, pytest.approx(prob, abs=0.03)) in found
+    else:
+        assert found == [(*span, pytest.approx(prob, abs=5e-3)) for *span, prob in expected]
+
+
+def saved_with(name):
+    """The folder of each saved pipeline that has results in a file of this name."""
+    folders = sorted(path.parent for path in HERE.rglob(name))
+    return [pytest.param(path, id=path.relative_to(HERE).as_posix()) for path in folders]
+
+
+@pytest.mark.parametrize("folder", saved_with("expected.json"))
 def test_a_released_pipeline_gives_the_same_results(folder):
+    if folder.name == "teacher":
+        pytest.importorskip("transformers")
     nlp = spacy.load(folder)
     for text, expected in srsly.read_json(folder / "expected.json").items():
-        ents = nlp(text).ents
-        assert [[ent.text, ent.label_] for ent in ents] == [ent[:2] for ent in expected]
-        assert [ent._.ner_prob for ent in ents] == pytest.approx([e[2] for e in expected], abs=5e-3)
+        assert_same(
+            [(ent.text, ent.label_, ent._.ner_prob) for ent in nlp(text).ents], expected, nlp
+        )
 
 
-def test_a_released_pipeline_gives_the_same_nested_spans():
-    folder = HERE / "pipelines" / "format-2"
+@pytest.mark.parametrize("folder", saved_with("expected-spans.json"))
+def test_a_released_pipeline_gives_the_same_nested_spans(folder):
     nlp = spacy.load(folder)
     for text, expected in srsly.read_json(folder / "expected-spans.json").items():
         doc = nlp(text)
-        assert [[span.text, span.label_] for span in doc.spans["sc"]] == [e[:2] for e in expected]
-        scores = list(doc.spans["sc"].attrs["scores"])
-        assert scores == pytest.approx([e[2] for e in expected], abs=5e-3)
+        scored = zip(doc.spans["sc"], doc.spans["sc"].attrs["scores"], strict=True)
+        assert_same([(span.text, span.label_, float(prob)) for span, prob in scored], expected, nlp)
 
 
 def test_format_1_is_migrated_as_it_is_read(tmp_path):
     old = spacy.load(HERE / "pipelines" / "format-1-default")
     old.to_disk(tmp_path)
-    assert srsly.read_json(tmp_path / "lstm_crf_ner" / "cfg")["format_version"] == 2
+    assert srsly.read_json(tmp_path / "lstm_crf_ner" / "cfg")["format_version"] >= 2
     texts = list(srsly.read_json(HERE / "pipelines" / "format-1-default" / "expected.json"))
     assert toy.results(spacy.load(tmp_path).pipe(texts)) == toy.results(old.pipe(texts))
+
+
+def test_a_released_runs_teacher_labelled_text_is_read_whole():
+    nlp = spacy.blank("en")
+    (shard,) = (RUN / "out" / "taught").iterdir()
+    saved = list(DocBin().from_disk(shard).get_docs(nlp.vocab))
+    read = read_corpus(shard.parent, nlp).docs
+    assert {token.ent_iob_ for doc in saved for token in doc} >= {"B", "O", ""}
+    assert [doc.to_array(["ORTH", "ENT_IOB", "ENT_TYPE"]).tolist() for doc in read] == [
+        doc.to_array(["ORTH", "ENT_IOB", "ENT_TYPE"]).tolist() for doc in saved
+    ]
+
+
+def test_a_released_runs_config_trains_again_with_its_vectors_and_terms(tmp_path, monkeypatch):
+    shutil.copytree(RUN / "out", tmp_path / "out")
+    monkeypatch.chdir(tmp_path)
+    paths = {"paths.train": "out/taught", "paths.dev": "out/taught"}
+    train("out/config.cfg", "again", overrides=paths | {"training.max_steps": 2})
+    again, released = spacy.load("again/model-last"), spacy.load("out/model-best")
+    assert again.vocab.vectors.shape == released.vocab.vectors.shape != (0, 0)
+    assert again.config["components"] == released.config["components"]
+    assert again.config["components"]["lstm_crf_ner"]["model"]["use_terms"]
