@@ -1,6 +1,6 @@
 """The components `lstm_crf_ner` and `lstm_crf_spans`: Docs to constraints, and tags to spans."""
 
-from .base import CRFPipe
+from .base import CRFPipe, entity_labels
 from .factory import make_lstm_crf_ner, make_lstm_crf_spans
 from .recognizer import LSTMCRFRecognizer
 from .rules import Rule, RuleMatcher, add_rules, make_lstm_crf_rules
@@ -15,6 +15,7 @@ __all__ = [
     "RuleMatcher",
     "add_rules",
     "create_string_dropper",
+    "entity_labels",
     "make_lstm_crf_ner",
     "make_lstm_crf_rules",
     "make_lstm_crf_spans",

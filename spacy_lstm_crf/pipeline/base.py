@@ -311,6 +311,15 @@ def _survey(get_examples: Callable[[], Iterable[Example]], method: str) -> Itera
             return
 
 
+def entity_labels(nlp: Language) -> list[str]:
+    """The labels of all the pipeline's components that set entities or spans, in order."""
+    found: set[str] = set()
+    for name, labels in nlp.pipe_labels.items():
+        if {"doc.ents", "doc.spans"} & set(nlp.get_pipe_meta(name).assigns):
+            found.update(labels)
+    return sorted(found)
+
+
 def check_probability(name: str, value: float) -> float:
     """Return `value`, or raise InputError if the setting `name` is no probability."""
     if not 0 <= value <= 1:

@@ -1,1 +1,1 @@
-"""Serving a pipeline: the HTTP server and the Presidio adapter."""
+"""The HTTP server and the Presidio adapter. Each needs an extra, so neither is imported here."""

@@ -1,0 +1,175 @@
+"""The HTTP API around a `BatchTagger`. No text is ever logged, or quoted in a refusal."""
+
+import base64
+import hmac
+import json
+import logging
+from typing import Any, TypeVar
+
+from fastapi import FastAPI, HTTPException, Request, Response
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel, ValidationError
+from starlette.requests import ClientDisconnect
+
+from .. import __version__
+from ..bulk import BatchTagger
+from ..errors import InputError
+from ..files import digest
+from .batching import Batcher, QueueFullError, Rows
+from .label_studio import PredictRequest, SetupRequest, read_project
+from .schema import Refusal, TagRequest, TagResponse
+
+Body = TypeVar("Body", bound=BaseModel)
+
+# Of one request. A body of the largest size could otherwise ask for millions of rows.
+MAX_TEXTS = 10_000
+_WARM_UP_TEXT = "Ada Lovelace met Charles Babbage in London. They worked on the Analytical Engine."
+_REFUSALS = {
+    400: "The body is not JSON.",
+    401: "The token is missing or wrong.",
+    413: "The body is too large, or has too many texts.",
+    422: "A field or an option is wrong.",
+    503: "The queue is full.",
+}
+_logger = logging.getLogger("uvicorn.error")
+
+
+def create_app(
+    tagger: BatchTagger,
+    *,
+    token: str | None = None,
+    max_body_bytes: int = 5_000_000,
+    max_queue: int = 256,
+) -> FastAPI:
+    """Warm the tagger up, and return an ASGI app that serves it.
+
+    token: If given, every POST needs it, as a bearer token or as the password of basic
+        authentication.
+    max_body_bytes: A larger request gets status 413.
+    max_queue: With this many requests waiting or in progress, another gets status 503.
+    """
+    # Redaction runs every kernel that any request can need.
+    tagger([_WARM_UP_TEXT], redact="label")
+    batcher = Batcher(tagger, max_queue)
+    meta = tagger.meta
+    # Label Studio asks again for predictions only if this has changed.
+    model_version = f"{meta['lang']}_{meta['name']}-{meta['version']}-{digest(meta)[:8]}"
+    # FastAPI's interactive pages would load scripts from another host.
+    app = FastAPI(title="spacy-lstm-crf", version=__version__, docs_url=None, redoc_url=None)
+
+    async def read(request: Request, model: type[Body]) -> Body:
+        if token is not None and not _has_token(request.headers.get("authorization", ""), token):
+            raise HTTPException(401, _REFUSALS[401], {"WWW-Authenticate": "Bearer"})
+        return _parse(await _read_body(request, max_body_bytes), model)
+
+    async def tag_texts(texts: list[Any], **options: Any) -> Rows:
+        if len(texts) > MAX_TEXTS:
+            raise HTTPException(413, f"There are over {MAX_TEXTS:,} texts. Send fewer at once.")
+        try:
+            return await batcher.tag(texts, **options)
+        except QueueFullError:
+            raise HTTPException(503, _REFUSALS[503], {"Retry-After": "1"}) from None
+        except InputError:
+            raise
+        except Exception as error:
+            # The message may quote a text, perhaps one from another request in the batch.
+            detail = f"The pipeline failed with {type(error.__cause__ or error).__name__}."
+            _logger.error(detail)
+            raise HTTPException(500, detail) from None
+
+    @app.exception_handler(InputError)
+    async def refuse(request: Request, error: InputError) -> Response:
+        return _json({"detail": str(error)}, 422)
+
+    # The routes read their own bodies. FastAPI would read one whole, before checking the token.
+    request_schema = {"application/json": {"schema": TagRequest.model_json_schema()}}
+
+    @app.post(
+        "/tag",
+        response_model=TagResponse,
+        responses={code: {"model": Refusal, "description": why} for code, why in _REFUSALS.items()},
+        openapi_extra={"requestBody": {"required": True, "content": request_schema}},
+    )
+    async def tag(request: Request) -> Response:
+        """Find the entities in each text, or redact them."""
+        body = await read(request, TagRequest)
+        return _json({"results": await tag_texts(**dict(body))})
+
+    @app.get("/health")
+    async def health() -> dict[str, Any]:
+        """Answers once the pipeline is loaded and warm."""
+        return {"status": "UP", "model_version": model_version, "labels": tagger.labels}
+
+    @app.post("/setup", include_in_schema=False)
+    async def setup(request: Request) -> Response:
+        body = await read(request, SetupRequest)
+        try:
+            read_project(body.label_config, tagger.labels)
+        except InputError as error:
+            _logger.error(error)  # Label Studio shows its user the status code, and no more.
+            raise
+        return _json({"model_version": model_version})
+
+    @app.post("/predict", include_in_schema=False)
+    async def predict(request: Request) -> Response:
+        body = await read(request, PredictRequest)
+        project = read_project(body.label_config, tagger.labels)
+        rows = await tag_texts([project.text_of(task) for task in body.tasks])
+        return _json({"results": [project.prediction(row, model_version) for row in rows]})
+
+    @app.post("/webhook", include_in_schema=False)
+    async def webhook() -> Response:
+        """Label Studio reports each annotation here, for backends that train. This one does not."""
+        return _json({})
+
+    return app
+
+
+def _has_token(authorization: str, token: str) -> bool:
+    scheme, _, credentials = authorization.partition(" ")
+    given = credentials.strip().encode("latin-1")  # as the header was decoded
+    if scheme.lower() == "basic":  # which is all that Label Studio can send
+        try:
+            given = base64.b64decode(given).partition(b":")[2]
+        except ValueError:
+            return False
+    return hmac.compare_digest(given, token.encode())
+
+
+async def _read_body(request: Request, max_bytes: int) -> bytearray:
+    body = bytearray()
+    is_too_large = int(request.headers.get("content-length", 0)) > max_bytes
+    try:
+        if not is_too_large:
+            async for chunk in request.stream():
+                body += chunk
+                if is_too_large := len(body) > max_bytes:
+                    break
+    except ClientDisconnect:
+        raise HTTPException(400, "The body is incomplete.") from None
+    if is_too_large:
+        raise HTTPException(413, f"The body is over {max_bytes:,} bytes. Send fewer texts at once.")
+    return body
+
+
+def _parse(body: bytearray, model: type[Body]) -> Body:
+    try:
+        # Pydantic's own parser would refuse the whole body for one text's lone surrogate.
+        value = json.loads(body)
+    except json.JSONDecodeError as error:
+        raise HTTPException(400, f"The body is not JSON: {error}.") from None
+    except (ValueError, RecursionError):
+        detail = "The body is not in UTF-8, is nested too deeply, or has a huge number."
+        raise HTTPException(400, detail) from None
+    try:
+        return model.model_validate(value)
+    except ValidationError as error:
+        problem = error.errors(include_input=False)[0]
+        field = str(problem["loc"][0])[:40] if problem["loc"] else "the body"
+        fields = ", ".join(each.alias or name for name, each in model.model_fields.items())
+        raise InputError(f"{field}: {problem['msg']}. The fields are {fields}.") from None
+
+
+def _json(content: dict[str, Any], status: int = 200) -> Response:
+    # Escaping all that is not ASCII also copes with a lone surrogate in a quoted option.
+    return Response(json.dumps(content), status, media_type=JSONResponse.media_type)

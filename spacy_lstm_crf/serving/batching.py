@@ -1,0 +1,100 @@
+"""Gathering the texts of concurrent requests into batches for one `BatchTagger`."""
+
+import asyncio
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any, NamedTuple
+
+from ..bulk import BatchTagger
+
+# A batch of this size takes about a tenth of a second, and a larger one is no more efficient.
+BATCH_CHARS = 64_000
+_CHARS_OF_OVERHEAD = 50  # what a text costs beyond its characters
+
+Rows = list[dict[str, Any]]
+
+
+class QueueFullError(Exception):
+    """Too many requests are waiting."""
+
+
+class _Job(NamedTuple):
+    texts: list[Any]
+    size: int
+    options: dict[str, Any]
+    rows: "asyncio.Future[Rows]"
+
+
+class Batcher:
+    """Tags in a thread of its own, so that the event loop stays free to answer other requests.
+
+    No request waits for others to arrive. A batch is whatever came in while the last one ran.
+
+    max_queue: How many requests may be waiting or in progress at once.
+    """
+
+    def __init__(self, tagger: BatchTagger, max_queue: int) -> None:
+        self._tagger = tagger
+        self._free_places = max_queue
+        self._waiting: list[_Job] = []
+        self._worker: asyncio.Task | None = None
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix="tagger")
+
+    async def tag(self, texts: list[Any], **options: Any) -> Rows:
+        """Return what the tagger gives for these arguments, or raise `QueueFullError`."""
+        self._tagger([], **options)  # Wrong options raise `InputError` here, and not in a batch.
+        if not self._free_places:
+            raise QueueFullError
+        self._free_places -= 1
+        try:
+            rows: Rows = []
+            # A large request queues one part at a time, so that small ones can get in between.
+            for part, size in _split(texts):
+                job = _Job(part, size, options, asyncio.get_running_loop().create_future())
+                self._waiting.append(job)
+                if self._worker is None or self._worker.done():
+                    self._worker = asyncio.create_task(self._work())
+                rows += await job.rows
+            return rows
+        finally:
+            self._free_places += 1
+
+    async def _work(self) -> None:
+        while self._waiting:
+            batch = self._take_batch()
+            texts = [text for job in batch for text in job.texts]
+            call = partial(self._tagger, texts, **batch[0].options)
+            try:
+                rows = iter(await asyncio.get_running_loop().run_in_executor(self._thread, call))
+            except Exception as error:
+                for job in batch:
+                    if not job.rows.cancelled():
+                        job.rows.set_exception(error)
+                continue
+            for job in batch:
+                own = [next(rows) for _ in job.texts]
+                if not job.rows.cancelled():
+                    job.rows.set_result(own)
+
+    def _take_batch(self) -> list[_Job]:
+        """Remove the oldest job, and as many as fit of those that have the same options."""
+        first, *others = self._waiting
+        batch, size, self._waiting = [first], first.size, []
+        for job in others:
+            if job.options == first.options and size + job.size <= BATCH_CHARS:
+                batch.append(job)
+                size += job.size
+            else:
+                self._waiting.append(job)
+        return batch
+
+
+def _split(texts: list[Any]) -> Iterator[tuple[list[Any], int]]:
+    """Yield consecutive parts of about `BATCH_CHARS`, each with its size."""
+    start = size = 0
+    for end, text in enumerate(texts, 1):
+        size += _CHARS_OF_OVERHEAD + (len(text) if isinstance(text, str) else 0)
+        if size >= BATCH_CHARS or end == len(texts):
+            yield texts[start:end], size
+            start, size = end, 0
