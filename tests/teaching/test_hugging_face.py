@@ -1,19 +1,25 @@
 """With a model of random weights that is made here. tests/workflows has a real one."""
 
+import json
+import shutil
+
 import numpy
 import pytest
 import spacy
 import torch
 from spacy.tokens import Doc
+from thinc.api import PyTorchWrapper
 
 from spacy_lstm_crf.errors import InputError
-from spacy_lstm_crf.teaching.huggingface import build_teacher, fine_tuning, layers
+from spacy_lstm_crf.files import digest
+from spacy_lstm_crf.teaching.huggingface import build_teacher, fine_tuning, layers, speed_up
 from spacy_lstm_crf.teaching.huggingface.fine_tuning import Recipe, TaggedText, fine_tune
-from spacy_lstm_crf.teaching.huggingface.tagger import PASSAGE_PIECES, PretrainedTagger
+from spacy_lstm_crf.teaching.huggingface.tagger import PASSAGE_SUBWORDS, PretrainedTagger
 from spacy_lstm_crf.teaching.protocol import Learner, TeacherContext
 
 transformers = pytest.importorskip("transformers")
 TAGS = ["O", "B-X", "I-X"]
+SIZES = {"hidden_size": 16, "intermediate_size": 32, "num_hidden_layers": 2}
 
 
 @pytest.fixture(scope="module")
@@ -22,9 +28,8 @@ def tagger_folder(tmp_path_factory):
     pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *"abc[]", "##a", "##b", "##c", "東"]
     vocab = {piece: index for index, piece in enumerate(pieces)}
     transformers.BertTokenizer(vocab=vocab).save_pretrained(folder)
-    sizes = {"hidden_size": 16, "intermediate_size": 32, "num_hidden_layers": 2}
     config = transformers.BertConfig(
-        vocab_size=len(pieces), num_attention_heads=2, id2label=dict(enumerate(TAGS)), **sizes
+        vocab_size=len(pieces), num_attention_heads=2, id2label=dict(enumerate(TAGS)), **SIZES
     )
     torch.manual_seed(0)
     transformers.BertForTokenClassification(config).save_pretrained(folder)
@@ -52,9 +57,9 @@ def test_every_word_gets_one_row_whatever_the_tokenizer_makes_of_it(tagger_folde
     tagger = PretrainedTagger(str(tagger_folder))
     words = ["abc", "\u200b", "[SEP]", "東京", "a" * 5000, "😀"] * 60
     passages = list(tagger.passages(words, numpy.arange(0, len(words), 6)))
-    assert all(len(passage.pieces) <= PASSAGE_PIECES + 2 for passage in passages)
+    assert all(len(passage.subwords) <= PASSAGE_SUBWORDS + 2 for passage in passages)
     assert all(passage.start % 6 == 0 for passage in passages)
-    assert all(tagger.tokenizer.sep_token_id not in passage.pieces[:-1] for passage in passages)
+    assert all(tagger.tokenizer.sep_token_id not in passage.subwords[:-1] for passage in passages)
     together = numpy.concatenate(tagger.predict(passages, threads=2))
     assert together.shape == (len(words), 3)
     alone = numpy.concatenate([tagger.predict([passage])[0] for passage in passages])
@@ -128,3 +133,132 @@ def test_pickled_weights_and_a_models_own_code_are_refused(tagger_folder, tmp_pa
     with pytest.raises(InputError, match="without code of its own"):
         build_teacher(str(tmp_path), TeacherContext("en", tmp_path / "teacher"))
     assert not (tmp_path / "ran").exists()
+
+
+@pytest.fixture
+def copy(tagger_folder, tmp_path):
+    return shutil.copytree(tagger_folder, tmp_path / "copy")
+
+
+def answers_of(folder, text="a b c abc " * 20, **settings):
+    context = TeacherContext("en", folder.with_name("teacher"), **settings)
+    return list(build_teacher(str(folder), context).annotate([text]))
+
+
+def rename_tags(folder, tags):
+    config = json.loads((folder / "config.json").read_text())
+    (folder / "config.json").write_text(json.dumps(config | {"id2label": dict(enumerate(tags))}))
+
+
+def test_other_spellings_of_the_tags_give_the_same_entities(copy):
+    expected = answers_of(copy)
+    rename_tags(copy, ["0", "X-B", "X-I"])
+    assert answers_of(copy) == expected and expected[0]
+    for tags, cause in [("012", "does not name its tags"), ("PQR", "no tag for words outside")]:
+        rename_tags(copy, tags)
+        with pytest.raises(InputError, match=cause):
+            answers_of(copy)
+
+
+def test_a_teacher_that_a_release_saved_is_reused_in_16_bits(copy, monkeypatch):
+    nlp = spacy.blank("en", meta={"name": "teacher", "teacher_key": digest(copy, "en")})
+    nlp.add_pipe("lstm_crf_teacher").tagger = PretrainedTagger(str(copy))
+    nlp.to_disk(folder := copy.with_name("teacher"))
+    config = (folder / "config.cfg").read_text()
+    assert "int8 = false\n" in config
+    (folder / "config.cfg").write_text(config.replace("int8 = false\n", ""))
+    monkeypatch.setattr(layers, "GroupedAffine", None)
+    before = digest(folder)
+    assert answers_of(copy)[0] and digest(folder) == before
+
+
+def test_a_folder_with_no_tokenizer_is_refused(copy):
+    for path in copy.iterdir():
+        if path.name not in ("config.json", "model.safetensors"):
+            path.unlink()
+    with pytest.raises(InputError, match="no tokenizer files"):
+        answers_of(copy)
+
+
+@pytest.mark.parametrize(("old", "tags"), [("classifier.", None), ("bert.encoder.", TAGS)])
+def test_weights_under_another_name_are_refused(copy, old, tags):
+    from safetensors.torch import load_file, save_file
+
+    weights = load_file(path := copy / "model.safetensors")
+    save_file({key.replace(old, "own."): value.clone() for key, value in weights.items()}, path)
+    with pytest.raises(InputError, match=f"lacks the weight '{old}"):
+        PretrainedTagger(str(copy), tags=tags)
+
+
+def test_a_sentencepiece_tokenizer_is_enough(tmp_path):
+    sentencepiece = pytest.importorskip("sentencepiece")
+    folder = tmp_path / "deberta"
+    config = transformers.DebertaV2Config(
+        vocab_size=32, num_attention_heads=2, id2label=dict(enumerate(TAGS)), **SIZES
+    )
+    torch.manual_seed(0)
+    transformers.DebertaV2ForTokenClassification(config).save_pretrained(folder)
+    with (folder / "spm.model").open("wb") as file:
+        sentencepiece.SentencePieceTrainer.train(
+            sentence_iterator=iter(["a b c abc cab"] * 9),
+            model_writer=file,
+            vocab_size=20,
+            hard_vocab_limit=False,
+            control_symbols=["[PAD]", "[CLS]", "[SEP]"],
+            unk_piece="[UNK]",
+            minloglevel=2,
+        )
+    assert answers_of(folder)[0]
+    tagger = PretrainedTagger(str(tmp_path / "teacher" / "lstm_crf_teacher"))
+    (passage,) = tagger.passages(["abc", "b"], numpy.array([0]))
+    assert tagger.tokenizer.decode(passage.subwords[1:-1]).strip() == "abc b"
+
+
+@pytest.mark.parametrize("n_positions", [130, 12])
+def test_passages_fit_the_models_positions(copy, n_positions):
+    config = transformers.RobertaConfig(
+        vocab_size=20, num_attention_heads=2, max_position_embeddings=n_positions, **SIZES
+    )
+    transformers.RobertaModel(config).save_pretrained(copy)
+    tagger = PretrainedTagger(str(copy), tags=TAGS)
+    passages = list(tagger.passages(["a"] * 300 + ["b" * 50], numpy.array([0])))
+    assert max(len(passage.subwords) for passage in passages) == n_positions - 2
+    assert len(numpy.concatenate(tagger.predict(passages))) == 301
+
+
+def test_fine_tuning_keeps_modernberts_pretrained_head(copy, tmp_path):
+    ids = {f"{name}_token_id": 0 for name in ("pad", "bos", "eos", "cls", "sep")}
+    config = transformers.ModernBertConfig(vocab_size=20, num_attention_heads=2, **ids, **SIZES)
+    pretrained = transformers.ModernBertForMaskedLM(config)
+    pretrained.save_pretrained(copy)
+    tagger = PretrainedTagger(str(copy), tags=TAGS)
+    text = TaggedText(["a", "b", "c"], numpy.array([0]), numpy.array([0, 1, 2]))
+    next(fine_tune(tagger, [text], tmp_path / "checkpoint", recipe=Recipe(head_rate=0)))
+    for name, weight in pretrained.head.state_dict().items():
+        assert torch.equal(tagger.model.head.state_dict()[name], weight)
+
+
+def test_the_teacher_goes_to_the_gpu_that_the_user_chose(copy, monkeypatch):
+    def move(model, device):
+        if device.type == "cuda":
+            raise SystemExit(str(device))
+        return model
+
+    monkeypatch.setattr(transformers.BertForTokenClassification, "to", move)
+    with pytest.raises(SystemExit, match="cuda:1"):
+        answers_of(copy, gpu_id=1)
+
+
+def test_speed_up_changes_only_a_pipelines_transformer(tagger_folder):
+    encoder = transformers.BertModel.from_pretrained(tagger_folder)
+    other = torch.nn.Sequential(torch.nn.Linear(2, 2))
+    nlp = spacy.blank("en")
+    nlp.add_pipe("sentencizer")
+    nlp.add_pipe("tok2vec").model = PyTorchWrapper(encoder)
+    nlp.add_pipe("tagger").model = PyTorchWrapper(other)
+    ids = torch.tensor([[2, 5, 6, 7, 3]])
+    before = encoder(ids).last_hidden_state
+    speed_up(nlp)
+    assert isinstance(encoder.pooler.dense, layers.FrozenLinear)
+    assert type(other[0]) is torch.nn.Linear
+    assert torch.allclose(encoder(ids).last_hidden_state, before, atol=0.01)

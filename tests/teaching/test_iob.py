@@ -4,7 +4,7 @@ import spacy
 
 from spacy_lstm_crf.crf.lattice import Lattice
 from spacy_lstm_crf.crf.tags import tag_set
-from spacy_lstm_crf.teaching.huggingface.tags import biluo_scores, visible_words
+from spacy_lstm_crf.teaching.huggingface.tags import biluo_scores, standard_tags, visible_words
 
 
 @pytest.mark.parametrize(
@@ -29,3 +29,20 @@ def test_headlines_are_respelled_and_abbreviations_are_not():
     places, words, _ = visible_words(doc)
     assert " ".join(words) == "McCoy Joins IBM in Paris McCoy left the BRCA1 and APC lab in Lyon"
     assert 5 not in places
+
+
+@pytest.mark.parametrize(
+    ("written", "expected"),
+    [
+        ("O,B-PER,I-PER,B-NON_PROFIT,OTHER", "O,B-PER,I-PER,B-NON_PROFIT,I-OTHER"),
+        ("0,PER-B,PER-I", "O,B-PER,I-PER"),
+        ("B,I,O", "B-ENTITY,I-ENTITY,O"),
+        ("o,b-per,i-per", "O,B-per,I-per"),
+        ("[PAD],O,B_A,E_A,X", "O,O,B-A,E-A,O"),
+        ("O,NAME,E-MAIL", "O,I-NAME,I-E-MAIL"),
+        ("Other,B-A", "O,B-A"),
+        ("No Disease,Disease,Disease Continuation", "O,B-Disease,I-Disease"),
+    ],
+)
+def test_a_ready_taggers_tags_are_standardised(written, expected):
+    assert standard_tags(written.split(",")) == expected.split(",")

@@ -1,7 +1,7 @@
 """Hugging Face encoders and taggers as teachers.
 
-spaCy imports `component` in every program, for its factory. So this module, `component` and
-`teacher` import PyTorch and transformers only inside functions.
+spaCy imports `component` in every program, for its factory. So this module and that one import
+PyTorch and transformers only inside functions.
 """
 
 from typing import TYPE_CHECKING, Any
@@ -24,9 +24,9 @@ def build_teacher(name: str, context: "TeacherContext") -> "Teacher | Learner":
     first. Neither loads the weights until it needs them, and both save the teacher as a spaCy
     pipeline in `context.folder`. Raises `InputError` if the model cannot be used.
     """
-    from .teacher import EncoderLearner, is_tagger, ready_teacher
+    from .teacher import teacher_or_learner
 
-    return ready_teacher(name, context) if is_tagger(name) else EncoderLearner(name, context)
+    return teacher_or_learner(name, context)
 
 
 def speed_up(nlp: Language) -> None:

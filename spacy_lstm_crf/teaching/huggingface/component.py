@@ -88,7 +88,7 @@ class HubTeacher:
         passages = [list(tagger.passages(words, breaks)) for _, words, breaks in texts]
         every = [passage for own in passages for passage in own]
         probs = iter(tagger.predict(every, threads=self.threads))
-        # The teacher never sees whitespace, which so takes whichever tag suits its neighbours.
+        # The model never sees whitespace tokens. With no scores, they follow their neighbours.
         emissions: Any = numpy.zeros((len(constraints.rules), tags.n_tags), "float32")
         for (places, _, _), own, start in zip(
             texts, passages, constraints.doc_bounds, strict=False

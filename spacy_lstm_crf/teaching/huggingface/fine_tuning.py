@@ -11,6 +11,7 @@ import numpy
 import torch
 from numpy import ndarray
 from torch import Tensor
+from torch.nn import Linear
 
 from ...files import replacing
 from ...nn.threads import workers
@@ -62,7 +63,8 @@ def fine_tune(
     encoder.requires_grad_(False)
     head = [weight for weight in tagger.model.parameters() if weight.requires_grad]
     # Only the classifier starts afresh. ModernBERT's head also has pretrained layers before it.
-    for weight in tagger.model.classifier.parameters():
+    classifier = [layer for layer in tagger.model.modules() if isinstance(layer, Linear)][-1]
+    for weight in classifier.parameters():
         torch.nn.init.normal_(weight, std=0.02 if weight.ndim > 1 else 0.0)
     freeze(encoder, rank=recipe.rank, fixed_share=recipe.fixed_share)
     updates = [weight for weight in encoder.parameters() if weight.requires_grad]
@@ -113,7 +115,7 @@ def _plan_steps(
     recipe: Recipe,
     generator: numpy.random.Generator,
 ) -> list[list[tuple[Passage, ndarray]]]:
-    """Each step's passages and their tags. Every epoch has other cuts, and hides other pieces."""
+    """Each step's passages and their tags. Every epoch has other cuts, and hides other subwords."""
     n_words = sum(len(text.words) for text in texts)
     mask = tagger.tokenizer.mask_token_id
     examples = []
@@ -125,11 +127,11 @@ def _plan_steps(
                 tags = text.tags[passage.start : passage.start + len(passage.firsts)]
                 if mask is not None:
                     hidden = generator.random(len(passage.firsts)) < recipe.masked_share
-                    passage.pieces[passage.firsts[hidden]] = mask
+                    passage.subwords[passage.firsts[hidden]] = mask
                 if (tags != UNKNOWN_TAG).any():
                     epoch.append((passage, tags))
         examples += [epoch[index] for index in generator.permutation(len(epoch))]
-    # About 200 pieces a step, whether the texts are paragraphs or single sentences.
-    mean_size = numpy.mean([len(passage.pieces) for passage, _ in examples])
+    # About 200 subwords a step, whether the texts are paragraphs or single sentences.
+    mean_size = numpy.mean([len(passage.subwords) for passage, _ in examples])
     size = max(2, round(200 / mean_size)) * max(1, round(math.sqrt(n_words / 30_000)))
     return [examples[start : start + size] for start in range(0, len(examples), size)]

@@ -10,10 +10,16 @@ from spacy.attrs import IS_SPACE
 from spacy.tokens import Doc
 
 from ...annotation import UNKNOWN
+from ...corpus import tags as corpus_tags
 from ...crf.tags import tag_set
 from ...models.cuts import cut
 
 _PREFIXED = re.compile(r"([BILUESM])[-_](.+)", re.DOTALL)
+# An outside tag may be named like "No Disease", and an inner one like "Disease Continuation".
+_NEGATED = re.compile(r"no[nt]?[-_ ].+", re.IGNORECASE)
+_CONTINUATION = re.compile(r"(.+)[-_ ]continuation", re.IGNORECASE)
+# Tags that some models give to padding and to later subwords.
+_PLACEHOLDER = re.compile(r"\[\w+\]|</?\w+>|PAD|X")
 _LEAST_PROB = 1e-12
 _WORDS_IN_HEADLINE = 2
 
@@ -56,8 +62,33 @@ def gold_tags(doc: Doc, tags: Sequence[str], unknown: int) -> ndarray:
     return numpy.where(doc.to_array("ENT_IOB") == UNKNOWN, unknown, known)
 
 
+def standard_tags(names: Sequence[str]) -> list[str]:
+    """A ready tagger's tags, such as `PER-B`, `b-per` or `0`, rewritten like `B-PER` and `O`."""
+    names = [name.strip().upper() if len(name) == 1 else name.strip() for name in names]
+    outside = {name for name in names if name in corpus_tags.OUTSIDE} or {
+        name
+        for name in names
+        if corpus_tags.OUTSIDE_WORDS.fullmatch(name) or _NEGATED.fullmatch(name)
+    }
+    parsed = {name: corpus_tags.split_tag(name) for name in names if name not in outside}
+    # A bare label such as E-MAIL looks prefixed, but then no other tag has a B or an I.
+    has_prefixes = any(tag and tag.prefix in "BI" for tag in parsed.values())
+    continued = {match[1] for match in map(_CONTINUATION.fullmatch, names) if match}
+
+    def standard(name: str) -> str:
+        if name in outside or (has_prefixes and _PLACEHOLDER.fullmatch(name)):
+            return "O"
+        if has_prefixes and (tag := parsed[name]):
+            return f"{tag.prefix}-{tag.label}"
+        if match := _CONTINUATION.fullmatch(name):
+            return f"I-{match[1]}"
+        return f"B-{name}" if name in continued else f"I-{name}"
+
+    return list(map(standard, names))
+
+
 def split_tag(tag: str) -> tuple[str, str]:
-    """A tag's prefix and label. A bare label continues or opens an entity, as I does."""
+    """The prefix and label of a saved teacher's tag. A bare label counts as an I tag."""
     match = _PREFIXED.fullmatch(tag)
     return (match[1], match[2]) if match else ("O", "") if tag == "O" else ("I", tag)
 

@@ -14,9 +14,10 @@ from ...errors import InputError
 from ...files import check_outputs, digest, remove_if_ours, replacing_folder
 from ...progress import duration
 from ..pipeline_teacher import PipelineTeacher
-from ..protocol import Answer, Teacher, TeacherContext
+from ..protocol import Answer, Learner, Teacher, TeacherContext
 from .component import HubTeacher
-from .tags import gold_tags, iob_tags, labels_of, visible_words
+from .loading import read_config, read_tokenizer, revision, tags_of
+from .tags import gold_tags, iob_tags, labels_of, split_tag, standard_tags, visible_words
 
 if TYPE_CHECKING:
     from .fine_tuning import TaggedText
@@ -57,25 +58,37 @@ class SavedTeacher:
             yield from self._loaded.annotate(batch)
 
 
-def is_tagger(name: str) -> bool:
-    """Whether the model has a head for tagging. Raises `InputError` if it cannot be read."""
-    from .tagger import read_config
+def teacher_or_learner(name: str, context: TeacherContext) -> Teacher | Learner:
+    """Check all that can be checked without the weights, and tell a tagger from an encoder."""
+    config = read_config(name)
+    read_tokenizer(name)
+    if any(kind.endswith("ForTokenClassification") for kind in config.architectures or ()):
+        return _ready_teacher(name, tags_of(config), context)
+    return EncoderLearner(name, context)
 
-    architectures = read_config(name).architectures or ()
-    return any(kind.endswith("ForTokenClassification") for kind in architectures)
 
-
-def ready_teacher(name: str, context: TeacherContext) -> Teacher:
-    """The tagger `name` as it is, with its own labels."""
-    from .tagger import PretrainedTagger, read_config
-
-    tags = list(read_config(name).id2label.values())
-    if not labels_of(tags) or "LABEL_0" in tags:
+def _ready_teacher(name: str, own_tags: list[str], context: TeacherContext) -> Teacher:
+    tags = standard_tags(own_tags)
+    if not labels_of(tags) or "LABEL_0" in own_tags or all(map(str.isdigit, own_tags)):
         raise InputError(f"The teacher {name!r} does not name its tags in `id2label`.")
-    key = digest(_revision(name), context.lang)
-    return SavedTeacher(
-        key, tags, context, lambda: _save(PretrainedTagger(name), key, context, strict=False)
-    )
+    if "O" not in tags:
+        raise InputError(
+            f"The teacher {name!r} has no tag for words outside entities, among "
+            f"{', '.join(own_tags[:10])}. Name that tag O in `id2label`, in its config.json."
+        )
+    # Earlier releases saved the tags as they were. Such a teacher is reused only if they read the
+    # same as the standard ones.
+    renamed = [tags] if list(map(split_tag, tags)) != list(map(split_tag, own_tags)) else []
+    key = digest(revision(name), context.lang, *renamed)
+
+    def save() -> None:
+        from .tagger import PretrainedTagger
+
+        tagger = PretrainedTagger(name)
+        tagger.tags = tags
+        _save(tagger, key, context, strict=False)
+
+    return SavedTeacher(key, tags, context, save)
 
 
 class EncoderLearner:
@@ -101,7 +114,7 @@ class EncoderLearner:
             places, words, breaks = visible_words(doc)
             texts.append(TaggedText(words, breaks, gold_tags(doc, tags, UNKNOWN_TAG)[places]))
         examples = [(text.words, text.breaks.tolist(), text.tags.tolist()) for text in texts]
-        key = digest(_revision(self._name), context.lang, tags, examples, Recipe(), context.seed)
+        key = digest(revision(self._name), context.lang, tags, examples, Recipe(), context.seed)
         train = partial(self._train, texts, tags, key)
         if _saved_key(context.folder) == key:
             context.console.say(
@@ -112,12 +125,15 @@ class EncoderLearner:
         return SavedTeacher(key, tags, context, train)
 
     def _train(self, texts: Sequence["TaggedText"], tags: Sequence[str], key: str) -> None:
+        import torch
+
         from .fine_tuning import Recipe, fine_tune
         from .tagger import PretrainedTagger
 
         context, recipe = self._context, Recipe()
         folder, console, threads = context.folder, context.console, context.threads
         check_outputs(folder.parent, folder.name)
+        torch.manual_seed(context.seed)  # Loading draws the head's layers that the files lack.
         tagger = PretrainedTagger(self._name, tags=tags, gpu_id=context.gpu_id, int8=True)
         n_words = sum(len(text.words) for text in texts)
         seconds_per_word = _seconds_per_word(tagger, texts, threads)
@@ -148,15 +164,6 @@ def _seconds_per_word(
     start = time.perf_counter()
     tagger.predict(sample, threads=threads)
     return (time.perf_counter() - start) / sum(len(passage.firsts) for passage in sample)
-
-
-def _revision(name: str) -> Path | tuple[str, str]:
-    from transformers.utils import cached_file
-
-    if Path(name).is_dir():
-        return Path(name)
-    # The Hub's cache has a folder for each commit.
-    return name, Path(str(cached_file(name, "config.json"))).parent.name
 
 
 def _saved_key(folder: Path) -> str | None:
