@@ -98,12 +98,12 @@ def find_phones(text: str, regions: Sequence[str] = ()) -> Iterator[Offsets]:
     A number that is not known to be in use still counts if it is written like a phone number, as
     new area codes appear all the time.
     """
-    from phonenumbers import Leniency, PhoneNumberMatcher
+    from phonenumbers import UNKNOWN_REGION, Leniency, PhoneNumberMatcher
 
     for start, end in _find_pattern(_PHONE_CANDIDATE, text):
         offset = max(start - 1, 0)
         window = text[offset : end + _ROOM_FOR_EXTENSION]
-        for region in regions or [None]:
+        for region in regions or [UNKNOWN_REGION]:
             for leniency in (Leniency.VALID, Leniency.POSSIBLE):
                 for match in PhoneNumberMatcher(window, region, leniency, max_tries=len(window)):
                     is_phone = leniency == Leniency.VALID or _is_written_as_phone(match)

@@ -1,0 +1,27 @@
+"""The remedy in docs/tokenization.md works."""
+
+import re
+from functools import partial
+from pathlib import Path
+
+import pytest
+
+import spacy_lstm_crf
+
+from .data import TINY, pairs, write_jsonl
+
+PAGE = Path(__file__).parents[2] / "docs" / "tokenization.md"
+
+
+@pytest.mark.slow
+def test_entities_inside_tokens_are_learned_with_another_infix(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    made = []
+    for text, (person, (start, end, label)) in pairs(60):
+        made.append((f"{text[:start]}Ref#{text[start:]}", [person, (start + 4, end + 4, label)]))
+    data = write_jsonl(tmp_path / "labelled.jsonl", made)
+    quick = partial(spacy_lstm_crf.train, overrides=TINY, curve=False, cores=1, quiet=True)
+    monkeypatch.setattr(spacy_lstm_crf, "train", partial(quick, dev=pairs(5, 8)), raising=False)
+    exec(re.findall(r"```python\n(.*?)```", PAGE.read_text("utf-8"), re.DOTALL)[0], {})
+    again = quick(data, dev=data, base="model", overrides={"training.max_steps": 5})
+    assert again.report["labels"]["LOC"]["gold"] == len(made)
