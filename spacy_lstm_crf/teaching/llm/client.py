@@ -26,10 +26,10 @@ _PLAIN_HEADERS = {
 }
 # The parts of a request that some servers refuse, and the words in which they complain of each.
 _OPTIONS = {
+    "response_format": "response.format|schema|grammar|structured",
     "temperature": "temperature",
     "max_tokens": "max_tokens|max_completion_tokens",
     "system": "system (role|message|prompt)|'system'|developer instruction|roles must alternate",
-    "response_format": "response.format|schema|grammar|structured",
 }
 _TOO_LONG = re.compile(r"context.(length|size|window)|too (long|large)", re.IGNORECASE)
 _KEY_ADVICE = "Set OPENAI_API_KEY to a key for this server."
