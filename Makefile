@@ -11,10 +11,11 @@ EXTRAS ?= dev
 
 BIN := .venv/bin
 INSTALLED := .venv/.installed-$(EXTRAS)
-PYTEST := $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+# The workers fill the cores, so more threads in each would only compete.
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 SENTENCE := Last spring Clara Whitfield left Northgate Shipping and moved to Helsinki.
 
-.PHONY: train test test-all lint install
+.PHONY: train test test-all lint docs cli-reference install
 
 train: install
 	$(BIN)/python -m spacy project run train
@@ -29,7 +30,14 @@ test-all: install
 lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy -p spacy_lstm_crf -p project
+	$(BIN)/mypy -p spacy_lstm_crf -p project -p tools
+
+# Builds the site in build/site, and fails on a broken link or anchor.
+docs: install
+	$(BIN)/python -m mkdocs build
+
+cli-reference: install
+	$(BIN)/python -m tools.cli_reference
 
 install: $(INSTALLED)
 

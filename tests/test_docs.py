@@ -1,9 +1,11 @@
-"""The guides' Python examples run, and what they assert holds."""
+"""The guides' examples run, their links lead somewhere, and the generated page is up to date."""
 
 import re
 from pathlib import Path
 
 import pytest
+
+from tools import cli_reference
 
 ROOT = Path(__file__).parent.parent
 
@@ -15,6 +17,7 @@ ROOT = Path(__file__).parent.parent
         pytest.param("terms.md", marks=pytest.mark.slow),
         "probabilities.md",
         "rules.md",
+        "privacy.md",
         "nested.md",
         "new-labels.md",
     ],
@@ -40,3 +43,7 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", path.read_text("utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
+
+
+def test_the_command_reference_is_up_to_date():
+    assert cli_reference.PAGE.read_text("utf-8") == cli_reference.render(), "run make cli-reference"

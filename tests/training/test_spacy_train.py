@@ -133,6 +133,7 @@ def test_a_config_is_replaced_only_with_force(tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.conflicting_extra
 def test_the_transformer_preset_learns_saves_and_reloads(tmp_path):
     pytest.importorskip("spacy_transformers")
     import transformers
