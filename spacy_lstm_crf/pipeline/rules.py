@@ -17,6 +17,7 @@ from ..annotation import BEGIN, INSIDE, OUTSIDE, UNKNOWN
 from ..errors import InputError
 from .annotate import write_span_group
 from .builtin_rules import BUILTINS, Offsets, default_regions, find_phones
+from .recognizer import LSTMCRFRecognizer
 from .requirement import require_plugin
 from .span_recognizer import spans_key_of
 from .splitting import split_tokens
@@ -121,6 +122,9 @@ class RuleMatcher(Pipe):
         self.lang, self.name, self.scorer = lang, name, scorer
         self.spans_key, self.timeout = spans_key, timeout
         self.rules: list[Rule] = []
+        # `BatchTagger` finds a bad text by trying halves of its batch, so the same one comes back
+        # several times in a row. The last timeout's message is kept, so that it waits only once.
+        self._last_timeout: dict[int, str] = {}
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -172,7 +176,15 @@ class RuleMatcher(Pipe):
 
     def _matches(self, text: str) -> Iterator[Match]:
         for rule in self.rules:
-            for start, end in rule.find(text, lang=self.lang, timeout=self.timeout):
+            attempt = hash((rule, text, self.timeout))
+            if message := self._last_timeout.get(attempt):
+                raise InputError(message)
+            try:
+                offsets = rule.find(text, lang=self.lang, timeout=self.timeout)
+            except InputError as error:
+                self._last_timeout = {attempt: str(error)}
+                raise
+            for start, end in offsets:
                 if visible := text[start:end].strip():
                     start = text.index(visible, start)
                     yield Match(start, start + len(visible), rule.label)
@@ -232,14 +244,15 @@ def add_rules(nlp: Language, rules: Sequence[Rule]) -> None:
     """Give `nlp` these rules, in the place of any that it has for the same labels.
 
     A new `lstm_crf_rules` goes first, so that the recogniser keeps its matches, and all components
-    see the same tokens. After `lstm_crf_spans` it goes last, and adds to that one's span group.
-    With no `rules`, nothing changes.
+    see the same tokens. If the only recogniser is `lstm_crf_spans`, it goes last and adds to that
+    one's span group. With no `rules`, nothing changes.
     """
     if not rules:
         return
     matcher = next((pipe for _, pipe in nlp.pipeline if isinstance(pipe, RuleMatcher)), None)
     if matcher is None:
-        if spans_key := spans_key_of(nlp):
+        is_flat = any(isinstance(pipe, LSTMCRFRecognizer) for _, pipe in nlp.pipeline)
+        if not is_flat and (spans_key := spans_key_of(nlp)):
             added = nlp.add_pipe(FACTORY, config={"spans_key": spans_key, "scorer": None})
         else:
             added = nlp.add_pipe(FACTORY, first=True)

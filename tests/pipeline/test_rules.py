@@ -80,12 +80,15 @@ def test_the_longest_match_wins_and_then_the_first_rule_but_earlier_entities_sta
     assert nlp(doc) is doc and found(doc) == found(nlp(doc)) == [("OLD", "xa"), ("A", "a")]
 
 
-def test_a_regex_that_backtracks_fails_that_text_without_quoting_it():
+def test_a_regex_that_backtracks_fails_that_text_without_quoting_it(monkeypatch):
     nlp = with_rules(Rule("X", regex="(a|aa)+$"))
     nlp.get_pipe("lstm_crf_rules").timeout = 0.05
     with pytest.raises(InputError, match="regex of X was stopped") as raised:
         nlp("a" * 80 + "!")
     assert "aaaa" not in str(raised.value) and found(nlp("aa")) == [("X", "aa")]
+    monkeypatch.delattr(Rule, "find")  # The same text is not searched again.
+    with pytest.raises(InputError, match="regex of X was stopped"):
+        nlp("a" * 80 + "!")
 
 
 @pytest.mark.parametrize("most_steps", [0, 1000])
