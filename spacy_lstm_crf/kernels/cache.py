@@ -1,7 +1,8 @@
 """Compiled kernels on disk. Whatever is wrong with the cache costs a compile and nothing more.
 
 Numba's own cache notices changes only to the file that a kernel is in, though the kernel holds
-code and constants from others. It also trusts its files, and raises if it cannot write one.
+code and constants from others. It also trusts its files, raises if it cannot write one, and does
+not read from a folder that it cannot write to, such as a warm cache in a read-only container.
 """
 
 import hashlib
@@ -17,8 +18,7 @@ from typing import Any
 
 import llvmlite
 import numba
-from numba.core import serialize
-from numba.core.caching import FunctionCache
+from numba.core import caching, serialize
 from numba.core.runtime import rtsys
 
 from ..files import replacing
@@ -43,49 +43,85 @@ def warn_of_no_cache() -> None:
     )
 
 
+def _find_folders(function: Callable[..., Any]) -> tuple[list[Path], Path | None]:
+    """The folders to read a kernel from, and the one to write it to, if there is any.
+
+    They are those that Numba would try, in its order, up to the first that can be written to.
+    """
+    kinds = [caching.UserProvidedCacheLocator] if numba.config.CACHE_DIR else []  # type: ignore[attr-defined]
+    folders = []
+    for kind in (*kinds, caching.InTreeCacheLocator, caching.UserWideCacheLocator):
+        locator = kind(function, function.__code__.co_filename)
+        folders.append(Path(locator.get_cache_path()))
+        with suppress(OSError):
+            locator.ensure_cache_path()
+            return folders, folders[-1]
+    return folders, None
+
+
 class _KernelFiles:
     """One file for each compiled kernel, named for all that went into it, with a checksum.
 
     There is no index for processes to fight over, or to point at a file from an older source.
     """
 
-    def __init__(self, folder: Path, name: str) -> None:
-        self.folder, self.name = folder, name
-        self.source = _source_digest()
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.function, self.source = function, _source_digest()
 
-    def _path(self, key: Any) -> Path:
+    def _name(self, key: Any) -> str:
+        module = self.function.__module__.rpartition(".")[2]
         compiler = sys.version, numba.__version__, llvmlite.__version__
         variant = hashlib.sha256(repr((key, compiler)).encode()).hexdigest()[:16]
-        return self.folder / f"{self.name}.{variant}.{self.source}.kernel"
+        return f"{module}.{self.function.__name__}.{variant}.{self.source}.kernel"
 
     def load(self, key: Any) -> Any:
-        try:
-            content = self._path(key).read_bytes()
-        except OSError:
-            return None
-        checksum, data = content[:_CHECKSUM_SIZE], content[_CHECKSUM_SIZE:]
-        return pickle.loads(data) if hashlib.sha256(data).digest() == checksum else None
+        for folder in _find_folders(self.function)[0]:
+            with suppress(OSError):
+                content = (folder / self._name(key)).read_bytes()
+                checksum, data = content[:_CHECKSUM_SIZE], content[_CHECKSUM_SIZE:]
+                if hashlib.sha256(data).digest() == checksum:
+                    return pickle.loads(data)
+        return None
 
     def save(self, key: Any, compiled: Any) -> None:
-        for path in self.folder.glob("*.kernel"):
+        folder = _find_folders(self.function)[1]
+        if folder is None:
+            raise PermissionError("None of Numba's cache folders can be written to.")
+        for path in folder.glob("*.kernel"):
             if self.source not in path.name:
                 with suppress(OSError):
                     path.unlink()
         data = serialize.dumps(compiled)
-        with replacing(self._path(key)) as partial:
+        with replacing(folder / self._name(key)) as partial:
             partial.write_bytes(hashlib.sha256(data).digest() + data)
 
 
-class KernelCache(FunctionCache):
-    """Numba's cache, in the folder that Numba chooses, with files of our own.
+class _NoLocator(caching.InTreeCacheLocator):
+    """Accepts every function and touches no file, because `_KernelFiles` chooses the folders."""
 
-    Raises RuntimeError if there is no folder that it may write to.
-    """
+    @classmethod
+    def from_function(cls, py_func: Callable[..., Any], py_file: str) -> "_NoLocator":
+        return cls(py_func, py_file)
+
+    def ensure_cache_path(self) -> None:
+        pass
+
+    def get_source_stamp(self) -> None:
+        return None
+
+
+class _KernelCacheImpl(caching.CompileResultCacheImpl):
+    _locator_classes = [_NoLocator]
+
+
+class KernelCache(caching.FunctionCache):
+    """Numba's cache, with files of our own."""
+
+    _impl_class = _KernelCacheImpl
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
-        name = f"{function.__module__.rpartition('.')[2]}.{function.__name__}"
-        self._cache_file = _KernelFiles(Path(self.cache_path), name)
+        self._cache_file = _KernelFiles(function)
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         # The base class first sets up all that the compiler knows, which loading does not need.

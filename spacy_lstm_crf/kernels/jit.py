@@ -6,7 +6,7 @@ from typing import Any
 from numba import config, njit
 
 from ..errors import InputError
-from .cache import KernelCache, warn_of_no_cache
+from .cache import KernelCache
 
 
 def _compile(function: Callable[..., Any], *, reorder_sums: bool = False, **options: Any) -> Any:
@@ -21,10 +21,7 @@ def _compile(function: Callable[..., Any], *, reorder_sums: bool = False, **opti
 
 
 def _cached(compiled: Any) -> Callable[..., Any]:
-    try:
-        compiled._cache = KernelCache(compiled.py_func)  # as `cache=True` does with Numba's own
-    except RuntimeError:
-        warn_of_no_cache()
+    compiled._cache = KernelCache(compiled.py_func)  # as `cache=True` does with Numba's own
     return compiled
 
 

@@ -5,11 +5,12 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
+import warnings
 from pathlib import Path
 
 import numba
 import pytest
-from numba.core.caching import CacheImpl
 
 import spacy_lstm_crf
 from spacy_lstm_crf.errors import InputError
@@ -71,14 +72,28 @@ def write_to_full_disk(path, data):
     raise OSError(errno.ENOSPC, "No space left on device")
 
 
-@pytest.mark.parametrize(
-    "fault", [(Path, "write_bytes", write_to_full_disk), (CacheImpl, "_locator_classes", [])]
-)
+def refuse_to_write(*args, **options):
+    raise OSError(errno.EROFS, "Read-only file system")
+
+
+# Numba tests a folder by making a temporary file in it. Permissions would not stop root.
+READ_ONLY = tempfile, "TemporaryFile", refuse_to_write
+
+
+def test_a_warm_cache_is_used_once_it_is_read_only(monkeypatch):
+    assert not is_from_cache()
+    monkeypatch.setattr(*READ_ONLY)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        assert is_from_cache()
+
+
+@pytest.mark.parametrize("fault", [(Path, "write_bytes", write_to_full_disk), READ_ONLY])
 def test_with_no_room_or_no_folder_kernels_work_and_say_so_once(fault, tmp_path, monkeypatch):
     monkeypatch.setattr(*fault)
-    with pytest.warns(UserWarning, match="NUMBA_CACHE_DIR") as warnings:
+    with pytest.warns(UserWarning, match="NUMBA_CACHE_DIR") as caught:
         assert [is_from_cache(), is_from_cache()] == [False, False]
-    assert len(warnings) == 1
+    assert len(caught) == 1
     assert not any(path.is_file() for path in tmp_path.rglob("*"))
 
 
