@@ -1,8 +1,10 @@
 """The factories and their defaults."""
 
 from collections.abc import Callable
+from typing import Any
 
 from spacy.language import Language
+from spacy.tokenizer import Tokenizer
 from spacy.tokens import Doc
 from thinc.api import Model
 
@@ -11,6 +13,16 @@ from .by_label import ByLabel
 from .recognizer import LSTMCRFRecognizer
 from .requirement import require_plugin
 from .span_recognizer import LSTMCRFSpanRecognizer
+
+# How many whitespace-separated chunks spaCy's tokenizer caches: by default, and in our pipelines.
+_DEFAULT_CACHE_SIZE, _CACHE_SIZE = 10_000, 200_000
+
+
+def _enlarge_tokenizer_cache(nlp: Language) -> None:
+    """With spaCy's default, the tokenizer would take longer than our components do."""
+    tokenizer: Any = nlp.tokenizer
+    if isinstance(tokenizer, Tokenizer) and tokenizer.max_cache_size == _DEFAULT_CACHE_SIZE:
+        tokenizer.max_cache_size = _CACHE_SIZE
 
 
 @Language.factory(
@@ -51,6 +63,7 @@ def make_lstm_crf_ner(
 ) -> LSTMCRFRecognizer:
     """A BiLSTM-CRF entity recogniser. docs/reference.md describes the settings."""
     require_plugin(nlp)
+    _enlarge_tokenizer_cache(nlp)
     return LSTMCRFRecognizer(
         nlp.vocab,
         model,
@@ -102,6 +115,7 @@ def make_lstm_crf_spans(
 ) -> LSTMCRFSpanRecognizer:
     """A BiLSTM-CRF recogniser of nested entities. docs/reference.md describes the settings."""
     require_plugin(nlp)
+    _enlarge_tokenizer_cache(nlp)
     return LSTMCRFSpanRecognizer(
         nlp.vocab,
         model,
