@@ -1,6 +1,6 @@
 """Running a pipeline for its entities and spans, and for those that it is unsure of."""
 
-from typing import NamedTuple
+from itertools import compress
 
 from spacy.language import Language
 from spacy.tokens import Doc, Span
@@ -9,18 +9,11 @@ from ..errors import InputError
 from ..pipeline import CRFPipe, LSTMCRFRecognizer, LSTMCRFSpanRecognizer
 from ..pipeline.by_label import OTHER_LABELS, check_labels, override, value_for
 from ..pipeline.decoding import PLAIN_DECODING, DecodingSettings
+from .kept_words import KeptWords
 from .redaction import token_thresholds
+from .without_docs import DoclessPipeline, Finding, can_skip_docs
 
 FLAT, NESTED, TEACHER = "lstm_crf_ner", "lstm_crf_spans", "lstm_crf_teacher"
-
-
-class Finding(NamedTuple):
-    start: int
-    end: int
-    label: str
-    prob: float | None
-    is_sure: bool
-
 
 # The settings for one call, for each of our components by its name.
 Settings = dict[str, DecodingSettings]
@@ -34,6 +27,8 @@ class Finder:
 
     def __init__(self, nlp: Language) -> None:
         self._nlp = nlp
+        self._docless = DoclessPipeline(nlp) if can_skip_docs(nlp) else None
+        self._kept_words = KeptWords(nlp)
         self._crfs = {name: pipe for name, pipe in nlp.pipeline if isinstance(pipe, CRFPipe)}
         # A Hugging Face teacher gives probabilities, but has no settings of its own.
         self._saved: Settings = {
@@ -95,6 +90,20 @@ class Finder:
     def __call__(self, texts: list[str], settings: Settings) -> list[list[Finding]]:
         """What is found in each text, in the order of the text."""
         self._configure(settings)
+        if not (docless := self._docless):
+            return self._find_in_docs(texts, settings)
+        is_accepted = list(map(docless.accepts, texts))
+        accepted = docless(list(compress(texts, is_accepted)), settings[docless.name].min_prob)
+        rest = [text for text, taken in zip(texts, is_accepted, strict=True) if not taken]
+        others = iter(self._find_in_docs(rest, settings) if rest else ())
+        return [next(accepted if taken else others) for taken in is_accepted]
+
+    def _find_in_docs(self, texts: list[str], settings: Settings) -> list[list[Finding]]:
+        self._kept_words.add(texts)
+        with self._nlp.memory_zone():
+            return self._run_pipeline(texts, settings)
+
+    def _run_pipeline(self, texts: list[str], settings: Settings) -> list[list[Finding]]:
         min_prob_of_pipe, min_prob_of_group = {}, {}
         for name, (min_prob, _, _) in settings.items():
             if isinstance(pipe := self._crfs.get(name), LSTMCRFSpanRecognizer):
@@ -121,8 +130,8 @@ class Finder:
                 spans = doc.spans[key]
                 for span, prob in zip(spans, spans.attrs["scores"], strict=True):
                     sure[_place(span)] = float(prob), bool(prob >= value_for(min_prob, span.label_))
-            findings += (Finding(*place, *verdict) for place, verdict in sure.items())
-            findings.sort(key=lambda finding: (finding.start, -finding.end))
+            findings += ((*place, *verdict) for place, verdict in sure.items())
+            findings.sort(key=lambda finding: (finding[0], -finding[1]))
         return found
 
 
@@ -134,7 +143,7 @@ def _take_unsure(doc: Doc, min_prob: dict[str, float], earlier: set) -> list[Fin
     """Unset the entities under `min_prob`, but for those that an earlier component was sure of."""
     rated = (ent for ent in doc.ents if ent._.ner_prob is not None and _place(ent) not in earlier)
     unsure = [ent for ent in rated if ent._.ner_prob < value_for(min_prob, ent.label_)]
-    findings = [Finding(*_place(ent), ent._.ner_prob, False) for ent in unsure]
+    findings = [(*_place(ent), ent._.ner_prob, False) for ent in unsure]
     if unsure:
         doc.set_ents([], outside=unsure, default="unmodified")
     return findings

@@ -28,7 +28,10 @@ class KeptWords:
         tokenizer.max_cache_size = 2 * KEPT_WORDS
         new = set(" ".join(texts).split()) - self._words
         usable = (word for word in new if len(word) <= KEPT_WORD_CHARS and word.isprintable())
-        # One word a call: the tokenizer also stops caching at a text's first special case.
-        for word in islice(usable, room):
-            tokenizer(word)
-            self._words.add(word)
+        words = list(islice(usable, room))
+        # The tokenizer also stops caching at a text's first special case. So only plain words can
+        # share a call, and each of the others gets its own.
+        plain = {word for word in words if word.isalpha() and word not in tokenizer.rules}
+        for text in (" ".join(plain), *(word for word in words if word not in plain)):
+            tokenizer(text)
+        self._words.update(words)

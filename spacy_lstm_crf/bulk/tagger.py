@@ -18,7 +18,6 @@ from ..pipeline.by_label import ByLabel, override, read_by_label
 from ..sources.limits import MAX_ROW_CHARS
 from .composed import offsets_as_given
 from .findings import Finder, Finding, Settings
-from .kept_words import KeptWords
 from .redaction import Style, read_style, redact_row
 
 _NO_MEMORY = re.compile("OutOfMemory|out of memory|allocate memory")  # as PyTorch and CuPy say it
@@ -61,7 +60,6 @@ class BatchTagger:
         # spaCy's limit on length guards the memory that its `parser` and `ner` need.
         if not any(isinstance(pipe, Parser) for _, pipe in self._nlp.pipeline):
             self._nlp.max_length = MAX_ROW_CHARS
-        self._kept_words = KeptWords(self._nlp)
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_lock": None}  # A lock cannot be pickled.
@@ -95,7 +93,6 @@ class BatchTagger:
         faults = [self._fault(text, is_private=bool(style)) for text in batch]
         sound = [text for text, fault in zip(batch, faults, strict=True) if not fault]
         with self._lock:
-            self._kept_words.add(sound)
             tagged = iter(self._tag(sound, settings, is_private=bool(style)))
         rows = [{"ents": [], "error": fault} if fault else next(tagged) for fault in faults]
         if style:
@@ -153,8 +150,7 @@ class BatchTagger:
 
     def _rows(self, texts: list[str], settings: Settings) -> list[dict[str, Any]]:
         composed = [normalize("NFC", text) for text in texts]
-        with self._nlp.memory_zone():
-            return list(map(_row, self._find(composed, settings), composed, texts))
+        return list(map(_row, self._find(composed, settings), composed, texts))
 
 
 def _row(findings: list[Finding], composed: str, text: str) -> dict[str, Any]:

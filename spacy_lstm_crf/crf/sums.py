@@ -28,10 +28,12 @@ class KernelSums:
     ) -> None:
         self.bounds = bounds
         _, moves, backward = transitions.moves(scale)
-        chains = numpy.arange(len(bounds) - 1) if chains is None else chains
-        weights = numpy.multiply(emissions, scale, dtype="float64")
-        numpy.exp(weights, out=weights)
-        weights *= allowed
+        if chains is None:  # Training keeps NumPy's rounding, so that a seed gives the same model.
+            chains = numpy.arange(len(bounds) - 1)
+            weights = numpy.exp(numpy.multiply(emissions, scale, dtype="float64")) * allowed
+        else:
+            weights = numpy.empty(emissions.shape)
+            chain.exponentiate(emissions.ravel(), scale, allowed.ravel(), weights.ravel())
         alpha, beta = numpy.zeros((2, *emissions.shape))
         log_z = numpy.zeros(len(bounds) - 1)
         chain.forward_backward(moves, backward, bounds, chains, weights, alpha, beta, log_z)

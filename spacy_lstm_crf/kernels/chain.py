@@ -90,6 +90,23 @@ def viterbi(
 
 
 @kernel
+def exponentiate(scores: ndarray, scale: float, allowed: ndarray, weights: ndarray) -> None:
+    """weights = exp(scale * scores) * allowed, for flat arrays.
+
+    It is vectorised, which NumPy's float64 `exp` is only with AVX-512. For exponents within 300
+    of 0, the relative error is under 1e-12.
+    """
+    for place in range(len(scores)):
+        # exp(x) = exp(x / 1024) ** 1024, and the Taylor series converges quickly near 0.
+        small, value = scores[place] * (scale / 1024), 1.0
+        for order in range(12, 0, -1):
+            value = 1 + value * (small * (1 / order))
+        for _ in range(10):
+            value *= value
+        weights[place] = value if allowed[place] else 0.0
+
+
+@kernel
 def forward_backward(
     moves: ndarray,
     reverse: ndarray,

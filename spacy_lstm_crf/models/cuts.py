@@ -6,13 +6,13 @@ as bounds: the start of each piece, and then the end of the last.
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy
 from numpy import ndarray
-from spacy.attrs import LOWER, ORTH, SENT_START
+from spacy.attrs import ORTH, SENT_START
 from spacy.strings import get_string_id
-from spacy.tokens import Doc, Span
+from spacy.tokens import Doc
 
 MAX_SEGMENT = 128
 MAX_WINDOW = 1000
@@ -59,11 +59,10 @@ def cut(docs: Sequence[Doc]) -> CutText:
     segments = is_segment.nonzero()[0]
     if len(orths) > MAX_SEGMENT:
         for start, end in _longer_than(MAX_SEGMENT, segments):
-            index = int(bounds.searchsorted(start, side="right")) - 1
+            strings = docs[int(bounds.searchsorted(start, side="right")) - 1].vocab.strings
             while end - start > MAX_SEGMENT:
                 first, last = start + MAX_SEGMENT // 2, start + MAX_SEGMENT
-                around = docs[index][first - 1 - bounds[index] : last + 1 - bounds[index]]
-                start = first + _quietest_place(around)
+                start = first + _quietest_place(orths[first - 1 : last + 1], strings)
                 is_segment[start] = True
         segments = is_segment.nonzero()[0]
         for start, end in _longer_than(MAX_WINDOW, bounds):
@@ -77,10 +76,10 @@ def _longer_than(limit: int, bounds: ndarray) -> list[tuple[int, int]]:
     return [(bounds[i], bounds[i + 1]) for i in (bounds[1:] - bounds[:-1] > limit).nonzero()[0]]
 
 
-def _quietest_place(tokens: Span) -> int:
-    """The last of the gaps between `tokens` that are least likely to be inside a name."""
-    orths, lowers = tokens.to_array([ORTH, LOWER]).view("int64").T  # type: ignore[attr-defined]
-    uncapitalised = orths == lowers
+def _quietest_place(orths: ndarray, strings: Any) -> int:
+    """The last of the gaps between these tokens that are least likely to be inside a name."""
+    texts = [strings[orth] for orth in orths.view("uint64").tolist()]
+    uncapitalised = numpy.array([text == text.lower() for text in texts])
     after_pause = (orths[:-1] == _PAUSES[:, None]).any(axis=0)
     merit = 2 * after_pause + uncapitalised[:-1] + uncapitalised[1:]
     return len(merit) - 1 - int(merit[::-1].argmax())

@@ -22,8 +22,8 @@ from .weights import Arrays, Weights
 if TYPE_CHECKING:
     from .frozen import FrozenEncoder
 
-# Tokens whose states are in memory at once when predicting.
-_CPU_CHUNK = 2048
+# Tokens whose words are looked up at once when predicting.
+_CPU_CHUNK = 16384
 _GPU_CHUNK = 32768
 
 
@@ -125,7 +125,7 @@ class EncoderWeights(Weights["FrozenEncoder"]):
         for windows in chunks(whole.windows, _CPU_CHUNK if self.uses_kernels else _GPU_CHUNK):
             text = whole.part(windows)
             if self.uses_kernels:
-                yield cast(Floats2d, self.frozen(vocab, text))
+                yield from cast(Iterator[Floats2d], self.frozen(vocab, text))
             else:
                 yield self.trainable.run(self._describe(vocab, text))[0]
 

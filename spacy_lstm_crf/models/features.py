@@ -4,6 +4,8 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
+from string import ascii_lowercase, ascii_uppercase, digits
 from typing import NamedTuple
 
 import numpy
@@ -23,6 +25,9 @@ MAX_WORD_LENGTH = 40
 
 _WINDOW_STEP = 0x5851F42D4C957F2D
 _DIGIT = re.compile(r"\d")
+_ASCII_CLASSES = bytes.maketrans(
+    (ascii_lowercase + ascii_uppercase + digits).encode(), b"x" * 26 + b"X" * 26 + b"0" * 10
+)
 
 
 def shared_vocab(docs: Sequence[Doc]) -> Vocab:
@@ -44,23 +49,18 @@ class WordReader(NamedTuple):
 
     def describe(self, vocab: Vocab, orths: ndarray) -> Words:
         """The words whose texts have the hashes `orths` in `vocab`."""
-        lexemes = [vocab[orth] for orth in orths.view("uint64").tolist()]
-        texts = [lexeme.orth_ for lexeme in lexemes]
-        if self.settings.normalize_unicode and (composed := _composed(texts)) != texts:
-            texts = composed
-            lexemes = [vocab[text] for text in texts]
+        texts = list(map(vocab.strings.__getitem__, orths.view("uint64").tolist()))
+        if self.settings.normalize_unicode:
+            texts = _composed(texts)
         zeroed = _zeroed(texts)
         vector_texts = texts
         if self.vector_attr != ORTH:
             name = NAMES[self.vector_attr].lower() + "_"
-            vector_texts = [getattr(lexeme, name, lexeme.orth_) for lexeme in lexemes]
-        # A bare `Vocab()` works out no attributes, and leaves them 0.
-        shapes = [word.shape or get_string_id(word_shape(word.orth_)) for word in lexemes]
-        lowers = [word.lower or get_string_id(word.orth_.lower()) for word in lexemes]
+            vector_texts = [getattr(vocab[text], name, text) for text in texts]
         return Words(
             keys=self._keys(zeroed),
-            lowers=_signed(lowers),
-            shapes=_signed(shapes),
+            lowers=_hashes(map(str.lower, texts)),
+            shapes=_shapes(texts),
             chars=numpy.frombuffer("".join(zeroed).encode("utf-32-le"), "<u4").astype("int64"),
             char_lengths=numpy.fromiter(map(len, zeroed), "int64", len(zeroed)),
             vectors=centred_vectors(vocab, vector_texts, zeroed, self.vector_mean),
@@ -75,8 +75,7 @@ class WordReader(NamedTuple):
         return dict(counts)
 
     def _keys(self, zeroed: list[str]) -> ndarray:
-        forms = zeroed if self.settings.cased_words else map(str.lower, zeroed)
-        return _signed(list(map(get_string_id, forms)))
+        return _hashes(zeroed if self.settings.cased_words else map(str.lower, zeroed))
 
 
 def _composed(texts: Iterable[str]) -> list[str]:
@@ -90,8 +89,23 @@ def _zeroed(texts: Iterable[str]) -> list[str]:
     return [text if text.isalpha() else _DIGIT.sub("0", text) for text in short]
 
 
-def _signed(hashes: list[int]) -> ndarray:
-    return numpy.array(hashes, "uint64").view("int64")
+def _hashes(texts: Iterable[str]) -> ndarray:
+    return numpy.fromiter(map(get_string_id, texts), "uint64").view("int64")
+
+
+def _shapes(texts: list[str]) -> ndarray:
+    """The hash of each text's `word_shape`, which is slow, and the same for many short words."""
+    return _hashes(
+        _ascii_shape(text.encode().translate(_ASCII_CLASSES))
+        if text.isascii() and len(text) <= MAX_WORD_LENGTH
+        else word_shape(text)
+        for text in texts
+    )
+
+
+@lru_cache(maxsize=10_000)
+def _ascii_shape(classes: bytes) -> str:
+    return word_shape(classes.decode())
 
 
 def mention_keys(lowers: ndarray, windows: ndarray) -> ndarray:

@@ -3,6 +3,8 @@
 Nothing here uses PyTorch, which a server need not have, and whose threads do not survive a fork.
 """
 
+from collections.abc import Iterator
+
 import numpy
 from numpy import ndarray
 from spacy.vocab import Vocab
@@ -15,13 +17,15 @@ from ..kernels.lstm import run_forward, sort_sequences
 from ..kernels.matmul import Affine, aligned_empty, make_scratch, pack
 from ..kernels.unique import add_keys, empty_slots, find_keys, number_keys
 from ..nn.inputs import Words, final_states
-from .cuts import CutText
+from .cuts import CutText, chunks
 from .features import WordReader, mention_keys
 from .vectors import vectors_state
 from .weights import Arrays
 from .word_table import WordTable
 
 _NOT_SAVED = numpy.empty((0, 0, 0), "float32")
+# With more tokens than this, their states fall out of the CPU's cache between the layers.
+_STATES_AT_ONCE = 2048
 
 
 def _within(arrays: Arrays, module: str) -> Arrays:
@@ -135,18 +139,22 @@ class FrozenEncoder:
             parts.append(self.chars(words))
         self.input(numpy.concatenate([*parts, words.vectors], axis=1), out)
 
-    def __call__(self, vocab: Vocab, text: CutText) -> ndarray:
+    def __call__(self, vocab: Vocab, text: CutText) -> Iterator[ndarray]:
+        """The states of the text's tokens, a few windows at a time."""
+
         def fill(orths: ndarray, out: ndarray) -> ndarray:
             words = self.reader.describe(vocab, orths)
             self._preactivations(words, out)
             return words.lowers
 
-        table, rows, lowers = self.table.lookup(text.orths, (vocab, vectors_state(vocab)), fill)
-        lengths = text.segments[1:] - text.segments[:-1]
-        states = self.recur(table, rows, lengths)
-        for layer, recur in self.upper:
-            states += recur(layer(states), numpy.arange(len(states)), lengths)
-        return self.context(states, lowers, text.windows)
+        table, rows, lowers = self.table.lookup(text.orths, vectors_state(vocab), fill)
+        for windows in chunks(text.windows, _STATES_AT_ONCE):
+            part, tokens = text.part(windows), slice(windows[0], windows[-1])
+            lengths = part.segments[1:] - part.segments[:-1]
+            states = self.recur(table, rows[tokens], lengths)
+            for layer, recur in self.upper:
+                states += recur(layer(states), numpy.arange(len(states)), lengths)
+            yield self.context(states, lowers[tokens], part.windows)
 
 
 class FrozenHead:

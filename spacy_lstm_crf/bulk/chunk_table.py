@@ -1,0 +1,165 @@
+"""Tokenizing batches of texts to arrays, with no `Doc`s and no lexemes.
+
+Each distinct whitespace-separated chunk is split once. After that, its tokens are found by its
+hash, so no Python code runs for it.
+"""
+
+import secrets
+from collections.abc import Callable
+from itertools import chain, pairwise
+from typing import Any, NamedTuple
+
+import numpy
+from numpy import ndarray
+from spacy.attrs import ENT_IOB, IDX, IS_SPACE, LENGTH, ORTH, SENT_START
+from spacy.strings import get_string_id
+
+from ..kernels.unique import add_keys, empty_slots, find_keys
+from ..kernels.whitespace import find_chunks
+from .splitting import ChunkSplitter, Tokens
+
+# The table starts afresh once it has this many tokens or characters, which take about 30 MB.
+MAX_TOKENS = 250_000
+MAX_CHARS = 4_000_000
+
+# Where each attribute is in a token's row. A tokenizer sets no entities or sentence starts, so
+# those two share a column of zeros.
+_COLUMNS = {ORTH: 0, LENGTH: 1, IS_SPACE: 2, IDX: 3, SENT_START: 4, ENT_IOB: 4}
+_N_COLUMNS = 5
+
+
+class WordStore(NamedTuple):
+    """The two parts of a `Vocab` that our models read."""
+
+    strings: dict[int, str]
+    vectors: Any
+
+
+class TokenArray:
+    """The tokens of one text. It has the few methods of `Doc` that our `predict` calls."""
+
+    __slots__ = "_rows", "vocab"
+
+    def __init__(self, vocab: WordStore, rows: ndarray) -> None:
+        self.vocab, self._rows = vocab, rows
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def to_array(self, attrs: list[int]) -> ndarray:
+        """(tokens, attributes), as `Doc.to_array` gives."""
+        return self._rows.take([_COLUMNS[attr] for attr in attrs], axis=1)
+
+
+class ChunkTable:
+    """Gives the tokens that `tokenizer` gives, in bounded memory. It is for one thread at a time.
+
+    `has_plain_rules(tokenizer)` must hold, and later changes to its rules are not noticed.
+    """
+
+    def __init__(self, tokenizer: Any) -> None:
+        self._tokenizer = tokenizer
+        self.splitter = ChunkSplitter(tokenizer)
+        # With a secret seed, no text can be written to collide with another's chunks.
+        self._seed = secrets.randbits(63)
+        self._empty()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ChunkTable, (self._tokenizer,)
+
+    def _empty(self) -> None:
+        self._vocab = WordStore({}, self._tokenizer.vocab.vectors)
+        self._slots = empty_slots(0)
+        self._n_chunks = self._n_tokens = self._n_chars = 0
+        # For each chunk: its hash, its first row in `_tokens`, how many rows it has, and whether
+        # those may change with the chunks around it.
+        self._chunks = numpy.zeros((0, 4), "int64")
+        # A token's IDX is its offset in its chunk.
+        self._tokens = numpy.zeros((0, _N_COLUMNS), "int64")
+
+    def tokenize(self, texts: list[str]) -> list[TokenArray]:
+        """The tokens of each text. For none of them may `splitter.has_spanning_case` hold."""
+        if self._n_tokens > MAX_TOKENS or self._n_chars > MAX_CHARS:
+            self._empty()
+        joined, splitter = "".join(texts), self.splitter
+        text_starts = numpy.array([0, *map(len, texts)], "int64").cumsum()
+        starts, ends, hashes = find_chunks(joined, text_starts, self._seed)
+        text_chunks = starts.searchsorted(text_starts)
+
+        def chunks_at(places: ndarray | slice) -> list[str]:
+            pairs = zip(starts[places].tolist(), ends[places].tolist(), strict=True)
+            return [joined[start:end] for start, end in pairs]
+
+        def split_in_context(place: int) -> Tokens:
+            text = text_chunks.searchsorted(place, side="right") - 1
+            first = max(place - splitter.longest_run, text_chunks[text])
+            last = min(place + 1 + splitter.longest_run, text_chunks[text + 1])
+            before, after = chunks_at(slice(first, place)), chunks_at(slice(place + 1, last))
+            return splitter.split_in_context(before, joined[starts[place] : ends[place]], after)
+
+        chunks = self._look_up(hashes, lambda places: list(map(splitter.split, chunks_at(places))))
+        if len(places := chunks[:, 3].nonzero()[0]):
+            # Each way in which such a chunk turns out is an entry of its own.
+            final = list(map(split_in_context, places.tolist()))
+            keys = numpy.array(list(map(hash, final)), "int64")
+            chunks[places] = self._look_up(keys, lambda new: [final[place] for place in new])
+
+        sizes = chunks[:, 2]
+        bounds = numpy.append(0, sizes.cumsum())
+        rows = numpy.arange(bounds[-1]) + (chunks[:, 1] - bounds[:-1]).repeat(sizes)
+        tokens = self._tokens.take(rows, axis=0)
+        starts_in_text = starts - text_starts[:-1].repeat(numpy.diff(text_chunks))
+        tokens[:, _COLUMNS[IDX]] += starts_in_text.repeat(sizes)
+        tokens = tokens.view("uint64")
+        text_tokens = pairwise(bounds[text_chunks].tolist())
+        return [TokenArray(self._vocab, tokens[start:end]) for start, end in text_tokens]
+
+    def _look_up(self, hashes: ndarray, split: Callable[[ndarray], list[Tokens]]) -> ndarray:
+        """The rows of `_chunks` for `hashes`. `split` gives the tokens of those at some places."""
+        n_known = self._n_chunks
+        numbers, new_hashes = find_keys(self._slots, hashes, n_known)
+        if len(new_hashes):
+            unknown = (numbers >= n_known).nonzero()[0]
+            places = numpy.empty_like(new_hashes)
+            places[numbers[unknown] - n_known] = unknown
+            self._add(new_hashes, split(places))
+        return self._chunks.take(numbers, axis=0)
+
+    def _add(self, hashes: ndarray, chunks: list[Tokens]) -> None:
+        words = list(chain.from_iterable(chunks))
+        orths = list(map(get_string_id, words))
+        self._vocab.strings.update(zip(orths, words, strict=True))
+        sizes = numpy.fromiter(map(len, chunks), "int64")
+        firsts = sizes.cumsum() - sizes
+        lengths = numpy.fromiter(map(len, words), "int64")
+        offsets = lengths.cumsum() - lengths
+        tokens = numpy.zeros((len(words), _N_COLUMNS), "int64")
+        tokens[:, _COLUMNS[ORTH]] = numpy.fromiter(orths, "uint64").view("int64")
+        tokens[:, _COLUMNS[LENGTH]] = lengths
+        tokens[:, _COLUMNS[IS_SPACE]] = numpy.fromiter(map(str.isspace, words), bool)
+        tokens[:, _COLUMNS[IDX]] = offsets - offsets[firsts].repeat(sizes)
+        needs_context = numpy.fromiter(map(self.splitter.needs_second_pass, chunks), bool)
+        entries = numpy.column_stack([hashes, firsts + self._n_tokens, sizes, needs_context])
+
+        self._tokens = _write_rows(self._tokens, self._n_tokens, tokens)
+        self._chunks = _write_rows(self._chunks, self._n_chunks, entries)
+        n_known, n_chunks = self._n_chunks, self._n_chunks + len(entries)
+        slots = self._slots
+        if 2 * n_chunks > len(slots):
+            slots = empty_slots(n_chunks)
+            add_keys(slots, self._chunks[:n_known, 0].copy(), 0)
+        # In this order, an interruption leaves no hash with rows that are not its own.
+        self._n_tokens += len(tokens)
+        self._n_chars += int(lengths.sum())
+        self._n_chunks, self._slots = n_chunks, slots
+        add_keys(slots, hashes, n_known)
+
+
+def _write_rows(table: ndarray, start: int, rows: ndarray) -> ndarray:
+    """Write `rows` from `start` on, and return `table`, or a larger copy if it had no room."""
+    end = start + len(rows)
+    if end > len(table):
+        table, old = numpy.empty((2 * end, table.shape[1]), table.dtype), table
+        table[:start] = old[:start]
+    table[start:end] = rows
+    return table

@@ -1,0 +1,179 @@
+"""The tokenizer that makes no Docs gives exactly spaCy's tokens."""
+
+import gzip
+import pickle
+import re
+from functools import cache
+from itertools import islice
+
+import pytest
+import spacy
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+from spacy.attrs import IDX, IS_SPACE, LENGTH, ORTH
+from spacy.tokenizer import Tokenizer
+
+from spacy_lstm_crf.bulk import chunk_table
+from spacy_lstm_crf.bulk.chunk_table import ChunkTable
+from spacy_lstm_crf.bulk.regex_bounds import NO_MATCH, STAND_INS, Alphabet, match_length_bound
+from spacy_lstm_crf.bulk.splitting import has_plain_rules
+from spacy_lstm_crf.corpus import blank_pipeline
+
+from ..corpus.test_public_corpora import CORPORA
+
+ATTRS = [ORTH, IDX, LENGTH, IS_SPACE]
+PIECES = [
+    *".,:;!?()[]'\"-/$%+*^=<>_@#&…“”’—°£€ \n\t\xa0\u3000\0é漢😀",
+    *[
+        "a",
+        "A",
+        "x",
+        "D",
+        "O",
+        "8",
+        "10",
+        "km",
+        "US",
+        "Ivo",
+        "word",
+        "ing",
+        "'s",
+        "n't",
+        "..",
+        "...",
+        "--",
+        "''",
+        "http://",
+        "www.",
+        ".com",
+        "a@b",
+    ],
+    *["  ", " \n", "\n\n", " ", " ", " "],
+]
+
+
+def unusual_rules():
+    nlp = spacy.blank("en")
+    return Tokenizer(
+        nlp.vocab,
+        rules={"a-A": [{"orth": "a-"}, {"orth": "A"}], "..": [{"ORTH": "."}, {"ORTH": "."}]},
+        prefix_search=re.compile(r"^US|^[(\[]+|^\d").search,
+        suffix_search=re.compile(r"ing$|\.{2,3}$|[,)]+$|(?<=a)x$").search,
+        infix_finditer=re.compile(r"-|(?<=[a-z])(?=[A-Z])|\s").finditer,
+        token_match=re.compile(r"(?i)#[a-z]+$").match,
+        faster_heuristics=False,
+    )
+
+
+@cache
+def table_for(name):
+    tokenizer = unusual_rules() if name == "unusual" else blank_pipeline(name).tokenizer
+    return tokenizer, ChunkTable(tokenizer)
+
+
+def assert_same_tokens(tokenizer, table, texts):
+    texts = [text for text in texts if not table.splitter.has_spanning_case(text)]
+    for text, tokens in zip(texts, table.tokenize(texts), strict=True):
+        doc = tokenizer(text)
+        words = [tokens.vocab.strings[orth] for (orth,) in tokens.to_array([ORTH]).tolist()]
+        assert words == [token.text for token in doc], text
+        assert tokens.to_array(ATTRS).tolist() == doc.to_array(ATTRS).tolist(), text
+
+
+@pytest.mark.parametrize("name", ["en", "es", "de", "unusual"])
+@settings(max_examples=60)
+@given(random=st.randoms(use_true_random=True))
+def test_random_texts_get_spacys_tokens(name, random):
+    tokenizer, table = table_for(name)
+    special_cases = random.choices(sorted(tokenizer.rules), k=15)
+    pieces = random.choices(PIECES, k=20) + special_cases + [" "] * 5
+    texts = ["".join(random.choices(pieces, k=random.randrange(12))) for _ in range(30)]
+    assert_same_tokens(tokenizer, table, texts)
+
+
+@pytest.mark.parametrize("name", ["en", "es"])
+def test_every_special_case_alone_and_among_affixes(name):
+    tokenizer, table = table_for(name)
+    frames = "{}", "({}),", "a-{} )"
+    assert_same_tokens(tokenizer, table, [f.format(c) for c in tokenizer.rules for f in frames])
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not CORPORA.is_dir(), reason=f"there is no {CORPORA}")
+@pytest.mark.parametrize("name", ["news-en", "pubmed"])
+def test_real_texts_get_spacys_tokens(name):
+    with gzip.open(CORPORA / "unlabelled" / f"{name}.txt.gz", "rt", encoding="utf-8") as file:
+        assert_same_tokens(*table_for("en"), list(islice(file, 1500)))
+
+
+def test_a_chunks_tokens_may_depend_on_the_next_chunk_but_not_on_the_next_text():
+    tokenizer, table = table_for("en")
+    assert [len(tokenizer(text)) for text in ("good:)", "good:) )")] == [2, 4]
+    assert_same_tokens(tokenizer, table, ["good:) )", "good:)", ")", "good:) ) good:)"])
+
+
+def test_a_special_case_with_a_space_in_it_is_noticed():
+    splitter = table_for("es")[1].splitter
+    assert splitter.has_spanning_case("los EE. UU., hoy")
+    assert not splitter.has_spanning_case("los EE.UU., hoy")
+
+
+@pytest.mark.parametrize("limit", ["MAX_TOKENS", "MAX_CHARS"])
+def test_a_full_table_starts_afresh(monkeypatch, limit):
+    monkeypatch.setattr(chunk_table, limit, 50)
+    tokenizer = table_for("unusual")[0]
+    table = pickle.loads(pickle.dumps(ChunkTable(tokenizer)))
+    for batch in range(20):
+        assert_same_tokens(tokenizer, table, [f"w{batch}x{n}, same" for n in range(20)])
+    assert len(table.tokenize(["same"])[0].vocab.strings) < 100
+
+
+def test_rules_that_are_not_regular_expressions_are_not_copied():
+    tokenizer = unusual_rules()
+    assert has_plain_rules(tokenizer)
+    tokenizer.token_match = str.isupper
+    assert not has_plain_rules(tokenizer)
+    tokenizer.token_match, tokenizer.suffix_search = None, re.compile("a$").match
+    assert not has_plain_rules(tokenizer)
+
+
+ATOMS = st.sampled_from([*"abB1-,", r"\.", "[a-c.]", "[^a]", r"\d", ".", "[-,]", "^", "$", r"\b"])
+PATTERNS = st.recursive(
+    ATOMS,
+    lambda inner: st.builds(
+        str.format,
+        st.sampled_from(
+            [
+                "{}{}",
+                "{}|{}",
+                "({})+",
+                "(?:{})?",
+                "(?:{}){{2}}",
+                "(?={})",
+                "(?!{})",
+                "(?i:{})",
+                "{}$",
+            ]
+        ),
+        inner,
+        inner,
+    ),
+    max_leaves=5,
+)
+
+
+@settings(max_examples=300)
+@given(PATTERNS, st.lists(st.text("abB1.,-", max_size=6), min_size=10, max_size=10))
+@example(r"\.\.+", ["a..."] * 10)
+def test_no_match_is_longer_than_its_bound(pattern, texts):
+    compiled = re.compile(pattern)
+    bound = match_length_bound(compiled.search)
+    for text in texts:
+        longest = max((len(match[0]) for match in compiled.finditer(text)), default=NO_MATCH)
+        assert longest <= bound(Alphabet.of(text.encode().translate(STAND_INS)))
+
+
+def test_english_rules_are_skipped_for_a_plain_word_and_look_only_at_the_end_of_others():
+    suffix = match_length_bound(table_for("en")[0].suffix_search, at_end=True)
+    assert suffix(Alphabet.of(b"aaaa")) == NO_MATCH
+    assert suffix(Alphabet.of(b"aaaaaaa.")) <= 2
