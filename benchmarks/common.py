@@ -1,5 +1,6 @@
 """What the benchmarks share: their folders, their results and how they score."""
 
+import gzip
 import os
 import platform
 from collections.abc import Iterable, Iterator, Sequence
@@ -22,6 +23,23 @@ from spacy_lstm_crf.kernels.tile import HAS_VNNI
 RESULTS = Path(__file__).parent / "results"
 RUNS = Path(os.environ.get("LSTM_CRF_RUNS", Path(__file__).parent / "runs")).resolve()
 ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")}
+
+
+def environment_for(plugin: Path | None = None) -> dict[str, str]:
+    """For a process on one thread, with this checkout's plugin or the one in `plugin`."""
+    folder = plugin or Path(__file__).parent.parent
+    return os.environ | ONE_THREAD | {"PYTHONPATH": str(folder.resolve())}
+
+
+def read_texts(path: Path, n_words: int) -> list[str]:
+    """The first lines of a text file, which may be gzipped, until they have `n_words` words."""
+    texts = []
+    with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8") as file:
+        for line in filter(str.strip, file):
+            texts.append(line.rstrip("\n"))
+            if (n_words := n_words - len(line.split())) <= 0:
+                break
+    return texts
 
 
 def data_path(corpus: str, part: str) -> Path:

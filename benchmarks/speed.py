@@ -1,109 +1,124 @@
-"""Time trained systems on a corpus's test set, on one thread and in one run.
+"""Time systems on raw text that they have not seen: strings in, entities out, on one thread.
 
-Cold is a new process's first pass, with the kernels loaded. Warm is its second. Each figure is
-the best of several rounds, in which the systems take turns: other load can only slow a round down.
+A machine's speed drifts within seconds. So each system has a process of its own, and they take
+turns batch by batch, in an order that rotates. The first system is the baseline: each other one is
+compared with it on the same batches. The spread is that of the ratio over tenths of the text.
 """
 
 import argparse
 import json
-import os
 import subprocess
 import sys
-import tempfile
-import time
+from contextlib import ExitStack
 from pathlib import Path
+from typing import Any, NamedTuple
 
-import spacy
+import numpy
 
-from .common import ONE_THREAD, data_path, machine, model_path, read_docs, save_result
-from .systems import SYSTEMS, run_training
+from .common import environment_for, machine, read_texts, save_result
+from .tagging_worker import RUNNERS
 
-_SYSTEM_HELP = (
-    "[OTHER_CORPUS/]SYSTEM, or `release`. Add +numpy-blas to take spaCy off BLIS, and +avx2 to "
-    "keep our kernels and NumPy's BLAS off AVX-512."
-)
-_AVX2 = {
-    "NUMBA_CPU_NAME": "haswell",
-    "NUMBA_CPU_FEATURES": "+avx,+avx2,+fma,+bmi2",
-    "OPENBLAS_CORETYPE": "Haswell",
-}
-_FIRST_ENTITY = "import spacy; assert spacy.load(sys.argv[1])(sys.argv[2]).ents"
-# Python then answers `import torch` as if it were not installed.
-_HIDE_TORCH = "sys.modules['torch'] = None"
-# Enough for it to find as many entities as a finished model, and so to take as long.
-_RELEASE_STEPS = "1000"
+_BATCH_SIZE = 256
+_N_PARTS = 10
 
 
-def locate(run: str, corpus: str, release: Path | None) -> tuple[Path, dict[str, str]]:
-    """The pipeline that `run` names, and the environment to run it in."""
-    name, *variants = run.split("+")
-    other, _, system = name.rpartition("/")
-    environment = os.environ | ONE_THREAD | (_AVX2 if "avx2" in variants else {})
-    if system == "release":
-        environment["PYTHONPATH"] = str(release)
-    return model_path(other or corpus, system), environment
+class System(NamedTuple):
+    name: str
+    runner: str
+    model: str
+    plugin: Path | None = None
+    share: float = 1.0
 
 
-def time_passes(run: str, corpus: str, release: Path | None) -> dict[str, float]:
-    model, environment = locate(run, corpus, release)
-    script = Path(__file__).with_name("timing.py")
-    command = [sys.executable, script, model, data_path(corpus, "test"), data_path(corpus, "dev")]
-    command += ["numpy-blas"] if "+numpy-blas" in run else []
-    return json.loads(subprocess.check_output(command, env=environment))
+def parse_system(values: list[str]) -> System:
+    name, runner, model, *options = values
+    if runner not in RUNNERS:
+        sys.exit(f"{runner} is no runner. Choose from {', '.join(RUNNERS)}.")
+    given = dict(option.split("=", 1) for option in options)
+    plugin = Path(given["plugin"]) if "plugin" in given else None
+    return System(name, runner, model, plugin, float(given.get("share", 1)))
 
 
-def best_of(rounds: list[dict[str, float]]) -> dict[str, float]:
-    """The most words a second, and the least latency."""
+def count_words(texts: list[str]) -> int:
+    return sum(len(text.split()) for text in texts)
+
+
+def take_turns(systems: list[System], batches: list[list[str]]) -> numpy.ndarray:
+    """(systems, batches, 4): words, CPU seconds, wall-clock seconds and entities."""
+    measured = numpy.zeros((len(systems), len(batches), 4))
+    with ExitStack() as stack:
+        workers: list[Any] = []
+        for system in systems:
+            script = Path(__file__).with_name("tagging_worker.py")
+            worker = subprocess.Popen(
+                [sys.executable, script, system.runner, system.model],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                text=True,
+                env=environment_for(system.plugin),
+            )
+            workers.append(stack.enter_context(worker))
+            if workers[-1].stdout.readline() != "ready\n":
+                sys.exit(f"{system.name} did not start.")
+        for number, batch in enumerate(batches):
+            for index in numpy.roll(range(len(systems)), number):
+                texts = batch[: max(1, round(systems[index].share * len(batch)))]
+                print(json.dumps(texts), file=workers[index].stdin, flush=True)
+                answer = json.loads(workers[index].stdout.readline())
+                measured[index, number] = count_words(texts), *answer
+    return measured
+
+
+def summarize(own: numpy.ndarray, baseline: numpy.ndarray) -> dict[str, float]:
+    """One system's figures, from its and the baseline's rows of `take_turns`."""
+
+    def ratio(batches: Any) -> float:
+        rates = [rows[batches, 0].sum() / rows[batches, 1].sum() for rows in (own, baseline)]
+        return float(f"{rates[0] / rates[1]:.3g}")
+
+    parts = numpy.array_split(numpy.arange(len(own)), min(_N_PARTS, len(own)))
+    words, cpu_seconds, wall_seconds, entities = own.sum(axis=0).tolist()
     return {
-        name: round((min if name == "latency_ms" else max)(each[name] for each in rounds), 3)
-        for name in rounds[0]
+        "words": int(words),
+        "entities": int(entities),
+        "words_per_second": round(words / cpu_seconds),
+        "words_per_wall_second": round(words / wall_seconds),
+        "ratio": ratio(slice(None)),
+        "lowest_ratio": min(map(ratio, parts)),
+        "highest_ratio": max(map(ratio, parts)),
     }
-
-
-def time_start(run: str, corpus: str, release: Path | None, text: str) -> dict[str, float]:
-    """Seconds from a new process to the first entity. Only a release may need PyTorch."""
-    model, environment = locate(run, corpus, release)
-    program = "; ".join(["import sys", *[_HIDE_TORCH] * (run != "release"), _FIRST_ENTITY])
-    seconds = []
-    with tempfile.TemporaryDirectory() as cache:
-        environment["NUMBA_CACHE_DIR"] = cache
-        for _ in range(6):
-            start = time.perf_counter()
-            command = [sys.executable, "-c", program, model, text]
-            subprocess.run(command, env=environment, cwd=cache, check=True)
-            seconds.append(round(time.perf_counter() - start, 1))
-    return {"start_uncached_s": seconds[0], "start_cached_s": min(seconds[1:])}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpus")
+    parser.add_argument("texts", type=Path, help="a text on each line; it may be gzipped")
     parser.add_argument(
-        "--systems", nargs="+", default=["ner-efficiency", "default"], help=_SYSTEM_HELP
+        "--system",
+        nargs="+",
+        action="append",
+        required=True,
+        metavar="NAME RUNNER MODEL",
+        help=f"RUNNER is one of {', '.join(RUNNERS)}. Add plugin=FOLDER to use the version that "
+        "`pip install --no-deps --target FOLDER` put there, and share=0.1 to give a slow system "
+        "only that share of each batch.",
     )
-    parser.add_argument("--start-up", nargs="+", default=[], help="systems to time from nothing")
-    parser.add_argument("--release", type=Path, help="a folder made by `pip install --target`")
-    parser.add_argument("--vectors", help="to train the release's `default` with")
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--words", type=int, default=1_000_000, help="counted between spaces")
+    parser.add_argument("--save", metavar="NAME", help="keep the figures in results/NAME.json")
     args = parser.parse_args()
 
-    release = args.release and args.release.resolve()
-    if release:
-        overrides = ["--training.max_steps", _RELEASE_STEPS]
-        overrides += ["--paths.vectors", args.vectors] if args.vectors else []
-        run_training(args.corpus, "release", SYSTEMS["default"][0], overrides, plugin=release)
-    rounds = [
-        {run: time_passes(run, args.corpus, release) for run in args.systems}
-        for _ in range(args.rounds)
-    ]
-    systems = {run: best_of([each[run] for each in rounds]) for run in args.systems}
-    dev = read_docs(args.corpus, "dev", spacy.blank("xx").vocab)
-    short = (sentence for doc in dev[:60] for sentence in doc.sents if len(sentence) <= 20)
-    text = max(short, key=lambda sentence: len(sentence.ents)).text
-    starts = {run: time_start(run, args.corpus, release, text) for run in args.start_up}
-    save_result(
-        f"speed-{args.corpus}", {"machine": machine(), "systems": systems, "starts": starts}
-    )
+    systems, texts = list(map(parse_system, args.system)), read_texts(args.texts, args.words)
+    batches = [texts[start : start + _BATCH_SIZE] for start in range(0, len(texts), _BATCH_SIZE)]
+    measured = take_turns(systems, batches)
+    figures = {
+        system.name: summarize(own, measured[0])
+        for system, own in zip(systems, measured, strict=True)
+    }
+    result = {"machine": machine(), "texts": len(texts), "words": count_words(texts)}
+    if args.save:
+        save_result(args.save, result | {"systems": figures})
+    else:
+        for name, own in figures.items():
+            print(name, json.dumps(own))
 
 
 if __name__ == "__main__":
