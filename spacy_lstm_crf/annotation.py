@@ -55,5 +55,14 @@ def all_spans(doc: Doc, key: str = ALL_SPANS) -> list[Span]:
 
 
 def suggestion_mark(spans: Iterable[tuple[int, int, str]]) -> str:
-    """A short string that changes if any of these spans does."""
-    return "lstm-crf:" + sha256(ascii(sorted(spans)).encode()).hexdigest()[:12]
+    """A short string from which a reader can tell whether anybody changed these spans.
+
+    It holds their hash. If some overlap, it also holds the hash of those that doccano keeps on
+    import when the project allows no overlaps: each that starts after the last one kept has ended.
+    """
+    versions: list[list[tuple[int, int, str]]] = [sorted(spans, key=lambda span: span[0]), []]
+    for span in versions[0]:
+        if not versions[1] or span[0] >= versions[1][-1][1]:
+            versions[1].append(span)
+    hashes = (sha256(ascii(sorted(version)).encode()).hexdigest()[:12] for version in versions)
+    return ":".join(["lstm-crf", *dict.fromkeys(hashes)])

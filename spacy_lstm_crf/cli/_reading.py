@@ -19,7 +19,8 @@ import typer
 from spacy.language import Language
 
 from ..corpus import Corpus, Problem, ReadOptions, read_corpus
-from ..corpus.options import ENDS, FORMATS, OFFSET_UNITS, SCHEMES, SEPARATORS
+from ..corpus.options import ENDS, FORMATS, OFFSET_UNITS, SCHEMES
+from ..sources.tables import SEPARATORS
 from ._app import exit_on_bad_input
 
 PROBLEMS_SHOWN = 5  # of each kind
@@ -27,6 +28,13 @@ PROBLEMS_SHOWN = 5  # of each kind
 LANG = typer.Option("en", "--lang", "-l", help="The language of the text, as spaCy's code.")
 ALL_PROBLEMS = typer.Option(
     False, "--all-problems", help=f"List every problem, not the first {PROBLEMS_SHOWN} of a kind."
+)
+TERM_COLUMNS = typer.Option(
+    None,
+    "--term-columns",
+    metavar="NAMES",
+    help="A term list's columns, by name or number: that of the terms, any of synonyms, and that "
+    'of the labels, as in "Common name,Synonyms,label=Type".',
 )
 
 

@@ -1,6 +1,7 @@
 """`spacy lstm-crf check`: what in the data will hurt training, or flatter its scores."""
 
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import typer
 from spacy.language import Language
@@ -10,33 +11,65 @@ from ..corpus import ReadOptions, blank_pipeline
 from ..corpus.audit import Corpora, Finding, audit, count_labels, vector_coverage
 from ..corpus.problems import printable, quote
 from ..errors import InputError
+from ..models.term_list import TermList
+from ..progress import Console
+from ..terms.gathering import gather_terms, show_matches
+from ..vectors.loading import as_pipeline, load_vectors
 from ._app import app, exit_on_bad_input
-from ._reading import ALL_PROBLEMS, LANG, PROBLEMS_SHOWN, read_and_tell, with_read_options
+from ._reading import (
+    ALL_PROBLEMS,
+    LANG,
+    PROBLEMS_SHOWN,
+    TERM_COLUMNS,
+    read_and_tell,
+    with_read_options,
+)
 
 
 @app.command("check")
 @with_read_options
 def check(
-    train: Path = typer.Argument(..., metavar="TRAIN", help="The training data, in any format."),
+    train: Path | None = typer.Argument(
+        None, metavar="TRAIN", help="The training data, in any format."
+    ),
     dev: list[Path] | None = typer.Argument(None, metavar="DEV", help="Data to be scored on."),
     lang: str = LANG,
-    vectors: str | None = typer.Option(
-        None, "--vectors", metavar="NAME_OR_PATH", help="A pipeline whose vectors you train with."
+    vectors: list[str] | None = typer.Option(
+        None,
+        metavar="NAME_OR_PATH",
+        help="The pipeline or the file of vectors that you train with.",
     ),
+    terms: list[str] | None = typer.Option(
+        None,
+        metavar="[LABEL=]FILE",
+        help="A term list, to show how it is read and what it matches.",
+    ),
+    term_columns: str | None = TERM_COLUMNS,
     all_problems: bool = ALL_PROBLEMS,
     *,
     options: ReadOptions,
 ) -> None:
     """Count labels, and list what will hurt training or flatter the scores."""
     with exit_on_bad_input():
+        if not (train or terms):
+            raise InputError("Give the data to check, or a term list with --terms.")
         nlp = blank_pipeline(lang)
         if vectors:
-            _load_vectors(nlp, vectors)
-        paths = [train, *(dev or [])]
+            with TemporaryDirectory() as scratch:
+                load_vectors(nlp, as_pipeline(vectors, lang, Path(scratch, "vectors")))
+        paths = [train, *(dev or [])] if train else []
         corpora = {
             name: read_and_tell(path, nlp, options, all_problems=all_problems).docs
             for name, path in zip(_names(paths), paths, strict=True)
         }
+        if terms:
+            docs = next(iter(corpora.values()), [])
+            patterns = gather_terms(terms, count_labels(docs), Console(), columns=term_columns)
+            term_list = TermList().extended(patterns, nlp.vocab)
+            if docs:
+                show_matches(term_list, docs, Console())
+    if not corpora:
+        return
     _print_labels(corpora)
     if vectors:
         _print_coverage(corpora, nlp)
@@ -64,17 +97,6 @@ def _names(paths: list[Path]) -> list[str]:
         if all(names) and len(set(names)) == len(names):
             return names
     return [f"{path} ({number})" for number, path in enumerate(paths, 1)]
-
-
-def _load_vectors(nlp: Language, name: str) -> None:
-    from spacy.training.initialize import load_vectors_into_model
-
-    try:
-        load_vectors_into_model(nlp, name)
-    except (OSError, ValueError, ImportError) as error:
-        raise InputError(f"--vectors {quote(name, 200)} cannot be loaded: {error}") from None
-    if not nlp.vocab.vectors.size:
-        raise InputError(f"--vectors {quote(name, 200)} has no vectors. Try an md or lg pipeline.")
 
 
 def _print_labels(corpora: Corpora) -> None:

@@ -1,5 +1,7 @@
 """Choosing the reader for one file."""
 
+import re
+
 from spacy.vocab import Vocab
 
 from ..sources.parquet import is_parquet, read_parquet
@@ -8,17 +10,22 @@ from ..sources.text import decode, unify_lines
 from ..sources.values import has_values, read_values
 from .docbin import is_docbin, read_docbin
 from .formats.brat import read_brat
+from .formats.clinical_xml import is_xml, read_xml
 from .formats.columns import read_columns
 from .formats.conllu import is_conllu, read_conllu
-from .formats.exports import read_records
+from .formats.exports import is_record, read_records
 from .formats.inline import is_inline, read_inline
+from .formats.markup import is_markup, read_markup
+from .formats.ontonotes import is_ontonotes, read_ontonotes
 from .formats.pubtator import is_pubtator, read_pubtator
-from .formats.text_rows import records_as_lines, rows_as_records
+from .formats.text_rows import records_as_lines, rows_as_records, rows_with_markup
 from .formats.webanno import is_webanno, read_webanno
 from .offsets import in_code_points
+from .problems import OWN_FORMAT
 from .records import Found, Reading
 
 MAX_ROW_LENGTH = 1_000_000  # characters in a line that has one token, sentence or span
+_RASA_YAML = re.compile(r"(?m)^nlu:\s*\n\s*[-#]")
 
 
 def read_file(file: File, vocab: Vocab, reading: Reading) -> Found:
@@ -38,7 +45,8 @@ def read_file(file: File, vocab: Vocab, reading: Reading) -> Found:
     reading.guesses.append("a sheet" if file.sheet else encoding)
     text = unify_lines(text)
     if options.format == "json" or (options.format is None and has_values(text)):
-        return _from_records(read_values(text, file.name), "JSON", reading)
+        values = read_values(text, file.name, lambda value: is_record(value, options))
+        return _from_records(values, "JSON", reading)
     return _from_lines(text, reading)
 
 
@@ -64,17 +72,28 @@ def _from_records(records: list, container: str, reading: Reading) -> Found:
 def _from_lines(text: str, reading: Reading) -> Found:
     options = reading.options
     chosen, head = options.format, text[:1_000_000].split("\n")
+    if chosen == "xml" or (chosen is None and is_xml(text)):
+        return [], in_code_points(read_xml(text, reading), reading)
+    if chosen is None and _RASA_YAML.search(text, 0, 10_000):
+        raise reading.error(None, f"this is Rasa's YAML. {OWN_FORMAT}")
     if chosen == "webanno" or (chosen is None and is_webanno(head)):
         return [], read_webanno(_lines(text, reading), reading)
     if chosen == "pubtator" or (chosen is None and is_pubtator(head)):
         return [], in_code_points(read_pubtator(_lines(text, reading), reading), reading)
     may_guess = chosen is None and not (options.separator or options.sentence_column)
+    if chosen == "ontonotes" or (may_guess and is_ontonotes(head)):
+        return read_ontonotes(_lines(text, reading), reading), []
     if chosen == "conllu" or (may_guess and is_conllu(head)):
         return read_conllu(_lines(text, reading), reading), []
-    if chosen == "inline" or (may_guess and is_inline(head)):
+    is_marked = chosen == "markup" or (chosen is None and is_markup(head))
+    if chosen == "inline" or (may_guess and not is_marked and is_inline(head)):
         return read_inline(_lines(text, reading), reading), []
-    if chosen != "columns" and (records := rows_as_records(text, reading)):
+    if chosen not in ("columns", "markup") and (records := rows_as_records(text, reading)):
         return _from_records(records, "a text on each", reading)
+    if is_marked and (records := rows_with_markup(text, reading)):
+        return _from_records(records, "a text on each row", reading)
+    if is_marked:
+        return [], read_markup(text, reading)
     if chosen == "rows":
         raise reading.error(None, "no column holds a text's tags or spans. Check --separator.")
     return read_columns(_lines(text, reading), reading, options.separator), []

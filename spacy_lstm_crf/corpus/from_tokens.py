@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from itertools import islice
 
 from spacy.language import Language
-from spacy.tokens import Doc
+from spacy.tokens import Doc, Span
+from spacy.util import filter_spans
 
 from .entities import set_all_spans, set_entities, set_sentence_starts
 from .problems import count, quote
@@ -68,9 +69,12 @@ def _make_doc(
     ]
     doc = Doc(nlp.vocab, words=words, spaces=[*spaces, False])
     set_sentence_starts(doc, sentence_starts)
-    set_entities(doc, entities, unknown)
     if inner:
         set_all_spans(doc, entities + inner)
+        # Any layer may have the outer entity. Of two with one extent, the first layer's is kept.
+        outermost = filter_spans(Span(doc, *entity) for entity in entities + inner)
+        entities = [Entity(span.start, span.end, span.label_) for span in outermost]
+    set_entities(doc, entities, unknown)
     return doc
 
 

@@ -1,7 +1,7 @@
 """A blank pipeline to read files with, and its tokenizer."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -62,6 +62,12 @@ def treat_accents_as_letters(nlp: Language) -> Language:
                 pattern = pattern.replace(letters, _COMBINING_ACCENTS + letters)
             setattr(nlp.tokenizer, attribute, getattr(re.compile(pattern), method.__name__))
     return nlp
+
+
+@spacy.registry.callbacks("spacy_lstm_crf.accents_as_letters.v1")
+def create_accents_callback() -> Callable[[Language], Language]:
+    """`treat_accents_as_letters` as a callback for `initialize.before_init`."""
+    return treat_accents_as_letters
 
 
 def too_many_symbols(text: str, nlp: Language) -> str | None:

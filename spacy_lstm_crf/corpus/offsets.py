@@ -13,7 +13,16 @@ _IN_WORD = re.compile(r"[^\W\u0e00-\U0010ffff]{2}")  # in the scripts that have 
 
 
 def in_code_points(texts: list[AnnotatedText], reading: Reading) -> list[AnnotatedText]:
-    """The unit and the kind of end are one for the whole file: those by which spans make sense."""
+    """The texts with offsets that count code points, and ends that are exclusive."""
+    unsure = [text for text in texts if not text.has_exact_offsets]
+    if len(unsure) < len(texts) and not any(text.annotations for text in unsure):
+        return texts
+    converted = iter(_convert_offsets(unsure, reading))
+    return [text if text.has_exact_offsets else next(converted) for text in texts]
+
+
+def _convert_offsets(texts: list[AnnotatedText], reading: Reading) -> list[AnnotatedText]:
+    """The unit and the kind of end are decided once for a file, by which makes its spans fit."""
     options = reading.options
     listed = [text for text in texts if text.tokens]
     if options.offsets == "tokens" and len(listed) < len(texts):

@@ -4,12 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..errors import InputError
+from ..sources.tables import SEPARATORS
 
-FORMATS = ("columns", "conllu", "inline", "json", "rows", "brat", "webanno", "pubtator", "spacy")
+FORMATS = (
+    *("columns", "conllu", "ontonotes", "inline", "markup", "json", "rows"),
+    *("brat", "webanno", "pubtator", "xml", "spacy"),
+)
 SCHEMES = ("iob1", "iob2", "bioes", "biluo", "bmes", "io", "bare")
 OFFSET_UNITS = ("code-points", "utf-16", "tokens")
 ENDS = ("exclusive", "inclusive")
-SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "space": " ", "bar": "|"}
 
 
 @dataclass(frozen=True, kw_only=True)

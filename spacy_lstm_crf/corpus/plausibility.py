@@ -10,6 +10,7 @@ from typing import NamedTuple
 from spacy.tokens import Doc, Span
 
 from ..annotation import OUTSIDE
+from .formats.exports import OPEN_LABELS
 from .formats.layout import PARTS_OF_SPEECH
 from .problems import quote
 from .records import Reading
@@ -39,7 +40,7 @@ def check_plausibility(readings: list[Reading]) -> None:
     doubts = (
         _offsets(docs, lost, n_kept),
         _words(words),
-        _labels(docs, [*chain(*ents)]),
+        _labels(docs, [*chain(*ents)], is_open=any(OPEN_LABELS in g for g in first.guesses)),
         _passages(docs, ents),
     )
     for doubt in chain(*doubts):
@@ -85,7 +86,7 @@ def _words(words: Counter[str]) -> Iterator[Doubt]:
         yield Doubt("every token is one letter, and no row marks a space", refuses=False)
 
 
-def _labels(docs: list[Doc], ents: list[Span]) -> Iterator[Doubt]:
+def _labels(docs: list[Doc], ents: list[Span], *, is_open: bool) -> Iterator[Doubt]:
     labels = Counter(ent.label_ for ent in ents)
     advice = "Name the right ones with --tag-column"
     n_own = sum(ent[0].text in ent.label_ and ent.label_ == ent.text for ent in ents)
@@ -93,7 +94,7 @@ def _labels(docs: list[Doc], ents: list[Span]) -> Iterator[Doubt]:
     if n_own >= _MIN_SPANS and 2 * n_own > len(ents):
         yield Doubt(f"the labels are the spans' own words. {advice}")
     elif n_rare > _MAX_RARE_LABELS and 4 * n_rare > len(ents):
-        yield Doubt(f"{n_rare:,} of {len(labels):,} labels occur only once. {advice}")
+        yield Doubt(f"{n_rare:,} of {len(labels):,} labels occur only once. {advice}", not is_open)
     sizes: Counter[str] = Counter()
     for ent in ents:
         sizes[ent.label_] += len(ent)

@@ -5,7 +5,12 @@ from pathlib import Path
 
 from ..sources.messages import FileError, count, place, printable, quote
 
-__all__ = ["FileError", "NoAnnotation", "Problem", "count", "printable", "quote"]
+__all__ = ["OWN_FORMAT", "FileError", "NoAnnotation", "Problem", "count", "printable", "quote"]
+
+OWN_FORMAT = (
+    'For a format that is not read, see "A format of your own" in docs/data.md: a few lines of '
+    'Python turn it into lines such as {"text": "Ada left", "entities": [[0, 3, "PER"]]}.'
+)
 
 
 @dataclass(frozen=True)

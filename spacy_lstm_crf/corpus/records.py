@@ -93,6 +93,7 @@ class AnnotatedText:
     tokens: Tokens | None = None  # kept only if the offsets count them, or there is no other text
     is_joined: bool = False  # the text is made from `tokens`
     ends_inclusive: bool = False  # as the format has it, unless the offsets show otherwise
+    has_exact_offsets: bool = False  # They are known to count code points, with exclusive ends.
 
 
 Found = tuple[list[Sentence], list[AnnotatedText]]

@@ -1,7 +1,7 @@
 """Finding terms in a text, by narrowing a sorted list one token at a time.
 
 Strings lie end to end as bytes, with their bounds beside them. A zero byte ends a term's spelling,
-and no word has one. The plain twin is spaCy's `PhraseMatcher`.
+and no word has one. The reference implementation is spaCy's `PhraseMatcher`.
 """
 
 import numpy
@@ -38,12 +38,21 @@ def _narrow(
     return low, _first_above(entries, bounds, low, high, depth, word, numpy.int64(1))
 
 
+@inner_kernel
+def _add(found: ndarray, n_found: int, start: int, end: int, entry: int) -> int:
+    """Count a match, and write it down if there is room."""
+    if n_found < len(found):
+        found[n_found, 0], found[n_found, 1], found[n_found, 2] = start, end, entry
+    return n_found + 1
+
+
 @kernel
 def _find(
     entries: ndarray,
     bounds: ndarray,
     words: ndarray,
     word_bounds: ndarray,
+    has_stop: ndarray,
     tokens: ndarray,
     doc_bounds: ndarray,
     openings: ndarray,
@@ -54,38 +63,49 @@ def _find(
         word = words[word_bounds[number] : word_bounds[number + 1]]
         low, high = _narrow(entries, bounds, zero, len(bounds) - 1, zero, word)
         openings[number, 0], openings[number, 1] = low, high if len(word) else low
-    n_found = 0
+    n_found = int(zero)
     for doc in range(len(doc_bounds) - 1):
         for start in range(doc_bounds[doc], doc_bounds[doc + 1]):
-            low, high, depth = openings[tokens[start], 0], openings[tokens[start], 1], zero
+            low, high, depth = zero, len(bounds) - 1, zero
             for last in range(start, doc_bounds[doc + 1]):
-                if low == high:
-                    break
-                word = words[word_bounds[tokens[last]] : word_bounds[tokens[last] + 1]]
+                token = tokens[last]
+                word = words[word_bounds[token] : word_bounds[token + 1]]
+                if has_stop[token]:  # A term may also end before the two bytes of ". ".
+                    bare = word[: len(word) - 2]
+                    first, end = _narrow(entries, bounds, low, high, depth, bare)
+                    while first < end and entries[bounds[first] + depth + len(bare)] == 0:
+                        n_found = _add(found, n_found, start, last + 1, first)
+                        first += 1
                 if last > start:
                     low, high = _narrow(entries, bounds, low, high, depth, word)
+                else:
+                    low, high = openings[token, 0], openings[token, 1]
                 depth += len(word)
                 # The terms that end here sort first. Whitespace, which has no bytes, ends none.
                 while len(word) and low < high and entries[bounds[low] + depth] == 0:
-                    if n_found < len(found):
-                        found[n_found, 0], found[n_found, 1] = start, last + 1
-                        found[n_found, 2] = low
-                    n_found += 1
+                    n_found = _add(found, n_found, start, last + 1, low)
                     low += 1
+                if low == high:
+                    break
     return n_found
 
 
 def find_terms(
     entries: tuple[ndarray, ndarray],
     words: tuple[ndarray, ndarray],
+    has_stop: ndarray,
     tokens: ndarray,
     doc_bounds: ndarray,
 ) -> ndarray:
-    """The start, end and entry of each match, in rows. `tokens` has each one's place in `words`."""
+    """The start, end and entry of each match, in rows.
+
+    `tokens` has each token's place in `words`, and `has_stop` marks the words that end in a full
+    stop which a term need not include.
+    """
     openings = numpy.empty((len(words[1]) - 1, 2), "int64")
     n_found = len(tokens)
     while True:
         found = numpy.empty((n_found, 3), "int64")
-        n_found = _find(*entries, *words, tokens, doc_bounds, openings, found)
+        n_found = _find(*entries, *words, has_stop, tokens, doc_bounds, openings, found)
         if n_found <= len(found):
             return found[:n_found]

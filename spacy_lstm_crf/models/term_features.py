@@ -67,14 +67,22 @@ class TermFeatures(Shim):
     def to_bytes(self) -> bytes:
         terms = self.terms
         return srsly.msgpack_dumps(
-            [terms.labels, terms.entries, terms.bounds, terms.token_patterns]
+            [
+                terms.labels,
+                terms.entries,
+                terms.bounds,
+                terms.token_patterns,
+                terms.skips_final_stop,
+            ]
         )
 
     def from_bytes(self, bytes_data: bytes) -> "TermFeatures":
         parts: Any = srsly.msgpack_loads(bytes_data)
-        labels, entries, bounds, token_patterns = parts
+        labels, entries, bounds, token_patterns, *later = parts  # Older lists end at the patterns.
         # msgpack's arrays are read-only, for which Numba would compile its kernel again.
-        self.terms = TermList(tuple(labels), entries.copy(), bounds.copy(), tuple(token_patterns))
+        self.terms = TermList(
+            tuple(labels), entries.copy(), bounds.copy(), tuple(token_patterns), any(later)
+        )
         return self
 
 

@@ -33,10 +33,12 @@ LOWER_CASE, CAPITALISED, ABBREVIATION = range(3)
 _LONGEST_ABBREVIATION = 6
 _LONGEST_ABBREVIATION_AMONG_CAPITALS = 3
 _PIECE = re.compile(rf"[^\W\d_{UNSPACED}]+|\d+|[^\s\0]")
+_NESTED_SET = re.compile(r"(?i)'(FUZZY\d?|REGEX)': \{")
+_STOPPED = re.compile(r".*[^.\s]\.")
 
 
 def spell(text: str) -> bytes:
-    """What a term and its tokens share: each run of letters or digits, or symbol, then a space."""
+    """Normalise a term or a token: each run of letters or digits, and each symbol, then a space."""
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text).replace("’", "'")
     elif text.isalpha():
@@ -46,7 +48,7 @@ def spell(text: str) -> bytes:
 
 
 class Matches(NamedTuple):
-    """By their starts and the longest first, as token offsets into docs laid end to end."""
+    """Matches sorted by start, longest first. Offsets count the tokens of all docs end to end."""
 
     starts: ndarray
     ends: ndarray
@@ -58,12 +60,15 @@ class Matches(NamedTuple):
 
 @dataclass(frozen=True)
 class TermList:
-    """Each entry is a spelling, a zero, and a byte each for the label and the case."""
+    """A sorted list. Each entry is `spell(term)`, a zero, and a byte each for label and case."""
 
     labels: tuple[str, ...] = ()
     entries: ndarray = field(default_factory=lambda: numpy.zeros(0, "uint8"))
     bounds: ndarray = field(default_factory=lambda: numpy.zeros(1, "int64"))
     token_patterns: tuple[tuple[int, Any], ...] = ()
+    # Whether a term may end before a full stop that the tokenizer left on its last word, as in
+    # "hepatitis B." This is false in lists that were saved without it, to keep their results.
+    skips_final_stop: bool = True
 
     def __len__(self) -> int:
         return len(self.bounds) - 1 + len(self.token_patterns)
@@ -72,16 +77,22 @@ class TermList:
         """A list that also has these patterns. `vocab` knows the language's stop words."""
         labels = {label: place for place, label in enumerate(self.labels)}
         texts: list[tuple[int, str]] = []
+        in_any_case: list[tuple[int, str]] = []
         token_patterns = list(self.token_patterns)
         for pattern in patterns:
             label, term = check_pattern(pattern)
             place = labels.setdefault(label, len(labels))
-            (texts if isinstance(term, str) else token_patterns).append((place, term))
+            if isinstance(term, str):
+                texts.append((place, term))
+            elif word := lower_case_text(term):
+                in_any_case.append((place, word))
+            else:
+                token_patterns.append((place, term))
         if len(labels) > MAX_LABELS:
             raise InputError(f"The terms have {len(labels):,} labels. The limit is {MAX_LABELS}.")
         long = [text.isupper() for _, text in texts if len(text) > _LONGEST_ABBREVIATION]
         longest = _LONGEST_ABBREVIATION
-        if 2 * sum(long) > len(long):  # Such a list's capitals say little.
+        if 2 * sum(long) > len(long):  # In a list that is all capitals, they mark no abbreviation.
             longest = _LONGEST_ABBREVIATION_AMONG_CAPITALS
         is_stop = cast(Any, vocab).lex_attr_getters.get(IS_STOP, lambda text: False)
 
@@ -95,7 +106,11 @@ class TermList:
         joined = self.entries.tobytes()
         entries = {joined[start:end] for start, end in pairwise(self.bounds.tolist())}
         entries.update(spell(text) + bytes((0, label, case_of(text))) for label, text in texts)
-        return TermList(tuple(labels), *_joined(sorted(entries)), tuple(token_patterns))
+        entries.update(spell(text) + bytes((0, label, LOWER_CASE)) for label, text in in_any_case)
+        joined_entries = _joined(sorted(entries))
+        return TermList(
+            tuple(labels), *joined_entries, tuple(token_patterns), self.skips_final_stop
+        )
 
     def find(self, docs: Sequence[Doc]) -> Matches:
         """Every match, overlapping ones included."""
@@ -107,7 +122,12 @@ class TermList:
         strings: Any = shared_vocab(docs).strings if docs else None
         texts = [strings[orth] for orth in distinct.view("uint64").tolist()]
         words = _joined(list(map(spell, texts)))
-        found = find_terms((self.entries, self.bounds), words, tokens, doc_bounds)
+        has_stop = [
+            self.skips_final_stop and _STOPPED.fullmatch(text) is not None for text in texts
+        ]
+        found = find_terms(
+            (self.entries, self.bounds), words, numpy.array(has_stop, bool), tokens, doc_bounds
+        )
         labels, cases = (self.entries[self.bounds[found[:, 2] + 1] - back] for back in (2, 1))
         found = numpy.vstack(
             [numpy.column_stack([found, labels, cases]), self._find_token_patterns(docs)]
@@ -126,22 +146,44 @@ class TermList:
         return Matches(*(column[in_capitals | ~is_abbreviation] for column in columns))
 
     def _find_token_patterns(self, docs: Sequence[Doc]) -> ndarray:
+        if not self.token_patterns:
+            return numpy.zeros((0, 5), "int64")
         rows, offset = [], 0
-        for doc in docs if self.token_patterns else ():
-            for key, start, end in self._matcher(doc):
-                number = int(self._matcher.vocab.strings[key])
-                label = self.token_patterns[number][0]
+        # A Matcher looks up tokens' texts in its own vocab for these predicates, as under
+        # {"FUZZY": {"IN": [...]}}. So they need a matcher that is made with the docs' vocab.
+        is_needed = docs and any(self._needs_vocab)
+        own_vocab = self._make_matcher(shared_vocab(docs), needs_vocab=True) if is_needed else None
+        matchers = [each for each in (self._matcher, own_vocab) if each]
+        for doc in docs:
+            for key, start, end in (match for matcher in matchers for match in matcher(doc)):
+                label = self.token_patterns[key - 1][0]
                 if start < end:
-                    rows.append((offset + start, offset + end, -1 - number, label, LOWER_CASE))
+                    rows.append((offset + start, offset + end, -key, label, LOWER_CASE))
             offset += len(doc)
         return numpy.array(rows, "int64").reshape(-1, 5)
 
     @cached_property
     def _matcher(self) -> Any:
-        matcher = Matcher(Vocab(), validate=False)
+        return self._make_matcher(Vocab(), needs_vocab=False)
+
+    @cached_property
+    def _needs_vocab(self) -> list[bool]:
+        return [_NESTED_SET.search(repr(pattern)) is not None for _, pattern in self.token_patterns]
+
+    def _make_matcher(self, vocab: Vocab, *, needs_vocab: bool) -> Any:
+        matcher: Any = Matcher(vocab, validate=False)
         for number, (_, pattern) in enumerate(self.token_patterns):
-            matcher.add(str(number), [pattern])
+            if self._needs_vocab[number] == needs_vocab:
+                matcher.add(number + 1, [pattern])
         return matcher
+
+
+def lower_case_text(pattern: list[Any]) -> str | None:
+    """The words of a token pattern that only gives each token's LOWER, joined by spaces."""
+    tokens = [token for token in pattern if isinstance(token, dict) and len(token) == 1]
+    words = [token.get("LOWER", token.get("lower")) for token in tokens]
+    is_plain = len(words) == len(pattern) > 0 and all(isinstance(w, str) and w for w in words)
+    return " ".join(map(str, words)).lower() if is_plain else None
 
 
 def check_pattern(pattern: Any) -> tuple[str, Any]:
@@ -157,9 +199,10 @@ def check_pattern(pattern: Any) -> tuple[str, Any]:
                 f"{len(term):,}."
             )
         return label, term
-    words = [token.get("LOWER") for token in term if isinstance(token, dict) and len(token) == 1]
-    if len(words) == len(term) > 0 and all(isinstance(word, str) and word for word in words):
-        return label, " ".join(map(str, words))  # far quicker to find as a string
+    if text := lower_case_text(term):
+        # Strings are far quicker to find. But as a string, a stop word such as "may" would count
+        # as an abbreviation, so one word stays a pattern.
+        return label, text if len(term) > 1 else term
     try:
         vocab = Vocab()
         matcher = Matcher(vocab, validate=True)

@@ -3,7 +3,9 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum
-from typing import Any, NamedTuple
+from typing import Any
+
+from .tables import Table
 
 
 class Format(str, Enum):
@@ -15,22 +17,12 @@ class Format(str, Enum):
 
 @dataclass(frozen=True)
 class Layout:
-    """How one file holds its rows. The fields with defaults are for CSV, but the last."""
+    """How one file holds its rows."""
 
     format: Format
     text_field: str
-    delimiter: str = ","
-    columns: tuple[str, ...] = ()
-    header_line: int = 1
-    is_spaced: bool = False  # a space follows each delimiter, as in files typed by hand
-    is_document: bool = False  # JSON that is one value, not one on each line
-
-
-class Broken(NamedTuple):
-    """A record that the reader could not cut out, and why."""
-
-    raw: str
-    cause: str
+    table: Table = Table()  # Only for CSV.
+    is_document: bool = False  # The JSON is one value, not one on each line.
 
 
 @dataclass(frozen=True)
@@ -51,7 +43,8 @@ class Chunk:
         if layout.format is Format.parquet:
             return "Parquet"
         if layout.format is Format.csv:
-            kind = f"CSV with {layout.delimiter!r} and its header on line {layout.header_line}"
+            table = layout.table
+            kind = f"CSV with {table.separator!r} and its header on line {table.header_line}"
         elif layout.format is Format.jsonl:
             kind = "one JSON document" if layout.is_document else "JSONL"
         else:

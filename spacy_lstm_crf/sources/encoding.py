@@ -23,7 +23,11 @@ def choose_codec(data: bytes, given: str | None) -> str:
         except (LookupError, ValueError):
             advice = "Try utf-8, cp1252 or shift-jis."
             raise InputError(f"--encoding {given!r} is not a text encoding. {advice}") from None
-    matches = from_bytes(data, cp_isolation=_candidates(data), preemptive_behaviour=False)
+    # charset-normalizer would read a whole UTF-8 file as Windows-1252 because of one bad byte.
+    n_ascii, n_utf8 = (len(data.decode(codec, "ignore").encode()) for codec in ("ascii", "utf-8"))
+    if n_utf8 - n_ascii >= len(data) - n_utf8 and b"\0" not in data:
+        return "utf-8"
+    matches = from_bytes(data, cp_isolation=_CODECS, preemptive_behaviour=False)
     found = min((match.encoding for match in matches), key=_CODECS.index, default="utf_8")
     return codecs.lookup(found).name
 
@@ -31,12 +35,3 @@ def choose_codec(data: bytes, given: str | None) -> str:
 def encoding_name(codec: str) -> str:
     """The name by which users know a codec."""
     return _NAMES.get(codec, codec.upper())
-
-
-def _candidates(data: bytes) -> list[str]:
-    """Leave out the encodings in which nearly any bytes make sense, where they would misread."""
-    if b"\0" in data:
-        return _CODECS
-    n_ascii = len(data.decode("ascii", "ignore"))
-    n_utf8 = len(data.decode("utf-8", "ignore").encode()) - n_ascii
-    return _CODECS[:3] if 2 * n_utf8 >= len(data) - n_ascii else _CODECS[:5]  # UTF-8, if damaged

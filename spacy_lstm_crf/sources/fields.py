@@ -1,7 +1,31 @@
-"""Finding the field that holds the text."""
+"""Finding a record's fields by name, however the names are capitalised or punctuated."""
 
+import re
 from collections.abc import Collection
+from functools import lru_cache
 from itertools import islice
+from typing import Any
+
+
+@lru_cache(maxsize=1000)
+def plain(name: str) -> str:
+    """A name without case, spaces or punctuation: `start_offset` and `startOffset` are equal."""
+    return re.sub(r"[\W_]", "", name.lower())
+
+
+class Fields(dict[str, Any]):
+    """A record by the `plain` form of its names. `written` is the record as it came."""
+
+    def __init__(self, written: dict[str, Any]):
+        # If a record has both `label` and `_label`, the former counts.
+        names = sorted(written, key=lambda name: (-len(name), name.islower()))
+        super().__init__((plain(name), written[name]) for name in names)
+        self.written = written
+
+    def first(self, names: tuple[str, ...], kind: Any = object) -> Any:
+        """The value of the first of `names` that is there and is a `kind`; `None` if none is."""
+        values = map(self.get, names)
+        return next((each for each in values if each is not None and isinstance(each, kind)), None)
 
 
 def match_field(names: Collection[str], wanted: str) -> str | None:

@@ -15,7 +15,8 @@ from .limits import CHUNK_BYTES
 from .messages import FileError
 from .parquet import is_parquet, open_parquet, small_batches
 from .paths import STANDARD_STREAM, Content, File, list_files, read_whole, unpack
-from .tables import table_chunks
+from .quoting import Broken
+from .tables import Table, split_records
 from .text import LineReader, decode, unify_lines
 from .values import read_values
 
@@ -101,7 +102,7 @@ def _read(source: Source) -> Iterator[Chunk]:
             text, _ = decode(read_whole(content, file.name), file.name, options.encoding)
             cuts = _document_chunks(unify_lines(text), file.name, layout.text_field)
         elif layout.format is Format.csv:
-            cuts = table_chunks(reader, layout)
+            cuts = _table_chunks(reader, layout.table)
         else:
             cuts = _line_chunks(reader)
         done = 0
@@ -118,12 +119,35 @@ def _line_chunks(blocks: Iterable[list[Any]]) -> Iterator[Cut]:
         first += len(block)
 
 
+def _table_chunks(blocks: Iterable[list[str | Broken]], table: Table) -> Iterator[Cut]:
+    """The table's rows, cut whenever a block is used up, so that a pipe's rows never wait."""
+    splitter = split_records(blocks, table)
+    numbers: list[int] = []
+    records: list[Any] = []
+    size = 0
+    for number, record in splitter:
+        if table.is_body(number, record):
+            numbers.append(number)
+            records.append(record)
+            size += sum(map(len, record))
+        if not splitter.waiting or size >= CHUNK_BYTES:
+            yield numbers, records, size
+            numbers, records, size = [], [], 0
+
+
 def _document_chunks(text: str, name: str, text_field: str) -> Iterator[Cut]:
     """The records of a JSON document as lines of JSONL. A string stands for a text."""
+
+    def is_record(value: dict[str, Any]) -> bool:
+        field = match_field(value, text_field)
+        data = value.get("data")  # Label Studio has the text under this key.
+        has_text = field is not None and not isinstance(value[field], dict)
+        return has_text or (isinstance(data, dict) and text_field in data)
+
     numbers: list[int] = []
     lines: list[str] = []
     size = 0
-    for number, value in read_values(text, name, text_field):
+    for number, value in read_values(text, name, is_record):
         for record in value if isinstance(value, list) else [value]:
             fields = {text_field: record} if isinstance(record, str) else record
             numbers.append(number)

@@ -5,9 +5,9 @@ import re
 
 from ..errors import InputError
 from .chunks import Format, Layout
-from .fields import match_field
+from .fields import match_field, no_such_field
 from .paths import File
-from .tables import DELIMITERS, find_header, looks_like_table
+from .tables import CSV_SEPARATORS, find_table, is_plausible, split_rows
 
 SUFFIXES = {
     ".txt": Format.text,
@@ -34,20 +34,24 @@ def detect_layout(
         return Layout(Format.jsonl if format else Format.text, field)  # no header, and no rows
     if format in (Format.jsonl, None) and not given and _is_json_document(filled, file.suffix):
         return Layout(Format.jsonl, field, is_document=True)
+    separators = "," if file.sheet else "\t" * (file.suffix == ".tsv") + CSV_SEPARATORS
+    table = find_table(head, separators, lambda row: bool(match_field(row, field)), None)
     if format is None:
         if _is_jsonl(filled):
             format = Format.jsonl
-        elif looks_like_table(head, field):
+        elif is_plausible(table, head):
             format = Format.csv
         elif text_field and match_field([text_field], "text") is None and named is None:
             raise InputError(
                 f"{file.name} reads as plain text, with no field {text_field!r}. "
                 "Check --text-field, or give --format."
             )
-    if format is Format.csv:
-        delimiters = "," if file.sheet else "\t" * (file.suffix == ".tsv") + DELIMITERS
-        return find_header(head, file.name, field, delimiters)
-    return Layout(format or Format.text, field)
+    if format is not Format.csv:
+        return Layout(format or Format.text, field)
+    if column := match_field(table.columns, field):
+        return Layout(format, column, table)
+    first = next((row for _, row in split_rows(head, table) if any(row)), ())
+    raise InputError(f"{file.name}:1: {no_such_field(first, field)}.")
 
 
 def _is_jsonl(lines: list[str]) -> bool:

@@ -36,6 +36,8 @@ def read_literals(text: str, name: str) -> list[tuple[int, Any]]:
 def parse_cell(cell: str) -> list[Any] | dict[str, Any] | None:
     """The list or object in a cell, as JSON, Python or NumPy writes it; `None` if there is none."""
     cell = cell.strip()
+    if cell.startswith("```"):  # LLMs put their JSON in a Markdown block.
+        cell = cell.strip("`").removeprefix("json").strip()
     if cell[:1] + cell[-1:] not in ("[]", "{}") or len(cell) > MAX_LITERAL_CHARS:
         return None
     try:

@@ -5,9 +5,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from .chunks import Broken, Chunk, Format, Layout
+from .chunks import Chunk, Format, Layout
 from .fields import match_field, no_such_field
 from .parquet import Unconverted, to_records
+from .quoting import Broken
 from .text import UNDECODED, show_undecoded
 
 
@@ -51,11 +52,15 @@ def _parse(row: Row, record: Any, layout: Layout, encoding: str) -> Broken | Non
         return record
     is_csv = layout.format is Format.csv
     # A byte-order mark turns up in the middle of files that were joined.
-    raw = layout.delimiter.join(record) if is_csv else record.rstrip("\r\n").lstrip("\ufeff")
+    raw = layout.table.separator.join(record) if is_csv else record.rstrip("\r\n").lstrip("\ufeff")
     if not raw.isascii() and UNDECODED.search(raw):
         return Broken(raw, f"some bytes are not {encoding}: mend them, or give --encoding")
     if is_csv:
-        return _parse_cells(row, record, layout, raw)
+        try:
+            row.fields = layout.table.fields(record)
+        except ValueError as error:
+            return Broken(raw, str(error))
+        return None
     if layout.format is Format.text:
         row.fields = {layout.text_field: raw}
         return None
@@ -79,23 +84,6 @@ def _parse_json(row: Row, raw: str) -> Broken | None:
     if not isinstance(value, dict):
         return Broken(raw, "the JSON is not an object")
     row.fields, row.json_line = value, line
-    return None
-
-
-def _parse_cells(row: Row, cells: list[str], layout: Layout, raw: str) -> Broken | None:
-    columns = layout.columns
-    if any(cells[len(columns) :]):
-        return Broken(
-            raw,
-            f"{len(cells)} cells under {len(columns)} columns: "
-            f"put quotes around a text that has {layout.delimiter!r} in it",
-        )
-    # Spreadsheets save unused columns with no name and no values; pandas saves its index unnamed.
-    for number, (name, cell) in enumerate(zip(columns, cells, strict=False), 1):
-        if name or cell:
-            row.fields[name or f"column_{number}"] = cell
-    if layout.text_field in row.fields:
-        row.fields.update((name, "") for name in columns[len(cells) :] if name)
     return None
 
 

@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from .chunks import Broken
 from .encoding import choose_codec, encoding_name
 from .limits import CHUNK_BYTES, HEAD_BYTES, KEPT_OF_LONG_ROW, MAX_ROW_CHARS
 from .messages import FileError
 from .paths import Content
+from .quoting import Broken
 
 # A byte that cannot be decoded becomes U+DC00 plus its value.
 UNDECODED = re.compile("[\udc00-\udcff]")

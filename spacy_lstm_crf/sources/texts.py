@@ -6,7 +6,7 @@ from pathlib import Path
 from ..errors import InputError
 from .chunks import Format
 from .inputs import InputOptions, find_sources, read_chunks
-from .rows import parse_rows
+from .rows import Row, parse_rows
 
 
 def read_texts(
@@ -24,8 +24,13 @@ def read_texts(
     if format not in (None, *Format):
         raise InputError(f"The format is {format!r}. Give one of: {', '.join(Format)}.")
     options = InputOptions(text_field, Format(format) if format else None, encoding)
-    for row in parse_rows(read_chunks(find_sources(Path(path), options)[0])):
+    yield from (row.text for row in read_rows(Path(path), options))
+
+
+def read_rows(path: Path, options: InputOptions) -> Iterator[Row]:
+    """Like `read_texts`, but yield each text's whole row, with its other fields."""
+    for row in parse_rows(read_chunks(find_sources(path, options)[0])):
         if row.error or not isinstance(row.text, str | None):
             raise InputError(row.error or f"{row.file}:{row.line}: the text is not a string")
         if row.text and not row.text.isspace():
-            yield row.text
+            yield row

@@ -2,16 +2,15 @@
 
 import json
 import re
-from collections.abc import Iterator
-from itertools import chain
+from collections.abc import Callable, Iterator
 from typing import Any
 
-from .fields import match_field
 from .limits import MAX_JSON_DEPTH
 from .literals import read_literals
 from .messages import FileError
 
 Records = list[tuple[int, Any]]
+RecordTest = Callable[[dict[str, Any]], bool]
 
 _OPENING = re.compile(r"""\[*\{("[^"]*":|'[^']*':|\}|$)|\[+"|\[\]$""")
 # Tuples and single quotes, perhaps given a name after some comments and imports.
@@ -22,146 +21,110 @@ _PYTHON = re.compile(
       | \(["'].*["'],\s*[\[{] | \{\s*'[^'\n]*': )""",
     re.VERBOSE,
 )
-_SPACE = re.compile(r"\s*")
+_VALUE_START = re.compile(r"[^\s,]")
 _RECORD_THEN_ANOTHER = re.compile(r"[^\n]{3,}\n+(?:[\[{]|\Z)")
 _WRAPPERS = ("annotations", "data", "examples", "records", "rows", "tasks", "items", "sentences")
 # Python's own decoder, unlike srsly's, says where a value ends and where a fault is.
-_DECODER = json.JSONDecoder(strict=False)
+_decode_at = json.JSONDecoder(strict=False).raw_decode
 
 
 def has_values(text: str) -> bool:
-    """A column file can open with a bracket too, but its tag comes next."""
+    """Whether `text` starts like JSON or Python. A column file can start with a bracket too."""
     head = re.sub(r"\A\s*//.*|\s+", "", text[:4096])
     return head.startswith("[" * 8) or bool(_OPENING.match(head) or _PYTHON.match(text[:4096]))
 
 
-def read_values(text: str, name: str, text_field: str = "text") -> Records:
-    """Values one after another, the members of an array, or the records that an object holds."""
-    parser = _Parser(text, name, text_field)
+def read_values(text: str, name: str, is_record: RecordTest) -> Records:
+    """The records of the file `name`: one after another, in an array, or under a wrapper object.
+
+    `is_record` tells the caller's kind of record from an object that only holds records.
+    """
+    values: Records = []
+    line, counted = 1, 0
     try:
-        records = list(parser.records())
+        for start, value in _json_records(text, name):
+            line, counted = line + text.count("\n", counted, start), start
+            values.append((line, value))
     except FileError as error:
-        if parser.n_values:  # it began as JSON
+        if values:  # The file began as JSON.
             raise
         try:
-            records = read_literals(text, name)
+            values = read_literals(text, name)
         except FileError as other:
             raise other if _PYTHON.match(text[:4096]) else error from None
-    if len(records) == 1 and _may_hold_records(records[0][1], text_field):
-        return [(records[0][0], record) for record in _inner_records(records[0][1])]
+    records = []
+    for line, value in values:
+        inner = _unwrap(value, is_record, is_whole_file=len(values) == 1)
+        records += [(line, record) for record in inner or [value]]
     return records
 
 
-class _Parser:
-    def __init__(self, text: str, name: str, text_field: str):
-        self._text, self._name, self._text_field = text, name, text_field
-        self._position = self._counted = self.n_values = 0
-        self._line = 1
-
-    def records(self) -> Iterator[tuple[int, Any]]:
-        while self._peek():
-            start, line = self._position, self._current_line()
-            is_array = self._take("[") and self._peek() != '"'  # and no [text, spans] pair
-            self._position = start
-            if is_array:
-                yield from self._members()
-            elif (key := _wrapper_key(value := self._value(), self._text_field)) is None:
-                yield line, value
-            else:  # parsed again, for the line of each record
-                end, self._position = self._position, start + 1
-                while self._value() != key:
-                    _ = self._take(":"), self._value(), self._take(",")
-                self._take(":")
-                yield from self._members()
-                self._position = end
-            self.n_values += 1
-
-    def _members(self) -> Iterator[tuple[int, Any]]:
-        self._take("[")
-        while not self._take("]"):
-            yield self._current_line(), self._value()
-            if not self._take(",") and self._peek() != "]":
-                cause = "expecting ',' or ']'" if self._peek() else "the file ends inside a list"
-                raise FileError(
-                    self._name, self._current_line(), f"this is not valid JSON: {cause}."
-                )
-
-    def _value(self) -> Any:
-        self._peek()
-        start, line = self._position, self._current_line()
-        cause = f"the JSON is nested over the limit of {MAX_JSON_DEPTH} levels."
-        try:
-            value, self._position = _DECODER.raw_decode(self._text, start)
-            brackets = sum(self._text.count(bracket, start, self._position) for bracket in "[{")
-            if brackets <= MAX_JSON_DEPTH or not _is_too_deep(value):
-                return value
-        except RecursionError:
-            pass
-        except json.JSONDecodeError as error:
-            # In JSONL, the fault of a line that is cut short shows only further on.
-            fault = "the line ends before the record does"
-            if error.lineno == line or not _RECORD_THEN_ANOTHER.match(self._text, start):
-                line, fault = (
-                    error.lineno,
-                    f"{error.msg.removesuffix(' at')} at column {error.colno}",
-                )
-            cause = f"this is not valid JSON: {fault}."
-        except ValueError:
-            cause = "a number here has too many digits."
-        raise FileError(self._name, line, cause)
-
-    def _peek(self) -> str:
-        if space := _SPACE.match(self._text, self._position):
-            self._position = space.end()
-        return self._text[self._position : self._position + 1]
-
-    def _take(self, char: str) -> bool:
-        found = self._peek() == char
-        self._position += found
-        return found
-
-    def _current_line(self) -> int:
-        self._line += self._text.count("\n", self._counted, self._position)
-        self._counted = max(self._counted, self._position)
-        return self._line
+def _json_records(text: str, name: str) -> Iterator[tuple[int, Any]]:
+    """Each top-level value, or each member of a top-level array, with its offset."""
+    end = 0
+    while found := _VALUE_START.search(text, end):
+        start = found.start()
+        value, end = _decode(text, start, name)
+        # An array that starts with a string is one record, such as [text, spans].
+        if not isinstance(value, list) or (value and isinstance(value[0], str)):
+            yield start, value
+            continue
+        position = start + 1
+        for member in value:  # They are decoded again only to learn where each starts.
+            position = next(_VALUE_START.finditer(text, position)).start()
+            yield position, member
+            position = _decode_at(text, position)[1]
 
 
-def _may_hold_records(value: Any, text_field: str) -> bool:
-    if not isinstance(value, dict) or isinstance(value.get("tokens"), list):
-        return False
-    if isinstance(value.get("data"), dict | str):  # one of Label Studio's tasks
-        return False
-    field = match_field(value, text_field)
-    return field is None or isinstance(value[field], dict)
+def _decode(text: str, start: int, name: str) -> tuple[Any, int]:
+    """The JSON value at `start` and its end, or a `FileError` that says where the fault is."""
+    at, cause = start, f"the JSON is nested over the limit of {MAX_JSON_DEPTH} levels."
+    try:
+        value, end = _decode_at(text, start)
+        n_brackets = sum(text.count(bracket, start, end) for bracket in "[{")
+        if n_brackets <= MAX_JSON_DEPTH or not _is_too_deep(value):
+            return value, end
+    except RecursionError:
+        pass
+    except json.JSONDecodeError as error:
+        # In JSONL, the decoder notices only on a later line that a record was cut short.
+        fault = "the line ends before the record does"
+        if "\n" not in text[start : error.pos] or not _RECORD_THEN_ANOTHER.match(text, start):
+            at, fault = error.pos, f"{error.msg.removesuffix(' at')} at column {error.colno}"
+        cause = f"this is not valid JSON: {fault}."
+    except ValueError:
+        cause = "a number here has too many digits."
+    raise FileError(name, text.count("\n", 0, at) + 1, cause)
 
 
-def _wrapper_key(value: Any, text_field: str) -> str | None:
-    """The key of the records in `{"classes": [...], "annotations": [...]}` and its like."""
-    if not _may_hold_records(value, text_field):
-        return None
-    for key in _WRAPPERS:
-        members = value.get(key)
+def _unwrap(value: Any, is_record: RecordTest, *, is_whole_file: bool) -> list[Any]:
+    """The records that `value` holds, if it is a wrapper. Otherwise there are none."""
+    if not isinstance(value, dict) or is_record(value):
+        return []
+    for members in map(value.get, _WRAPPERS):
         first = members[0] if isinstance(members, list) and members else None
-        if isinstance(first, dict):
-            return None if {"start", "start_offset"} & set(first) else key  # spans
-        if isinstance(first, list):
-            return key if any(isinstance(item, list | dict) for item in first) else None  # words
-    return None
+        is_pair = isinstance(first, list) and any(isinstance(item, list | dict) for item in first)
+        if is_pair or (isinstance(first, dict) and not {"start", "start_offset"} & set(first)):
+            return members or []
+    if not is_whole_file:
+        return []
+    parts = list(value.values())
+    records = list(_nested_records(value, is_record))
+    if not parts or not all(isinstance(part, dict) for part in parts):
+        return records
+    if all(key.isdigit() for key in parts[0]):  # pandas writes each column by row number.
+        return [{name: column.get(row) for name, column in value.items()} for row in parts[0]]
+    return records or parts  # The latter are records by their ids.
 
 
-def _inner_records(whole: dict[str, Any]) -> list[Any]:
-    """Records by id or in lists such as `train` and `test`, or pandas' columns by row number."""
-    parts = list(whole.values())
-    if parts and all(isinstance(part, dict) for part in parts):
-        if not all(key.isdigit() for key in parts[0]):
-            return parts
-        return [{name: column.get(row) for name, column in whole.items()} for row in parts[0]]
-    lists = [part for part in parts if part and isinstance(part, list)]
-    if lists and all(
-        isinstance(part[0], dict) and "text" in part[0] and "start" not in part[0] for part in lists
-    ):
-        return list(chain.from_iterable(lists))
-    return [whole]
+def _nested_records(wrapper: dict[str, Any], is_record: RecordTest) -> Iterator[Any]:
+    """The members of each list of records, at any depth, as under `train` and `test`."""
+    for part in wrapper.values():
+        objects = (one for one in part if isinstance(one, dict)) if isinstance(part, list) else ()
+        if any(is_record(one) and "start" not in one for one in objects):
+            yield from part
+        elif isinstance(part, dict) and not is_record(part):
+            yield from _nested_records(part, is_record)
 
 
 def _is_too_deep(value: Any) -> bool:

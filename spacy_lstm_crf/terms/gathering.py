@@ -1,4 +1,4 @@
-"""The user's term lists, read and labelled, and what they match."""
+"""Reading all of the user's term lists, and showing what they match."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -12,8 +12,9 @@ from ..errors import InputError
 from ..models.term_list import Pattern, TermList, check_pattern
 from ..progress import Console
 from ..sources.messages import count
+from .columns import Columns
 from .matches import match_docs
-from .reading import read_terms
+from .reading import label_spellings, read_terms
 
 Source = str | PathLike
 Terms = Source | Sequence[Source] | Mapping[str, Source | Iterable[str]]
@@ -24,20 +25,34 @@ _MATCHES_SHOWN = 25
 def gather_terms(
     terms: Terms, labels: Collection[str], console: Console, *, columns: str | None = None
 ) -> list[Pattern]:
-    """All the lists as patterns. A label that is one of `labels` but for its case becomes that."""
-    own = {label.casefold(): label for label in labels}
+    """Read the term lists, print how they were read, and return them as `entity_ruler` patterns.
+
+    `terms` is a path, several (each perhaps as `LABEL=path`), or a mapping from labels to paths or
+    to strings. A label that differs only in case from one of `labels`, the gold data's, takes that
+    spelling. `columns` is the value of `--term-columns`.
+    """
+    chosen = Columns.parse(columns) if columns else None
+    sources = list(_with_labels(terms))
     patterns: list[Pattern] = []
-    for label, source in _with_labels(terms):
+    for label, source in sources:
         if isinstance(source, str | PathLike):
             path = Path(source).expanduser()
             default = min(labels) if len(labels) == 1 else path.name.partition(".")[0].upper()
-            patterns += read_terms(path, label, default_label=default or "TERM")
+            patterns += read_terms(
+                path,
+                label,
+                default_label=default or "TERM",
+                columns=chosen,
+                columns_are_optional=len(sources) > 1,
+                console=console,
+            )
         else:
-            patterns += ({"label": label, "pattern": term} for term in source)
-    pairs = map(check_pattern, patterns)
+            pairs = (check_pattern({"label": label, "pattern": term}) for term in source)
+            patterns += ({"label": name, "pattern": term} for name, term in pairs)
+    spellings = label_spellings(patterns) | {label.casefold(): label for label in labels}
     patterns = [
-        {"label": label if label in labels else own.get(label.casefold(), label), "pattern": term}
-        for label, term in pairs
+        one if one["label"] in labels else {**one, "label": spellings[one["label"].casefold()]}
+        for one in patterns
     ]
     if not patterns:
         raise InputError("There are no terms in the lists.")
@@ -58,7 +73,7 @@ def _with_labels(terms: Terms) -> Iterator[tuple[str | None, Any]]:
 
 
 def show_matches(terms: TermList, docs: Sequence[Doc], console: Console) -> None:
-    """Say which terms match most, since one bad term there outweighs thousands of good ones."""
+    """Print the most frequent matches. One bad term among them outweighs many good ones."""
     counts = Counter(
         (" ".join(doc[match.start : match.end].text.split()), match.label or "ambiguous")
         for doc, matches in zip(docs, match_docs(docs, terms), strict=True)

@@ -1,121 +1,142 @@
-"""Lists of terms: one on each line, a table of terms and labels, or `entity_ruler` patterns."""
+"""A term list's files as `entity_ruler` patterns."""
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from ..corpus.folders import data_files
-from ..corpus.formats.cells import split_csv
-from ..corpus.formats.fields import Fields, plain
-from ..corpus.formats.header import MAX_TITLE_ROWS
-from ..corpus.problems import FileError, quote
 from ..errors import InputError
-from ..models.term_list import Pattern, check_pattern
-from ..sources.parquet import is_parquet, read_parquet
-from ..sources.paths import File, read_whole
-from ..sources.text import decode, unify_lines
-from ..sources.values import read_values
+from ..models.term_list import MAX_LABELS, Pattern, check_pattern
+from ..progress import Console
+from ..sources.fields import Fields
+from ..sources.literals import parse_cell
+from ..sources.messages import FileError, count, quote
+from .columns import ADVICE, Columns, choose_columns, column_key, is_synonym_column
+from .formats import TermFile, read_term_file
 
-_TERM_FIELDS = ("pattern", "term", "terms", "name", "names", "text", "phrase", "word", "entity")
-_LABEL_FIELDS = ("label", "type", "entitytype", "category", "class", "tag")
-_MOST_LABELS_IN_COLUMN = 50
-_JSON = re.compile(r"""\s*(\[\s*)?\{\s*["']|\s*\[\s*\"""")
-_TERM_AND_LABEL = re.compile(r"[^,;]+[,;][^\s,;\d]+")
-
-Entry = tuple[int, Any, Any]  # its line, the term, and its label or None
+_TERMS_SHOWN = 3
+_QUIET = Console(quiet=True)
 
 
-def read_terms(path: Path, label: str | None, *, default_label: str) -> list[Pattern]:
-    """The terms of a file, a folder or an archive, as `entity_ruler` patterns.
+def read_terms(
+    path: Path,
+    label: str | None,
+    *,
+    default_label: str,
+    columns: Columns | None = None,
+    columns_are_optional: bool = False,
+    console: Console = _QUIET,
+) -> list[Pattern]:
+    """Read the terms of a file, a folder or an archive, and say how each file was read.
 
-    `label` is for all of them. Without it, those that the file gives none get `default_label`.
+    `label` is for all of the terms. Without it, those that have none get `default_label`.
+    `columns` overrides the choice of columns. A table that lacks them is an error, unless
+    `columns_are_optional`. Returns `entity_ruler` patterns.
     """
     patterns: list[Pattern] = []
     for file in data_files(path, "columns").files:
-        for line, term, own in _entries(file):
-            if term is None or (isinstance(term, str) and not term.strip()):
-                continue
-            name = label or ("" if own is None else str(own).strip()) or default_label
-            pattern = {"label": name, "pattern": str(term) if isinstance(term, int) else term}
-            try:
-                check_pattern(pattern)
-            except InputError as error:
-                raise FileError(file.name, line, str(error)) from None
-            patterns.append(pattern)
+        found = read_term_file(file, columns)
+        names = list(dict.fromkeys(name for _, record in found.records for name in record))
+        if not names:
+            continue
+        taken = (columns and columns.among(names)) or found.columns
+        if not taken and (not columns or columns_are_optional):
+            taken = choose_columns(names, [record for _, record in found.records])
+        if not taken:
+            wrong = "--term-columns names a column that is not"
+            cause = wrong if columns else "it is not clear where the terms are"
+            raise FileError(file.name, None, f"{cause} among {quote(names, 300)}. {ADVICE}")
+        if label:
+            taken = Columns(taken.term, taken.synonyms)
+        own = list(_patterns(found, taken, label or default_label, file.name))
+        console.say(f"{file.name}: {_describe(found, taken, names, own)}")
+        patterns += own
     if not patterns:
         raise FileError(path, None, "there are no terms in it.")
-    return patterns
+    spellings = label_spellings(patterns)
+    if (n_labels := len(spellings)) > MAX_LABELS:
+        cause = f"the terms have {n_labels:,} labels, and the limit is {MAX_LABELS}."
+        raise FileError(path, None, f"{cause} Give them all one, as in --terms LABEL={path.name}.")
+    return [{**pattern, "label": spellings[pattern["label"].casefold()]} for pattern in patterns]
 
 
-def _entries(file: File) -> Iterator[Entry]:
-    with file.open() as content:
-        if is_parquet(content):
-            records = read_parquet(content, file.name, name_classes=True)
-            return _from_records(list(enumerate(records, 1)), file)
-        data = read_whole(content, file.name)
-    text = unify_lines(decode(data, file.name, "utf-8" if file.sheet else None)[0])
-    if _JSON.match(text) or file.suffix in (".json", ".jsonl"):
-        return _from_records(read_values(text, file.name), file)
-    lines = text.split("\n")
-    sample = [line.strip() for line in lines[:1000] if line.strip()]
-    separator = max("\t,;", key=lambda mark: sum(mark in line for line in sample))
-    if 2 * sum("\t" in line for line in sample) > len(sample):
-        separator = "\t"
-    # Commas are common in names, so it takes more than a comma to make a table.
-    is_table = separator == "\t" and any("\t" in line for line in sample)
-    has_header = len(cells := "".join(sample[:1]).split(separator)) > 1 and _is_header(cells)
-    is_table |= all(map(_TERM_AND_LABEL.fullmatch, sample))
-    if file.suffix == ".csv" or is_table or has_header:
-        rows = [pair for pair in split_csv(lines, separator, strip=True) if any(pair[1])]
-        return _from_rows(rows, file)
-    return ((number, line, None) for number, line in enumerate(lines, 1))
+def label_spellings(patterns: list[Pattern]) -> dict[str, str]:
+    """The commonest spelling of each case-folded label. Of equals, that in capitals wins."""
+    counts = Counter(pattern["label"] for pattern in patterns)
+    ranked = sorted(counts, key=lambda label: (counts[label], label.isupper()))
+    return {label.casefold(): label for label in ranked}
 
 
-def _from_records(records: Sequence[tuple[int, Any]], file: File) -> Iterator[Entry]:
-    for line, record in records:
-        fields = Fields(record if isinstance(record, dict) else {})
-        if name := next((name for name in _TERM_FIELDS if name in fields), None):
-            yield line, fields[name], fields.first(_LABEL_FIELDS)
-        elif isinstance(record, list) and all(isinstance(term, str) for term in record):
-            yield from ((line, term, None) for term in record)
-        elif fields and all(isinstance(terms, list) for terms in record.values()):
-            yield from ((line, term, label) for label, terms in record.items() for term in terms)
-        else:
-            cause = f'{quote(record)} has no field "pattern", "term" or "name".'
-            raise FileError(file.name, line, cause)
+def _patterns(found: TermFile, columns: Columns, default: str, name: str) -> Iterator[Pattern]:
+    separators = {column: _separator(found, column) for column in columns.synonyms}
+    if is_synonym_column(columns.term):
+        separators[columns.term] = _separator(found, columns.term)
+    flags = {key for _, record in found.records for key in record}
+    flags = {key for key in flags if column_key(key) in ("obsolete", "isobsolete", "deprecated")}
+    for line, record in found.records:
+        if any(str(record.get(flag)).lower() == "true" for flag in flags):
+            found.left_out["obsolete term"] += 1
+            continue
+        label = next(_strings(record.get(columns.label or ""), None), default)
+        value = record.get(columns.term)
+        if column_key(columns.term) == "pattern" and isinstance(value, str):
+            value = parse_cell(value) or value
+        is_token_pattern = column_key(columns.term) == "pattern" and isinstance(value, list)
+        terms = [value] if is_token_pattern else list(_strings(value, separators.get(columns.term)))
+        for column in columns.synonyms:
+            terms += (
+                one for one in _strings(record.get(column), separators[column]) if one != value
+            )
+        if not terms and any(record.values()):
+            found.left_out["termless row"] += 1
+        for term in terms:
+            try:
+                label, term = check_pattern({"label": label, "pattern": term})
+            except InputError as error:
+                raise FileError(name, line, str(error)) from None
+            yield {"label": label, "pattern": term}
 
 
-def _is_header(cells: Sequence[str]) -> bool:
-    return any(plain(cell) in _TERM_FIELDS for cell in cells)
+def _separator(found: TermFile, column: str) -> str:
+    """A regular expression for what separates the synonyms in this column's cells.
 
-
-def _from_rows(rows: list[tuple[int, tuple[str, ...]]], file: File) -> Iterator[Entry]:
-    width = max((sum(map(bool, cells)) for _, cells in rows), default=0)
-    for place, (_, cells) in enumerate(rows[: MAX_TITLE_ROWS + 1]):
-        is_below_title = all(sum(map(bool, above)) < width for _, above in rows[:place])
-        if _is_header(cells) and is_below_title:
-            for line, row in rows[place + 1 :]:
-                if any(row[len(cells) :]):
-                    cause = "the row has more cells than the header. Put quotes around its term."
-                    raise FileError(file.name, line, cause)
-            padded = ((line, row + ("",) * len(cells)) for line, row in rows[place + 1 :])
-            records = [(line, dict(zip(cells, row, strict=False))) for line, row in padded]
-            header = dict(zip(cells, cells, strict=True))  # It recurs in files that were joined.
-            return _from_records([pair for pair in records if pair[1] != header], file)
-    filled = [(line, [cell for cell in cells if cell]) for line, cells in rows]
-    if width == 1:
-        return ((line, cells[0], None) for line, cells in filled)
-    if all(len(cells) == 2 for _, cells in filled):
-        columns = [Counter(cells[place] for _, cells in filled) for place in (0, 1)]
-        # Labels repeat, and where they do not, they are in capitals or come second.
-        label = min((1, 0), key=lambda i: (len(columns[i]), not "".join(columns[i]).isupper()))
-        if len(columns[label]) <= _MOST_LABELS_IN_COLUMN and not "".join(columns[label]).isdigit():
-            return ((line, cells[1 - label], cells[label]) for line, cells in filled)
-    raise FileError(
-        file.name,
-        None,
-        "it is not clear which column has the terms. Give it a header with `term`, and `label` if "
-        "it has labels. If each whole line is a term, name the file .txt.",
+    Names have commas in them too, so those count only under a plural header, where there is no
+    bar or semicolon, and never between digits, as in 1,2-dichloroethane.
+    """
+    cells = "".join(
+        cell for _, record in found.records if isinstance(cell := record.get(column), str)
     )
+    mark = next((mark for mark in "|;\n" if mark in cells), None)
+    if mark is None and column_key(column).endswith("s") and column_key(column) != "alias":
+        return r"(?<!\d),|,(?!\d)"
+    return re.escape(mark or "|")
+
+
+def _strings(value: Any, separator: str | None) -> Iterator[Any]:
+    """The strings in a cell or a field, which may hold a list, or objects as in JSON-LD."""
+    if isinstance(value, str) and separator:
+        listed = parse_cell(value)
+        value = re.split(separator, value) if listed is None else listed
+    for item in value if isinstance(value, list) else [value]:
+        if isinstance(item, dict):
+            item = Fields(item).first(("value", "val", "name", "text"), str) or item
+        if type(item) in (str, int, float):
+            yield from filter(None, [str(item).strip()])
+        elif item is not None:
+            yield item  # `check_pattern` will say that this is no term.
+
+
+def _describe(found: TermFile, taken: Columns, names: list[str], patterns: list[Pattern]) -> str:
+    parts = [found.description]
+    if len(names) > 1 or not found.columns:
+        parts.append(f"terms from {quote(taken.term)}")
+        parts += [f"synonyms from {quote(name)}" for name in taken.synonyms]
+        parts += [f"labels from {quote(taken.label)}"] if taken.label else []
+    if not found.columns and (unused := [name for name in names if name not in taken.names]):
+        parts.append(f"not using {quote(unused, 200)}")
+    parts += [f"{count(number, what)} left out" for what, number in found.left_out.items()]
+    shown = (f"{quote(one['pattern'])} ({one['label']})" for one in patterns[:_TERMS_SHOWN])
+    examples = f", starting with {', '.join(shown)}" if patterns else ""
+    return f"{', '.join(parts)}: {count(len(patterns), 'term')}{examples}"

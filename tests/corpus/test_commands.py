@@ -55,7 +55,8 @@ def test_convert_keeps_rejected_spans(run):
         ("convert good old.spacy --lang english", "no language 'english'"),
         ("convert good old.spacy --sentences-per-doc 0", "at least 1"),
         ("check good bad", "bad, line 3"),
-        ("check good --vectors absent", "cannot be loaded"),
+        ("check good --vectors absent", "no installed spaCy pipeline"),
+        ("check", "Give the data to check"),
     ],
 )
 def test_a_failure_is_one_message_and_changes_no_file(run, tmp_path, command, message):
@@ -126,3 +127,11 @@ def test_check_counts_overlaps_and_names_the_flag(run):
     output = run("check data", data=data).stdout
     assert "would lose 2 of 4 spans; train with --nested" in output
     assert "but for 1 inside a span of their own label" in output
+
+
+def test_check_shows_a_term_list_and_takes_a_file_of_vectors(run):
+    files = {"data": "Bo B-PER\nran O\n", "names.csv": "Nr,Wer\n1,Bo\n", "glove": "Bo 1 0\nx 0 1\n"}
+    alone = run("check --terms names.csv --term-columns Wer", **files).stdout
+    assert "terms from 'Wer', not using ['Nr']: 1 term, starting with 'Bo' (NAMES)" in alone
+    both = run("check data --terms names.csv --term-columns Wer --vectors glove").stdout
+    assert "Bo (1)" in both and "50.0% of tokens" in both

@@ -4,9 +4,11 @@ import json
 
 import pytest
 
+from spacy_lstm_crf.annotation import suggestion_mark
 from spacy_lstm_crf.corpus import read_corpus
 from spacy_lstm_crf.errors import InputError
 
+from .test_shapes import as_csv
 from .views import entities, problems, sentences, unknown
 
 TEXT = "Anna Lind saw Oslo"
@@ -153,7 +155,7 @@ def test_half_an_emoji(read):
         ('{"text": "a", "label": [[0, "X"]]}', "not a span"),
         ('{"text": "a", "label": ["sport"]}', "should be a list of spans"),
         ('{"tokens": ["a"], "ner_tags": []}', "1 token but 0 tags"),
-        ('{"text": "a", "answer": "yes"}', "not accept, reject or ignore"),
+        ('{"text": "a", "spans": [], "answer": "yes"}', "not accept, reject or ignore"),
         ('{"text": "a", "meta": ' + "[" * 101 + "]" * 101 + "}", "limit of 100 levels"),
         ('{"text": "a", "meta": ' + "[" * 100_000, "limit of 100 levels"),
         ('{"text": "' + "!" * 3000 + '", "label": []}', "2,000 symbols"),
@@ -229,3 +231,40 @@ def test_json_pasted_with_a_fence_or_a_comment(read):
 )
 def test_entity_tags_beside_other_lists(read, fields):
     assert entities(read([{"tokens": ["Bo", "ran"], **fields}])) == [("Bo", "PER")]
+
+
+def studio_row(number, **fields):
+    spans = [{"start": 14, "end": 18, "labels": ["LOC"]}]
+    return {"id": number, "annotation_id": number, "text": TEXT, "label": spans, **fields}
+
+
+@pytest.mark.parametrize("container", [list, as_csv])
+def test_label_studios_flat_exports_leave_out_unreviewed_predictions(read, container):
+    rows = [studio_row(1, lead_time=2.5), studio_row(2, lead_time=None)]
+    content = (
+        container(rows) if container is list else as_csv(rows, lambda v: json.dumps(v) * bool(v))
+    )
+    assert len(read(content).docs) == 1 and len(read(content, trust=True).docs) == 2
+    assert [kind for _, kind in problems(read(content))] == ["unreviewed suggestion"]
+
+
+def test_label_studios_taxonomy_spans(read):
+    value = {"start": 14, "end": 18, "text": "Oslo", "taxonomy": [["Place", "City"]]}
+    results = [{"type": "taxonomy", "value": value}, {"value": {"taxonomy": [["News"]]}}]
+    full = {"data": {"text": TEXT}, "annotations": [{"result": results}]}
+    flat = {"text": TEXT, "annotation_id": 1, "kinds": [value]}
+    assert entities(read([full])) == entities(read([flat])) == [("Oslo", "City")]
+
+
+@pytest.mark.parametrize("answer", ["yes", "reject", None])
+def test_a_users_own_answer_column_is_not_prodigys(read, answer):
+    for record in (studio_row(1), {"text": TEXT, "label": [OSLO], "Comments": []}):
+        assert entities(read([record | {"answer": answer}])) == [("Oslo", "LOC")]
+
+
+def test_a_nested_suggestion_that_doccano_flattened_is_still_unreviewed(read):
+    suggested = [tuple(ANNA), (0, 4, "NAME"), tuple(OSLO)]
+    task = {"text": TEXT, "suggestion": suggestion_mark(suggested)}
+    reviewed = {"text": "Bo", "label": [[0, 2, "PER"]]}
+    for spans, n_docs in [(suggested, 1), ([ANNA, OSLO], 1), ([ANNA], 2)]:
+        assert len(read([reviewed, task | {"label": spans}]).docs) == n_docs

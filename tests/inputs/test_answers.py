@@ -1,6 +1,7 @@
 """Each file in `files/` gives its answer, also when it is saved in another way."""
 
 import csv
+import gzip
 import io
 import json
 import re
@@ -25,7 +26,10 @@ REFUSALS = {
     "several-tags.conll": "line 3: .*holds several tags",
     "tag-data-row-as-header.csv": "no field 'text'",
     "text-is-url.json": "holds a URL or a path",
-}
+} | dict.fromkeys(
+    ["argilla.json", "azure-language", "comprehend", "ground-truth.manifest", "rasa-nlu.yml"],
+    "A format of your own",
+)
 # Where an answer lists no entities, they are those of the one text that is annotated.
 FIRST_TEXT = [["Mira Okoss", "PER"], ["Velt Labs", "ORG"], ["Oslo", "LOC"]]
 TEXT_FILES = [
@@ -42,7 +46,7 @@ def check(path, languages):
     answer = ANSWERS[path.name]
     nlp = languages[answer["lang"]]
     is_raw = answer.get("command") == "tag"
-    if "refuse" in answer:
+    if path.name in REFUSALS:
         with pytest.raises(InputError, match=REFUSALS[path.name]):
             list(read_texts(path)) if is_raw else read_corpus(path, nlp)
         return
@@ -72,6 +76,30 @@ def test_in_other_encodings_and_line_ends(name, languages, tmp_path):
             text.replace("\r\n", "\n").replace("\n", end).encode(encoding)
         )
         check(tmp_path / name, languages)
+    (tmp_path / name).write_bytes(gzip.compress(text.encode()))
+    check(tmp_path / name, languages)
+
+
+def quote_all(text):
+    table = io.StringIO()
+    rows = csv.reader(io.StringIO(text), delimiter="\t")
+    csv.writer(table, delimiter="\t", quoting=csv.QUOTE_ALL).writerows(rows)
+    return table.getvalue()
+
+
+@pytest.mark.parametrize(
+    "name, change",
+    [
+        ("list-cells.csv", lambda text: text + "   \n"),
+        ("text-per-row.csv", lambda text: text.replace("\n", "\n  \n", 1)),
+        ("ls-export.csv", lambda text: re.sub(r'("(?:[^"]|"")*"|[^,"\n]*),', r"\1, ", text)),
+        ("pubtator.txt", lambda text: text.replace("\n", "  \n")),
+        ("webanno.tsv", quote_all),
+    ],
+)
+def test_stray_spaces_and_quotes_change_nothing(name, change, languages, tmp_path):
+    (tmp_path / name).write_bytes(change((FILES / name).read_text("utf-8")).encode())
+    check(tmp_path / name, languages)
 
 
 @pytest.mark.parametrize("separator", ",;\t")

@@ -2,6 +2,7 @@ import pickle
 
 import pytest
 import spacy
+import srsly
 from hypothesis import given
 from hypothesis import strategies as st
 from spacy.matcher import PhraseMatcher
@@ -34,12 +35,15 @@ def matched(terms, text):
 )
 def test_matches_are_those_of_spacys_phrase_matcher(terms, texts):
     patterns = [{"label": label, "pattern": " ".join(words).lower()} for label, words in terms]
-    ours, twin = TermList().extended(patterns, NLP.vocab), PhraseMatcher(NLP.vocab, attr="LOWER")
+    ours, reference = (
+        TermList().extended(patterns, NLP.vocab),
+        PhraseMatcher(NLP.vocab, attr="LOWER"),
+    )
     for label, words in terms:
-        twin.add(label, [Doc(NLP.vocab, words=words)])
+        reference.add(label, [Doc(NLP.vocab, words=words)])
     docs, expected, offset = [Doc(NLP.vocab, words=words) for words in texts], [], 0
     for doc in docs:
-        spans = twin(doc, as_spans=True)
+        spans = reference(doc, as_spans=True)
         expected += [(offset + span.start, offset + span.end, span.label_) for span in spans]
         offset += len(doc)
     found = ours.find(docs)
@@ -60,6 +64,11 @@ def test_matches_are_those_of_spacys_phrase_matcher(terms, texts):
         (["東京都"], ["東京", "都", "に"], ["東京 都"]),
         ([[{"TEXT": {"REGEX": "^v"}}, {"LIKE_NUM": True}]], "in v 2 or v x", ["v 2"]),
         ([[{"LOWER": "new"}, {"LOWER": "york"}]], "NEW York", ["NEW York"]),
+        ([[{"LOWER": "may"}]], "We may go in May", ["may", "May"]),
+        ([[{"TEXT": {"FUZZY1": {"IN": ["Oslo"]}}}]], "From Osla to Rome", ["Osla"]),
+        ([[{"TEXT": {"REGEX": {"IN": ["^Os"]}}}]], "From Osla to Rome", ["Osla"]),
+        (["hepatitis B", "AT&T"], "AT&T. It is hepatitis B.", ["AT&T.", "hepatitis B."]),
+        (["St. Ives Inc", "IBM"], "St. Ives Inc. left IBM.", ["St. Ives Inc.", "IBM"]),
     ],
 )
 def test_case_spelling_and_tokens(terms, text, expected):
@@ -74,6 +83,15 @@ def test_case_spelling_and_tokens(terms, text, expected):
 def test_a_bad_term_is_named(term, cause):
     with pytest.raises(InputError, match=cause):
         listing(X=[term])
+
+
+def test_a_list_that_an_earlier_release_saved_matches_as_it_did():
+    features = TermFeatures(dropout=0.0)
+    features.terms = listing(X=["Pier B"])
+    saved = features.to_bytes()
+    assert matched(features.from_bytes(saved).terms, "At Pier B.") == ["Pier B."]
+    older = srsly.msgpack_dumps(srsly.msgpack_loads(saved)[:4])
+    assert matched(features.from_bytes(older).terms, "At Pier B.") == []
 
 
 def test_features_mark_each_labels_longest_match_and_training_hides_whole_terms():

@@ -2,9 +2,9 @@
 
 from itertools import pairwise
 
+from ...sources.tables import Row
 from ..records import Reading
 from ..tags import is_integer
-from .cells import Row
 from .header import DOCUMENT, SENTENCE, chosen_column, named
 from .layout import Column, Layout
 

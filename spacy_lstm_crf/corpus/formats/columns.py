@@ -1,21 +1,29 @@
 """Tables with a token on each row: CoNLL's column files, CSV and TSV."""
 
 from collections import Counter
+from functools import partial
 
-from ..options import SEPARATORS
-from ..problems import NoAnnotation, count, quote
+from ...sources.tables import (
+    MAX_HEADER_ROW,
+    SEPARATOR_NAMES,
+    SEPARATORS,
+    Row,
+    find_header,
+    find_table,
+)
+from ..problems import OWN_FORMAT, NoAnnotation, count, quote
 from ..records import Reading, Sentence
-from ..tags import BLANK
+from ..tags import BLANK, is_integer
 from .boundaries import document_column, sentence_column
-from .cells import CONTINUED, Row, detect_separator, is_tag, split_rows
+from .cells import CONTINUED, SAMPLE_LINES, is_tag, rows_by_line
 from .fitting import METADATA, Fitter
-from .header import MAX_TITLE_ROWS, TAG, find_header, named
+from .header import TAG, is_tagged_row, is_token_header, named
 from .layout import Layout, detect_layout, shape
 from .marks import SentenceBuilder, is_doc_start, with_sentences_marked
 
 
 def read_columns(lines: list[str], reading: Reading, separator: str | None) -> list[Sentence]:
-    name = separator or detect_separator(lines)
+    name = separator or _detect_separator(lines, reading)
     reading.guesses.append(f"{name}-separated columns")
     table = _Table(lines, SEPARATORS[name], reading)
     body = table.token_rows()
@@ -40,14 +48,30 @@ def read_columns(lines: list[str], reading: Reading, separator: str | None) -> l
     return with_sentences_marked(sentences, reading)
 
 
+def _detect_separator(lines: list[str], reading: Reading) -> str:
+    def has_tag(row: Row) -> bool:
+        return any(map(is_tag, row)) or any(map(is_integer, row[-1:]))
+
+    # Quotes are often tokens here, so they are not allowed to join lines.
+    head = [line[:2000].replace('"', "") for line in lines[:SAMPLE_LINES]]
+    is_header = partial(is_token_header, options=reading.options)
+    return SEPARATOR_NAMES[find_table(head, SEPARATORS.values(), is_header, has_tag).separator]
+
+
 class _Table:
     def __init__(self, lines: list[str], separator: str, reading: Reading):
         self._lines, self._separator, self._reading = lines, separator, reading
-        self._rows = split_rows(lines, separator)
+        self._rows = rows_by_line(lines, separator)
         self._marks = {row for row in set(self._rows) if is_doc_start(row)}
         self.header: Row = ()
         self.start = 0
-        if (found := find_header(self._rows, separator, reading)) is not None:
+        # A spreadsheet's first column may be called #, but between spaces that opens a comment.
+        head = [
+            () if separator == " " and row and row[0].startswith("#") else row
+            for row in self._rows[:MAX_HEADER_ROW]
+        ]
+        is_header = partial(is_token_header, options=reading.options)
+        if (found := find_header(head, is_header, is_tagged_row)) is not None:
             self.set_header(found)
 
     def set_header(self, index: int) -> None:
@@ -57,7 +81,7 @@ class _Table:
         """The indices of the rows to judge the layout by."""
         other = {(), CONTINUED, self.header, *self._marks}
         body = [i for i in range(self.start, len(self._rows)) if self._rows[i] not in other]
-        return [i for i in body if not self._may_be_comment(self._lines[i])] or body
+        return [i for i in body if not self._may_be_comment(self._lines[i], self._rows[i])] or body
 
     def detect_layout(self, body: list[int]) -> Layout:
         rows, line = [self._rows[i] for i in body], body[0] + 1
@@ -67,7 +91,8 @@ class _Table:
                 self._reading.path,
                 line,
                 f"{quote(self._lines[body[0]])} is not a word with its tag, nor any other kind "
-                "of annotation that is detected. If it is one, pass --format or --separator.",
+                f"of annotation that is detected. If it is one, pass --format or --separator. "
+                f"{OWN_FORMAT}",
             )
         if self.header and self._separator != " ":
             rows = [row + ("",) * (width - len(row)) for row in rows]
@@ -84,7 +109,7 @@ class _Table:
         ids.pop(layout.word, None)
         tags = layout.columns[layout.tag]
         found = []
-        for i in body[:MAX_TITLE_ROWS]:
+        for i in body[:MAX_HEADER_ROW]:
             row = self._rows[i]
             if len(row) != len(layout.columns) or not (row[layout.tag] and row[layout.word]):
                 if any(map(is_tag, row)):
@@ -130,11 +155,12 @@ class _Table:
                     builder.end_sentence()
         return builder.finish()
 
-    def _may_be_comment(self, line: str) -> bool:
+    def _may_be_comment(self, line: str, row: Row) -> bool:
         return line.startswith("#") and (
             self._separator == " "
             or line.lstrip("#")[:1] in (" ", "\t")
             or self._separator not in line
+            or not any(is_tag(cell) or is_integer(cell) for cell in row[1:])
         )
 
 

@@ -4,10 +4,11 @@ import re
 from collections import defaultdict
 from itertools import takewhile
 
+from ...sources.tables import Row
 from ..problems import count, quote
 from ..records import Reading, Sentence
 from ..tags import split_tag
-from .cells import SAMPLE_LINES, Row, is_tag, rows_of
+from .cells import SAMPLE_LINES, is_tag, rows_of
 from .header import chosen_column
 from .layout import Column, inner_tags, outer_tags
 from .marks import SentenceBuilder

@@ -3,33 +3,46 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable
 from typing import Any
 
 from ...annotation import SUGGESTION_FIELD, UNSURE_FIELD, suggestion_mark
-from ..problems import count, quote
+from ...sources.fields import Fields
+from ..options import ReadOptions
+from ..problems import OWN_FORMAT, count, quote
 from ..records import AnnotatedText, Annotation, Found, Reading, Sentence
-from . import label_studio, prodigy
-from .fields import TEXT_FIELDS, Fields, names_for, with_cells_parsed
+from . import label_studio, mentions, prodigy
+from .fields import TEXT_FIELDS, names_for, with_cells_parsed
+from .markup import has_markup, parse_markup
 from .spans import find_spans, parse_span
 from .tokens import find_tokens, read_tokens
 
+OPEN_LABELS = "GLiNER"  # The one format in which a label may well occur only once.
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _OUR_ERROR = re.compile(r".+:\d+: ")
 
 
-def read_records(records: Iterable[tuple[int, Any]], container: str, reading: Reading) -> Found:
+def read_records(records: list[tuple[int, Any]], container: str, reading: Reading) -> Found:
     """`records` come with their lines, from a kind of file that is called `container`."""
-    reader = _Reader(reading)
+    is_timed = any(isinstance(record, dict) and record.get("lead_time") for _, record in records)
+    reader = _Reader(reading, is_timed)
     for line, record in records:
         reader.read(record, line)
     if reader.texts and reader.n_without_spans == reader.shapes.total():
         cause = "no record has spans or tags. If they do, name their field with --tag-column."
-        raise reading.error(reader.texts[0].line, cause)
+        raise reading.error(reader.texts[0].line, f"{cause} {OWN_FORMAT}")
     reading.guesses.append(f"{container} ({' and '.join(reader.shapes)})")
     if number := reader.n_without_spans:
         reading.guesses.append(f"{count(number, 'record')} with no spans field, so no entity")
     return reader.sentences, reader.texts
+
+
+def is_record(value: dict[str, Any], options: ReadOptions) -> bool:
+    """Whether an object is one text's record, as opposed to a wrapper that holds records."""
+    record = Fields(value)
+    text = record.first(names_for(options.word_column, TEXT_FIELDS), str | list)
+    has_text = isinstance(text, str) or (bool(text) and isinstance(text[0], str))
+    has_tokens = record.first(("tokens", "words", "tokenizedtext"), list) is not None
+    return has_text or has_tokens or label_studio.is_task(record)
 
 
 def without_broken_characters(record: Any, line: int, reading: Reading) -> Any:
@@ -43,12 +56,12 @@ def without_broken_characters(record: Any, line: int, reading: Reading) -> Any:
 
 
 class _Reader:
-    def __init__(self, reading: Reading):
+    def __init__(self, reading: Reading, is_timed: bool):
         self.sentences: list[Sentence] = []
         self.texts: list[AnnotatedText] = []
         self.shapes: Counter[str] = Counter()
         self.n_without_spans = 0
-        self._reading = reading
+        self._reading, self._is_timed = reading, is_timed
         self._text_names = names_for(reading.options.word_column, TEXT_FIELDS)
 
     def read(self, value: Any, line: int) -> None:
@@ -78,6 +91,10 @@ class _Reader:
             self.shapes["Label Studio"] += 1
             text = self._find_text(Fields(record["data"]), line, any_name=True)
             self.texts += label_studio.read_task(record, text, line, reading)
+        elif mentions.is_langextract(record):
+            self.shapes["LangExtract"] += 1
+            text = self._find_text(record, line)
+            self.texts.append(mentions.read_langextract(record, text, line, reading))
         elif prodigy.is_task(record):
             self.shapes["Prodigy"] += 1
             self.texts += prodigy.read_task(record, self._find_text(record, line), line, reading)
@@ -91,6 +108,10 @@ class _Reader:
         if is_studio and record["annotationid"] in (None, ""):
             reading.left_out["skipped or unannotated task"] += 1
             return
+        if not reading.options.trust and label_studio.is_unreviewed_row(record, self._is_timed):
+            cause = "the annotation has no lead_time, like a prediction that nobody reviewed"
+            reading.report(line, "unreviewed suggestion", cause, "left it out. --trust keeps it")
+            return
         if is_tagged and _OUR_ERROR.match(str(record.first(("tagerror", "error")))):
             reading.left_out["bad row"] += 1
             return
@@ -100,8 +121,17 @@ class _Reader:
             text = " ".join(tokens.words)
         else:
             text = self._find_text(record, line, any_name=is_studio or is_tagged)
-        spans = find_spans(record, line, reading, strict=not is_studio)
+        marked = record.first(names_for(reading.options.tag_column, ()), str)
+        spans = None if marked else find_spans(record, line, reading, strict=not is_studio)
+        if spans is None and (marked or has_markup(text)):
+            self.n_without_spans += not has_markup(marked or text)
+            self.texts.append(parse_markup(marked or text, line, reading))
+            return
         self.n_without_spans += spans is None
+        if strings := mentions.as_mentions(spans or []):
+            found = AnnotatedText(text, [], line)
+            self.texts.append(mentions.place_mentions(found, strings, line, reading))
+            return
         annotations = [parse_span(span, text, line, reading) for span in spans or ()]
         if not reading.options.trust and _is_unreviewed(record, annotations):
             cause = "the text came from `suggest`, and has the same spans or none"
@@ -129,7 +159,7 @@ class _Reader:
             fields = quote(list(record.written), 200)
             cause = f"the record has no text or tokens; its fields are {fields}."
             raise self._reading.error(
-                line, f"{cause} Name them with --word-column and --tag-column."
+                line, f"{cause} Name them with --word-column and --tag-column. {OWN_FORMAT}"
             )
         return text
 
@@ -139,10 +169,12 @@ def _is_unreviewed(record: Fields, spans: list[Annotation]) -> bool:
     mark = (record.first(("meta", "metadata"), dict) or record).get(SUGGESTION_FIELD)
     unchanged = suggestion_mark((*span.fragments[0], span.label) for span in spans)
     is_ours = isinstance(mark, str) and mark.partition(":")[0] == unchanged.partition(":")[0]
-    return is_ours and (not spans or mark == unchanged)
+    return is_ours and (not spans or unchanged.split(":")[1] in str(mark).split(":"))
 
 
 def _tool(record: Fields) -> str:
     if "annotationid" in record:
         return "Label Studio"
+    if "tokenizedtext" in record:
+        return OPEN_LABELS
     return "doccano" if "Comments" in record.written else "text with spans"

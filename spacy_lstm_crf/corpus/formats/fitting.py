@@ -2,10 +2,11 @@
 
 import re
 
+from ...sources.tables import Row
 from ..problems import count, quote
 from ..records import Reading
 from ..tags import OUTSIDE, split_tag
-from .cells import Row, is_labelled_tag, is_tag
+from .cells import is_labelled_tag, is_tag
 from .layout import Layout
 
 METADATA = re.compile(r"#\s*[\w. ]{1,40} = ")
@@ -32,7 +33,9 @@ class Fitter:
             return row[0] == "#" or len(row) != self._width or not self._has_tag(row)
         if len(row) == self._width:
             is_bare = row[0] != "#" and not self._tags.has_prefixed_tags
-            if self._separator != " " or is_bare or self._has_tag(row):
+            # Between tabs, a missing or mistyped tag is a token's, but `#source<tab>URL` is not.
+            is_token = self._separator != " " and (in_sentence or not row[self._layout.tag])
+            if is_token or is_bare or self._has_tag(row):
                 return False
         elif row[0] != "#" and (row[-1] == "O" or is_labelled_tag(row[-1])):
             return False

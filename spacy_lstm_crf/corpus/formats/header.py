@@ -2,11 +2,11 @@
 
 import re
 
+from ...sources.tables import Row
+from ..options import ReadOptions
 from ..problems import quote
 from ..records import Reading
-from .cells import Row, is_labelled_tag
-
-MAX_TITLE_ROWS = 20
+from .cells import is_labelled_tag
 
 # Matched against a name in lower case with only its letters.
 WORD = re.compile(r"(word|token|form|tokentext|wordform)s?")
@@ -22,25 +22,22 @@ def named(header: Row, pattern: re.Pattern[str]) -> list[int]:
     return [i for i, name in enumerate(names) if pattern.fullmatch(name)]
 
 
-def find_header(rows: list[Row], separator: str, reading: Reading) -> int | None:
-    """The index of the row that names the word and tag columns, if one comes before any tags."""
-    options = reading.options
+def is_token_header(row: Row, options: ReadOptions) -> bool:
+    """Whether a row names the word and tag columns, or a column that a flag names."""
+    if len(row) < 2 or row[0].startswith("# "):
+        return False
     given = [options.word_column, options.tag_column, options.sentence_column]
     names = {name.casefold() for name in given if isinstance(name, str) and not name.isdigit()}
-    for i, row in enumerate(rows[: 2 * MAX_TITLE_ROWS]):
-        # A spreadsheet's first column may be called #; between spaces, that opens a comment.
-        if len(row) < 2 or row[0].startswith("# ") or (separator == " " and row[0][0] == "#"):
-            continue
-        if "O" in row or any(map(is_labelled_tag, row)):
-            break
-        has_word = named(row, WORD) or named(row, TEXT)
-        has_layers = any(re.match(r"(?i)ner?[-_: ]\w", cell) for cell in row)  # as NE-COARSE
-        is_header = has_word and (has_layers or named(row, TAG) or named(row, SENTENCE))
-        # A title such as "word and tag list" can fit too, but then the header follows it.
-        is_title = any(named(below, WORD) and named(below, TAG) for below in rows[i + 1 : i + 3])
-        if (is_header or names & {cell.casefold() for cell in row}) and not is_title:
-            return i
-    return None
+    has_word = named(row, WORD) or named(row, TEXT)
+    has_layers = any(re.match(r"(?i)ner?[-_: ]\w", cell) for cell in row)  # as NE-COARSE
+    is_usual = has_word and (has_layers or named(row, TAG) or named(row, SENTENCE))
+    return bool(is_usual or names & {cell.casefold() for cell in row})
+
+
+def is_tagged_row(row: Row) -> bool:
+    """Whether a row surely is a token with its tag, so that no header can follow."""
+    is_comment = len(row) < 2 or row[0].startswith("# ")
+    return not is_comment and ("O" in row or any(map(is_labelled_tag, row)))
 
 
 def chosen_column(

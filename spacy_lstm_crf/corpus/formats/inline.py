@@ -2,10 +2,11 @@
 
 from collections import Counter
 
+from ...sources.tables import Row, split_at_spaces
 from ..problems import quote
 from ..records import Reading, Sentence
 from ..tags import is_integer
-from .cells import SAMPLE_LINES, Row, is_tag, split_at_spaces
+from .cells import SAMPLE_LINES, is_tag
 from .layout import detect_layout
 from .marks import SentenceBuilder, is_doc_start
 

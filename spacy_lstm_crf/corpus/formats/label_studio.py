@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from ...sources.fields import Fields
 from ..problems import quote
 from ..records import AnnotatedText, Annotation, Reading
-from .fields import Fields
 from .spans import not_a_span, parse_span
 
 # What JSON-MIN and CSV put beside the task's data.
@@ -12,7 +12,10 @@ OWN_FIELDS = ("id", "annotator", "annotationid", "createdat", "updatedat", "lead
 
 
 def is_task(record: Fields) -> bool:
-    return isinstance(record.get("data"), dict)
+    """A task's `data` has its text. A wrapper of that name has only lists of records."""
+    data = record.get("data")
+    is_wrapper = isinstance(data, dict) and not any(isinstance(one, str) for one in data.values())
+    return isinstance(data, dict) and ("annotations" in record or not is_wrapper)
 
 
 def read_task(task: Fields, text: str, line: int, reading: Reading) -> list[AnnotatedText]:
@@ -28,6 +31,16 @@ def read_task(task: Fields, text: str, line: int, reading: Reading) -> list[Anno
         AnnotatedText(text, _spans(each, text, line, reading), line, opened=True, task=name)
         for each in [each for each in done if each.get("ground_truth")] or done
     ]
+
+
+def is_unreviewed_row(record: Fields, is_file_timed: bool) -> bool:
+    """Whether a record of JSON-MIN or CSV is a prediction that was made an annotation in bulk.
+
+    Only its empty `lead_time` shows that. Some converters fill in no times at all, and then
+    `is_file_timed` is false and the record has no `created_at`.
+    """
+    is_untimed = "annotationid" in record and record.get("leadtime", 1) in (None, "")
+    return is_untimed and (is_file_timed or bool(record.get("createdat")))
 
 
 def _was_submitted(annotation: dict[str, Any]) -> bool:
@@ -53,12 +66,19 @@ def _spans(annotation: dict[str, Any], text: str, line: int, reading: Reading) -
         if is_chosen and ("labels" in names or result.get("type") == "labels"):
             spans.append(parse_span(value, text, line, reading))
             continue
-        reading.left_out["other result"] += 1
         if is_chosen and "start" in names:
-            others.append(result)
+            others.append(value)
+        else:
+            reading.left_out["other result"] += 1
     # A choice or a note about a span repeats its place. Any other span would train as `O`.
-    places = {str(span.fragments[0]) for span in spans}
-    for result in others:
-        if str((result["value"]["start"], result["value"].get("end"))) not in places:
-            raise not_a_span(result["value"], line, reading)
+    by_place = {str(span.fragments[0]): span for span in spans}
+    for value in sorted(others, key=lambda value: "taxonomy" not in value):
+        place = str((value["start"], value.get("end")))
+        if "taxonomy" in value and place not in by_place:
+            by_place[place] = parse_span(value, text, line, reading)
+            spans.append(by_place[place])
+        elif place in by_place:
+            reading.left_out["other result"] += 1
+        else:
+            raise not_a_span(value, line, reading)
     return spans

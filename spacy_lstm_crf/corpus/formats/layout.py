@@ -8,10 +8,11 @@ from itertools import pairwise
 
 from spacy.glossary import GLOSSARY
 
-from ..problems import NoAnnotation
+from ...sources.tables import Row
+from ..problems import OWN_FORMAT, NoAnnotation
 from ..records import Reading
 from ..tags import BLANK, OUTSIDE, OUTSIDE_WORDS, entities_in, is_integer, split_tag
-from .cells import Row, is_labelled_tag
+from .cells import is_labelled_tag
 from .header import SENTENCE, TAG, TEXT, WORD, chosen_column, named
 
 PARTS_OF_SPEECH = {name for name in GLOSSARY if name == name.upper()}
@@ -64,6 +65,11 @@ class Column:
         return {i for i, value in enumerate(self.values) if value not in _UNTAGGED}
 
     @cached_property
+    def places(self) -> set[tuple[int, int]]:
+        """The first and end row of each entity."""
+        return {entity[:2] for entity in entities_in(self.values)}
+
+    @cached_property
     def has_chunks(self) -> bool:
         """Whether its tags mark phrases, which cover most of any text."""
         is_dense = len(self.values) >= 50 and len(self.tagged) > 0.7 * len(self.values)
@@ -108,7 +114,7 @@ class Layout:
     columns: list[Column]
     word: int
     tag: int
-    inner: list[int] = field(default_factory=list)  # columns of entities inside those of `tag`
+    inner: list[int] = field(default_factory=list)  # Further layers of nested entities.
     others: list[int] = field(default_factory=list)  # later columns of tags, which are passed over
 
     def describe(self) -> str:
@@ -135,7 +141,7 @@ def detect_layout(rows: list[Row], header: Row, line: int, reading: Reading) -> 
                 reading.path,
                 line,
                 "no column holds tags such as O and B-PER. If this is a file of tokens, "
-                "say where they are with --tag-column and --separator.",
+                f"say where they are with --tag-column and --separator. {OWN_FORMAT}",
             )
         tag = outer_tags(candidates, columns)
         later = [i for i in range(tag + 1, width) if i != word and columns[i].has_tags]
@@ -163,22 +169,22 @@ def outer_tags(candidates: list[int], columns: list[Column]) -> int:
             continue
         is_within = len(ours.tagged & earlier.tagged) >= 0.9 * len(ours.tagged)
         is_sparse = 2 * len(ours.tagged) < len(earlier.tagged)
-        if ours.labels <= earlier.labels or is_within or is_sparse:
+        if ours.labels <= earlier.labels or is_within or is_sparse or _is_nested(ours, earlier):
             chosen = before
     return chosen
 
 
 def inner_tags(outer: int, candidates: list[int], columns: list[Column]) -> list[int]:
-    """The columns whose entities lie inside the outer ones. Predictions mostly equal those."""
-    places = {entity[:2] for entity in entities_in(columns[outer].values)} if candidates else set()
-    inner = []
-    for i in candidates:
-        entities = entities_in(columns[i].values)
-        n_inside = sum(entity.start in columns[outer].tagged for entity in entities)
-        n_equal = sum(entity[:2] in places for entity in entities)
-        if entities and n_inside >= 0.9 * len(entities) and 2 * n_equal <= len(entities):
-            inner.append(i)
-    return inner
+    """The columns that are further layers of nested entities, whichever layer is outermost."""
+    return [i for i in candidates if _is_nested(columns[i], columns[outer])]
+
+
+def _is_nested(layer: Column, first: Column) -> bool:
+    """Whether its entities lie in or around the first layer's. Predictions mostly equal those."""
+    n_touching = sum(not first.tagged.isdisjoint(range(*place)) for place in layer.places)
+    n_equal = len(layer.places & first.places)
+    is_nested = n_touching >= 0.9 * len(layer.places) > 0 and 2 * n_equal <= len(layer.places)
+    return is_nested and 2 * len(layer.labels & _CHUNKS) <= len(layer.labels)
 
 
 def _tag_candidates(
@@ -216,9 +222,8 @@ def _integer_column(
     unsorted = [i for i in numbered if not _ascends(columns[i])] or numbered[-1:]
     if len(unsorted) > 1:
         numbers = " and ".join(str(i + 1) for i in unsorted)
-        raise reading.error(
-            None, f"columns {numbers} could each be the tags. Pass --tag-column and --labels."
-        )
+        cause = f"columns {numbers} could each be the tags. Pass --tag-column and --labels."
+        raise reading.error(None, f"{cause} {OWN_FORMAT}")
     return unsorted
 
 

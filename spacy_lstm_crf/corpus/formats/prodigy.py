@@ -2,14 +2,23 @@
 
 from typing import Any
 
+from ...sources.fields import Fields
 from ..problems import quote
 from ..records import AnnotatedText, Reading
-from .fields import Fields
+from .fields import SPAN_FIELDS
 from .spans import find_spans, parse_span
+
+_ANSWERS = ("accept", "reject", "ignore")
 
 
 def is_task(record: Fields) -> bool:
-    return not {"answer", "_input_hash", "_view_id"}.isdisjoint(record.written)
+    """Other tools export a user's own `answer` column too, but never have spans under `spans`."""
+    if "annotationid" in record or "Comments" in record.written:  # Label Studio and doccano
+        return False
+    has_other_spans = record.first(tuple(set(SPAN_FIELDS) - {"spans"}), list | dict) is not None
+    is_verdict = "spans" in record or record.get("answer") in _ANSWERS
+    has_answer = "answer" in record.written and is_verdict and not has_other_spans
+    return has_answer or not {"_input_hash", "_view_id"}.isdisjoint(record.written)
 
 
 def read_task(task: Fields, text: str, line: int, reading: Reading) -> list[AnnotatedText]:
@@ -39,7 +48,7 @@ def read_task(task: Fields, text: str, line: int, reading: Reading) -> list[Anno
 def _answer(record: dict[str, Any], line: int, reading: Reading) -> str | None:
     """With none, the spans are only suggestions that were waiting to be shown."""
     answer = record.get("answer") or None
-    if answer not in (None, "accept", "reject", "ignore"):
+    if answer not in (None, *_ANSWERS):
         raise reading.error(line, f"the answer is {quote(answer)}, not accept, reject or ignore.")
     return answer
 

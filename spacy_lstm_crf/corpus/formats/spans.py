@@ -2,10 +2,11 @@
 
 from typing import Any
 
-from ..problems import quote
+from ...sources.fields import Fields, plain
+from ..problems import OWN_FORMAT, quote
 from ..records import Annotation, Reading
 from ..tags import clean_label, is_integer, name_integer
-from .fields import SPAN_FIELDS, Fields, names_for, plain
+from .fields import SPAN_FIELDS, names_for
 
 _START = (
     *("start", "startoffset", "startchar", "begin", "beginoffset", "charstart"),
@@ -13,9 +14,9 @@ _START = (
 )
 _END = ("end", "endoffset", "endchar", "charend", "endidx", "endindex", "endpos", "endposition")
 _PAIR = ("span", "offset", "offsets", "pos", "position", "range")
-_LABEL = (
+LABEL_KEYS = (
     *("label", "labels", "type", "entitytype", "enttype", "entitylabel", "entity"),
-    *("entitygroup", "tag", "category", "class"),
+    *("entitygroup", "tag", "category", "class", "taxonomy"),
 )
 
 
@@ -68,6 +69,8 @@ def parse_span(span: Any, text: str, line: int, reading: Reading) -> Annotation:
         reading.report(line, "overlapping span", cause, "kept the first")
     if isinstance(label, list) and label:
         label = label[0]
+    if isinstance(label, list) and label:  # A path in Label Studio's taxonomy ends at the choice.
+        label = label[-1]
     if type(label) is int:
         label = name_integer(label, line, reading)
     if label in ([], ""):
@@ -83,7 +86,12 @@ def not_a_span(span: Any, line: int, reading: Reading) -> Exception:
     if kind := next((name for name in names if name[1:].endswith("labels")), None):
         cause = f"the spans are {quote(kind)}, which are not read: only Labels on a plain Text are."
         return reading.error(line, cause)
-    return reading.error(line, f"{quote(span, 100)} is not a span: a start, an end and a label.")
+    cause = f"{quote(span, 100)} is not a span: a start, an end and a label."
+    return reading.error(line, f"{cause} {OWN_FORMAT}")
+
+
+def has_offsets(span: dict[str, Any]) -> bool:
+    return any(offset is not None for offset in _parts(span)[0])
 
 
 def _parts(span: Any) -> tuple[list, list, list, str | None]:
@@ -107,7 +115,7 @@ def _parts(span: Any) -> tuple[list, list, list, str | None]:
         offsets = [start, start + fields["length"]]
     else:
         offsets = _flat(fields.first(_PAIR, list) or [])
-    labels = [fields[name] for name in _LABEL if fields.get(name) is not None]
+    labels = [fields[name] for name in LABEL_KEYS if fields.get(name) is not None]
     return offsets, labels, list(fields.values()), fields.first(("text",), str)
 
 
@@ -123,7 +131,7 @@ def _as_list(value: Any) -> list | None:
         return value if any(isinstance(item, list | dict) for item in value) else None
     if not isinstance(value, dict):
         return None
-    if isinstance(inner := value.get("entities"), list):
+    if isinstance(inner := value.get("entities"), list | dict):
         return _as_list(inner)
     if Fields(value).first(_START, list) is not None:  # a list for each field, as Arrow has it
         columns = {name: each for name, each in value.items() if isinstance(each, list)}
@@ -133,13 +141,19 @@ def _as_list(value: Any) -> list | None:
     spans = []
     for label, places in value.items():
         for words, pairs in places.items() if isinstance(places, dict) else [(None, places or [])]:
-            if not isinstance(pairs, list) or not all(isinstance(pair, list) for pair in pairs):
+            if not isinstance(pairs, list):
                 return None
-            spans += [{"span": pair, "label": label, "text": words} for pair in pairs]
+            for item in pairs:  # Offsets, an object, or only the entity's words.
+                if isinstance(item, list):
+                    item = {"span": item, "text": words}
+                spans.append(
+                    {"label": label} | (item if isinstance(item, dict) else {"text": item})
+                )
     return spans
 
 
 def _holds_labelled_offsets(value: Any) -> bool:
     first = value[0] if isinstance(value, list) and value else None
-    has_offsets = isinstance(first, dict) and {"start", "end"} <= set(first)
-    return has_offsets and any(name.endswith("labels") for name in first or ())
+    if not isinstance(first, dict) or not {"start", "end"} <= set(first):
+        return False
+    return any(name.endswith(("labels", "taxonomy")) for name in first)

@@ -2,15 +2,26 @@
 
 import csv
 import io
+from dataclasses import replace
 from typing import Any
 
+from ...sources.fields import plain
 from ...sources.literals import parse_cell
-from ...sources.tables import column_names
-from ..options import SEPARATORS
-from ..problems import count
+from ...sources.tables import (
+    CSV_SEPARATORS,
+    SEPARATOR_NAMES,
+    SEPARATORS,
+    Row,
+    find_table,
+    is_plausible,
+    read_table,
+    split_rows,
+)
 from ..records import Reading
-from .cells import Row, is_tag, split_csv
-from .header import MAX_TITLE_ROWS, TAG, WORD, named
+from .cells import is_tag
+from .fields import TEXT_FIELDS, names_for
+from .header import TAG, WORD, named
+from .markup import has_markup
 from .tokens import split_tags
 
 _SAMPLE_CHARS = 1_000_000
@@ -19,39 +30,37 @@ _SAMPLE_CHARS = 1_000_000
 def rows_as_records(text: str, reading: Reading) -> list[tuple[int, dict[str, str]]] | None:
     """The rows by the header's names, if some column has a whole text's tags or spans."""
     chosen = reading.options.separator
-    sample = text[:_SAMPLE_CHARS].split("\n")[:500]
-    for name in [chosen] if chosen else ["tab", "comma", "semicolon", "bar"]:
-        # Typed by hand, with a space after each separator. Elsewhere a space counts in offsets.
-        first = next(filter(str.strip, sample), "").split(SEPARATORS[name])
-        is_spaced = len(first) > 1 and all(cell.startswith(" ") for cell in first[1:])
-        every = split_csv(sample, SEPARATORS[name], strip=is_spaced)
-        rows = [row for _, row in every if _is_filled(row)]
-        if name != "space" and (found := _find_annotation(rows)):
-            break
-    else:
+    if chosen == "space":
         return None
-    reading.guesses.append(f"{name}-separated rows")
-    start, column = found
-    header = rows[start - 1] if start else ()
-    names = column_names(header)
-    if len(header) <= column or not header[column]:
-        longest = max(range(len(rows[start])), key=lambda i: i != column and len(rows[start][i]))
-        names = tuple(
-            {column: "labels", longest: "text"}.get(i, "") for i in range(len(rows[start]))
-        )
-    records = []
-    every = split_csv(text.split("\n"), SEPARATORS[name], strip=is_spaced)
-    filled = (pair for pair in every if _is_filled(pair[1]))
-    for line, row in list(filled)[start:]:
-        if any(row[len(names) :]):
-            cause = f"there are {len(row)} cells under {count(len(names), 'column')}."
-            raise reading.error(line, f"{cause} Put quotes around a cell that has a {name} in it.")
-        if row != header:
-            cells = zip(names, row + ("",) * len(names), strict=False)
-            records.append(
-                (line, {name or str(i): cell for i, (name, cell) in enumerate(cells, 1)})
-            )
-    return records
+    head = text[:_SAMPLE_CHARS].split("\n")[:500]
+    separators = SEPARATORS[chosen] if chosen else "\t,;|"
+    table = find_table(head, separators, _is_header, lambda row: any(map(_is_annotation, row)))
+    rows = [row for line, row in split_rows(head, table) if table.is_body(line, row)]
+    column = _annotation_column(rows)
+    if column is None:
+        return None
+    reading.guesses.append(f"{SEPARATOR_NAMES[table.separator]}-separated rows")
+    if not any(table.columns[column : column + 1]):
+        first = next(row for row in rows if len(row) > max(1, column))
+        longest = max(range(len(first)), key=lambda i: i != column and len(first[i]))
+        names = ({column: "labels", longest: "text"}.get(i, "") for i in range(len(first)))
+        table = replace(table, columns=tuple(names))
+    return read_table(text.split("\n"), table, str(reading.path))
+
+
+def rows_with_markup(text: str, reading: Reading) -> list[tuple[int, dict[str, str]]] | None:
+    """The rows by the header's names, if texts with tags inside them are a table's column."""
+    options, lines = reading.options, text.split("\n")
+    names = names_for(options.word_column, TEXT_FIELDS)
+    separators = SEPARATORS[options.separator] if options.separator else CSV_SEPARATORS
+    table = find_table(
+        lines[:500], separators, lambda row: any(plain(c) in names for c in row), None
+    )
+    if (table.header_line == 1 and len(table.columns) == 1) or is_plausible(table, lines[:500]):
+        return read_table(lines, table, str(reading.path))
+    if reading.path.suffix.lower() in (".csv", ".tsv") and not has_markup(lines[0]):
+        raise reading.error(1, "name the column of the tagged texts with --word-column.")
+    return None
 
 
 def records_as_lines(records: list[tuple[int, Any]]) -> list[str] | None:
@@ -71,31 +80,23 @@ def records_as_lines(records: list[tuple[int, Any]]) -> list[str] | None:
     return table.getvalue().encode(errors="replace").decode().split("\n")
 
 
-def _is_filled(row: Row) -> bool:
-    return any(map(str.strip, row))
+def _is_header(row: Row) -> bool:
+    """A cell with a bracket is broken annotation, and no column's name."""
+    return sum(map(bool, row)) > 1 and not any("[" in cell or is_tag(cell) for cell in row)
 
 
-def _find_annotation(rows: list[Row]) -> tuple[int, int] | None:
-    """The first row after the header, and the column of annotation."""
+def _annotation_column(rows: list[Row]) -> int | None:
+    """The first column in which most cells hold a whole text's tags or spans."""
     for column in range(min(50, max(map(len, rows), default=0))):
         cells = [row[column] if len(row) > max(1, column) else "" for row in rows]
-        marks = [_is_annotation(cell) for cell in cells]
-        if not any(marks):
+        marks = list(map(_is_annotation, cells))
+        if not any(marks) or 2 * sum(marks) < sum(map(bool, cells)):
             continue
-        first = marks.index(True)
-        above = cells[: min(first, MAX_TITLE_ROWS)]
-        # A cell with a bracket is broken annotation, and no column's name.
-        is_name = [bool(cell) and not is_tag(cell) and "[" not in cell for cell in above]
-        start = max((i + 1 for i, fits in enumerate(is_name) if fits), default=0)
-        body = rows[start:]
-        n_wide = sum(len(row) >= max(2, len(rows[first]) - 1) for row in body)
+        n_wide = sum(len(row) >= max(2, len(rows[marks.index(True)]) - 1) for row in rows)
         # Beside a column of single tags, a list is something else, such as a word's box.
-        n_single = sum(
-            any(is_tag(cell) for i, cell in enumerate(row) if i != column) for row in body
-        )
-        is_usual = 2 * sum(marks) >= sum(map(bool, cells[start:]))
-        if is_usual and n_wide >= 0.8 * len(body) and n_single <= 0.5 * len(body):
-            return start, column
+        n_single = sum(any(map(is_tag, row[:column] + row[column + 1 :])) for row in rows)
+        if n_wide >= 0.8 * len(rows) and n_single <= 0.5 * len(rows):
+            return column
     return None
 
 

@@ -3,10 +3,11 @@
 import re
 from typing import Any
 
+from ...sources.fields import Fields
 from ..problems import count, quote
 from ..records import Reading, Sentence, Tokens
 from .cells import is_tag
-from .fields import TEXT_FIELDS, Fields, names_for
+from .fields import TEXT_FIELDS, names_for
 from .spans import has_span_field
 
 _TOKEN_FIELDS = (

@@ -4,12 +4,13 @@ import re
 from collections import defaultdict
 from itertools import pairwise
 
+from ...sources.fields import plain
+from ...sources.tables import Row
 from ..offsets import from_token_spans
 from ..problems import quote
 from ..records import AnnotatedText, Annotation, Reading, Tokens
 from ..tags import clean_label
-from .cells import Row, rows_of
-from .fields import plain
+from .cells import rows_of
 
 _TOKEN = re.compile(r'"?(\d+)-\d+(\.\d+)?\W{1,3}(\d{1,15})-(\d{1,15})\W')
 _STACKED = re.compile(r"((?:\\.|[^\\|\[])*)(?:\[(\d+)\])?(?:\||$)")

@@ -1,0 +1,92 @@
+"""Tags inside the text: `<PER>Ada</PER>`, `<span class="PER">Ada</span>` or `[Ada](PER)`."""
+
+import html
+import re
+
+from ..problems import quote
+from ..records import AnnotatedText, Annotation, Reading
+from ..tags import clean_label
+from .cells import SAMPLE_LINES
+from .header import is_tagged_row
+
+_TAG = re.compile(r"<(/?)([^\W\d][\w.-]*)((?:\s+[\w:-]+\s*=[^<>]*)?)\s*(/?)>")
+_LABEL_ATTRIBUTE = re.compile(
+    r"""(?i)\s(?:data-)?(type|label|entity|category|tag|class)\s*=\s*("[^"]*"|'[^']*'|[^\s/]+)"""
+)
+_LINK = re.compile(r"\[([^\[\]]+)\]\(([^\W\d][\w-]*)\)")  # A URL has a slash or a dot.
+_REFERENCE = re.compile(r"&#?\w+;")
+_NOT_SHOWN = re.compile(r"(?is)<head\b.*?(?:</head>|\Z)|<!--.*?(?:-->|\Z)|<[?!][^<>]*>")
+# These elements lay out or format text. A `span` or a `mark` may have a label in an attribute.
+_LAYOUT = re.compile(
+    r"(?i)html|body|div|p|br|hr|h\d|[uo]l|li|[abius]|em|strong|su[bp]|span|mark|blockquote|pre"
+    r"|root|corpus|records?|doc|documents?|text|sentences?"
+)
+
+
+def has_markup(text: str) -> bool:
+    """Whether a text has an entity marked in it."""
+    tags = _TAG.findall(text)
+    closed = {name for slash, name, _, _ in tags if slash}
+    labelled = (name for slash, name, rest, _ in tags if not slash and _label(name, rest))
+    return not closed.isdisjoint(labelled) or bool(_LINK.search(text))
+
+
+def is_markup(lines: list[str]) -> bool:
+    """Whether many lines have markup, and the file is not one of tokens with their tags."""
+    sample = [line for line in lines[:SAMPLE_LINES] if line.strip()]
+    n_tagged = sum(is_tagged_row(tuple(re.split(r"[\s,;]+", line.strip()))) for line in sample)
+    return 20 * sum(map(has_markup, sample)) > len(sample) >= 2 * n_tagged
+
+
+def read_markup(text: str, reading: Reading) -> list[AnnotatedText]:
+    """A text for each line."""
+    reading.guesses.append("tags inside the text")
+    shown = _NOT_SHOWN.sub(lambda match: "\n" * match[0].count("\n"), text)
+    lines = enumerate(shown.split("\n"), 1)
+    filled = ((number, line) for number, line in lines if _TAG.sub("", line).strip())
+    return [parse_markup(line.strip(), number, reading) for number, line in filled]
+
+
+def parse_markup(marked: str, line: int, reading: Reading) -> AnnotatedText:
+    """The text without its tags, and the entities that they mark. Tags may be nested."""
+    found = AnnotatedText("", [], line, opened=True, has_exact_offsets=True)
+    pieces: list[str] = []
+    length = position = 0
+    open_tags: dict[str, list[tuple[int, str | None]]] = {}
+    unpaired: list[str] = []
+    source = _LINK.sub(r'<span label="\2">\1</span>', marked) + "<p/>"
+    for tag in _TAG.finditer(source):
+        closes, name, attributes, _ = tag.groups()
+        piece = _REFERENCE.sub(
+            lambda match: html.unescape(match[0]), source[position : tag.start()]
+        )
+        pieces.append(piece + "\n" * (name.lower() == "br"))
+        length, position = length + len(pieces[-1]), tag.end()
+        stack = open_tags.setdefault(name.casefold(), [])
+        if closes and stack:
+            start, label = stack.pop()
+            found.annotations += [Annotation([(start, length)], label, line)] if label else []
+        elif closes:
+            unpaired += filter(None, [_label(name, "")])
+        elif not tag[0].endswith("/>"):
+            stack.append((length, _label(name, attributes)))
+    unpaired += [label for stack in open_tags.values() for _, label in stack if label]
+    if unpaired:
+        found.complete = False
+        cause = f"the tag for {quote(unpaired[0])} is not both opened and closed"
+        reading.report(line, "irregular tags", cause, "all tokens in no entity train as unknown")
+    found.text = "".join(pieces)
+    return found
+
+
+def _label(name: str, attributes: str) -> str | None:
+    """An element's label is in an attribute such as `type`, or else is its name."""
+    is_layout = _LAYOUT.fullmatch(name)
+    if is_layout and name.lower() not in ("span", "mark"):
+        return None
+    values = {
+        key.lower(): value.strip("\"'") for key, value in _LABEL_ATTRIBUTE.findall(attributes)
+    }
+    classes = values.pop("class", "").split()  # In class="entity PER", the last is the label.
+    label = next(filter(None, [*values.values(), *classes[-1:]]), "" if is_layout else name)
+    return clean_label(label) or None
