@@ -28,4 +28,4 @@ class Problem:
 
 
 class NoAnnotation(FileError):
-    """A table is not one of annotation at all, as opposed to a broken one."""
+    """A file holds no annotation at all, as opposed to annotation that is broken."""

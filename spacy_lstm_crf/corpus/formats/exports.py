@@ -8,7 +8,7 @@ from typing import Any
 from ...annotation import SUGGESTION_FIELD, UNSURE_FIELD, suggestion_mark
 from ...sources.fields import Fields
 from ..options import ReadOptions
-from ..problems import OWN_FORMAT, count, quote
+from ..problems import OWN_FORMAT, FileError, NoAnnotation, count, quote
 from ..records import AnnotatedText, Annotation, Found, Reading, Sentence
 from . import label_studio, mentions, prodigy
 from .fields import TEXT_FIELDS, names_for, with_cells_parsed
@@ -29,7 +29,7 @@ def read_records(records: list[tuple[int, Any]], container: str, reading: Readin
         reader.read(record, line)
     if reader.texts and reader.n_without_spans == reader.shapes.total():
         cause = "no record has spans or tags. If they do, name their field with --tag-column."
-        raise reading.error(reader.texts[0].line, f"{cause} {OWN_FORMAT}")
+        raise NoAnnotation(reading.path, reader.texts[0].line, f"{cause} {OWN_FORMAT}")
     reading.guesses.append(f"{container} ({' and '.join(reader.shapes)})")
     if number := reader.n_without_spans:
         reading.guesses.append(f"{count(number, 'record')} with no spans field, so no entity")
@@ -86,7 +86,9 @@ class _Reader:
             self.sentences += filled
         elif not isinstance(record, Fields):
             cause = 'is not a record: an object, or a pair like [text, {"entities": [...]}].'
-            raise reading.error(line, f"{quote(record)} {cause}")
+            is_raw = isinstance(record, list) and all(isinstance(one, str) for one in record)
+            error = NoAnnotation if is_raw else FileError
+            raise error(reading.path, line, f"{quote(record)} {cause}")
         elif label_studio.is_task(record):
             self.shapes["Label Studio"] += 1
             text = self._find_text(Fields(record["data"]), line, any_name=True)
