@@ -29,11 +29,11 @@ def can_skip_docs(nlp: Language) -> bool:
         type(pipe) is not LSTMCRFSpanRecognizer or pipe.annotate_ents
     ):
         return False
-    features = term_features_of(pipe.model)
+    encoder, features = encoder_of(pipe.model.layers[0]), term_features_of(pipe.model)
     return (
         type(nlp).make_doc is Language.make_doc
-        and encoder_of(pipe.model.layers[0]) is not None
-        and getattr(nlp.vocab.vectors, "attr", ORTH) == ORTH
+        and encoder is not None
+        and encoder.vector_attr == ORTH
         and not (features and features.terms.token_patterns)
     )
 

@@ -17,12 +17,20 @@ def package(
     prune_vectors: int = typer.Option(
         0, metavar="ROWS", help="How many rows of vectors to keep. 0 keeps them all."
     ),
+    compact: bool = typer.Option(
+        False,
+        "--compact",
+        help="Keep the vectors in 8 bits, memory-mapped. The pipeline is then a quarter of the "
+        "size and loads faster, but has no token.vector and cannot be trained further.",
+    ),
 ) -> None:
     """Build the wheel of a trained pipeline, and the wheel of this plugin."""
     from .. import workflows
 
     with exit_on_bad_input():
-        workflows.package(model, output, name=name, version=version, prune_vectors=prune_vectors)
+        workflows.package(
+            model, output, name=name, version=version, prune_vectors=prune_vectors, compact=compact
+        )
 
 
 @app.command("replace")

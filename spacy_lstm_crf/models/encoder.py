@@ -1,6 +1,7 @@
 """`spacy_lstm_crf.BiLSTMEncoder.v1`: the BiLSTM as an ordinary tok2vec."""
 
 from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy
@@ -13,6 +14,7 @@ from thinc.types import Floats2d
 from ..errors import InputError
 from ..nn.inputs import Text
 from ..nn.settings import Cell, EncoderSettings, WordDropout
+from .compact_vectors import CompactVectors, Layout
 from .cuts import CutText, chunks, cut
 from .features import WordReader, mention_keys, shared_vocab
 from .fingerprint import Fingerprint, check_vectors, take_fingerprint
@@ -25,6 +27,7 @@ if TYPE_CHECKING:
 # Tokens whose words are looked up at once when predicting.
 _CPU_CHUNK = 16384
 _GPU_CHUNK = 32768
+_LAYOUT = "compact_vectors.layout"
 
 
 @registry.architectures("spacy_lstm_crf.BiLSTMEncoder.v1")
@@ -76,10 +79,44 @@ class EncoderWeights(Weights["FrozenEncoder"]):
         self._was_given_vectors = False
         self._set_vectors(numpy.zeros(0, "float32"), Fingerprint())
 
-    def _set_vectors(self, mean: numpy.ndarray, fingerprint: Fingerprint) -> None:
+    def _set_vectors(
+        self, mean: numpy.ndarray, fingerprint: Fingerprint, layout: Layout | None = None
+    ) -> None:
         self._fingerprint = fingerprint
+        self.compact_layout = layout  # of the compact vectors that the weights are for, if any
         self._reader = WordReader(self.settings, mean, fingerprint.attr.item())
         self._accepted_vectors: tuple | None = None
+
+    @property
+    def vector_attr(self) -> int:
+        """The attribute of a word that its vector is filed under."""
+        return self._reader.vector_attr
+
+    @property
+    def reads_vocab_vectors(self) -> bool:
+        return bool(len(self._reader.vector_mean)) and not self.compact_layout
+
+    def require_compact_vectors(self) -> CompactVectors:
+        """The vectors of `compact_layout`. The component saves them apart from the weights."""
+        if not self._reader.compact_vectors:
+            raise InputError(
+                "These weights are from a compact pipeline, and were loaded without its vectors. "
+                "Load the whole component."
+            )
+        return self._reader.compact_vectors
+
+    def read_compact_vectors(self, source: Path | bytes, what: str) -> None:
+        """Load them, after the weights. `what` names `source` in errors."""
+        vectors = CompactVectors.read(source, cast(Layout, self.compact_layout), what)
+        self._reader = self._reader._replace(compact_vectors=vectors)
+
+    def make_compact(self, vectors: CompactVectors, restore: numpy.ndarray) -> None:
+        """Use `vectors` from now on. Times `restore`, each approximates a centred vector."""
+        mean, whitening = numpy.zeros(len(restore), "float32"), self.arrays["words.whitening"]
+        changed = {"words.vector_mean": mean, "words.whitening": restore @ whitening}
+        self._set_arrays(self.arrays | changed)
+        self._set_vectors(mean, Fingerprint(attr=self._fingerprint.attr), vectors.layout)
+        self._reader = self._reader._replace(compact_vectors=vectors)
 
     def _build_module(self) -> Any:
         from ..nn.encoder import Encoder
@@ -113,7 +150,7 @@ class EncoderWeights(Weights["FrozenEncoder"]):
     def check_vectors(self, vocab: Vocab) -> None:
         """Raise InputError unless `vocab` has the vectors of our training."""
         state = vectors_state(vocab)
-        if state != self._accepted_vectors:
+        if state != self._accepted_vectors and not self.compact_layout:
             check_vectors(vocab, len(self._reader.vector_mean), self._fingerprint)
             self._accepted_vectors = state
 
@@ -131,6 +168,11 @@ class EncoderWeights(Weights["FrozenEncoder"]):
 
     def encode_for_update(self, docs: list[Doc], dropout_prob: float) -> tuple[Floats2d, Callable]:
         """The states of all the docs' tokens, and a callback for a list of their one gradient."""
+        if self.compact_layout:
+            raise InputError(
+                "This pipeline was packaged with --compact, so it cannot be trained further. "
+                "Train the one that it was packaged from."
+            )
         vocab = self._checked_vocab(docs)
         if self._was_given_vectors and vector_width(vocab) and not len(self._reader.vector_mean):
             # After `initialize`, spaCy has loaded weights that were pretrained without vectors.
@@ -149,6 +191,8 @@ class EncoderWeights(Weights["FrozenEncoder"]):
     def _checked_vocab(self, docs: list[Doc]) -> Vocab:
         if not self.is_initialized:
             raise InputError("The BiLSTM encoder has no weights. Call nlp.initialize() first.")
+        if self.compact_layout:
+            self.require_compact_vectors()
         vocab = shared_vocab(docs)
         self.check_vectors(vocab)
         return vocab
@@ -164,14 +208,19 @@ class EncoderWeights(Weights["FrozenEncoder"]):
         return super().__getstate__() | {"_accepted_vectors": None}
 
     def _arrays_to_save(self) -> Arrays:
-        return self.arrays | self._fingerprint.to_arrays()
+        layout = {_LAYOUT: numpy.array(self.compact_layout, "int64")} if self.compact_layout else {}
+        return self.arrays | self._fingerprint.to_arrays() | layout
 
     def _load(self, arrays: Arrays) -> None:
+        layout = Layout(*arrays.pop(_LAYOUT).tolist()) if _LAYOUT in arrays else None
         # Format 1 has no fingerprint, and gets the blank one.
         blank = Fingerprint().to_arrays()
         super()._load({name: array for name, array in arrays.items() if name not in blank})
         mean = self.arrays.get("words.vector_mean", numpy.zeros(0, "float32"))
-        self._set_vectors(mean, Fingerprint.from_arrays(blank | arrays))
+        earlier = self._reader.compact_vectors
+        self._set_vectors(mean, Fingerprint.from_arrays(blank | arrays), layout)
+        if earlier and earlier.layout == layout:
+            self._reader = self._reader._replace(compact_vectors=earlier)
 
 
 def encoder_of(model: Model) -> EncoderWeights | None:

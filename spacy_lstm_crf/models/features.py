@@ -18,6 +18,7 @@ from spacy.vocab import Vocab
 
 from ..nn.inputs import Words
 from ..nn.settings import EncoderSettings
+from .compact_vectors import CompactVectors
 from .vectors import centred_vectors
 
 # A longer word is known by its two ends.
@@ -46,6 +47,7 @@ class WordReader(NamedTuple):
     settings: EncoderSettings
     vector_mean: ndarray
     vector_attr: int  # the attribute of a word that its vector is filed under
+    compact_vectors: CompactVectors | None = None  # in place of the vocab's
 
     def describe(self, vocab: Vocab, orths: ndarray) -> Words:
         """The words whose texts have the hashes `orths` in `vocab`."""
@@ -57,13 +59,17 @@ class WordReader(NamedTuple):
         if self.vector_attr != ORTH:
             name = NAMES[self.vector_attr].lower() + "_"
             vector_texts = [getattr(vocab[text], name, text) for text in texts]
+        if self.compact_vectors:
+            vectors = self.compact_vectors.look_up(vector_texts, zeroed)
+        else:
+            vectors = centred_vectors(vocab, vector_texts, zeroed, self.vector_mean)
         return Words(
             keys=self._keys(zeroed),
             lowers=_hashes(map(str.lower, texts)),
             shapes=_shapes(texts),
             chars=numpy.frombuffer("".join(zeroed).encode("utf-32-le"), "<u4").astype("int64"),
             char_lengths=numpy.fromiter(map(len, zeroed), "int64", len(zeroed)),
-            vectors=centred_vectors(vocab, vector_texts, zeroed, self.vector_mean),
+            vectors=vectors,
         )
 
     def count_keys(self, by_text: Mapping[str, int]) -> dict[int, int]:

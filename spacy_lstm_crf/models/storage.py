@@ -6,8 +6,9 @@ import srsly
 
 from ..errors import InputError
 
-# Format 2 added the vectors' fingerprint, and a checksum to the component's cfg.
-FORMAT_VERSION = 2
+# Format 2 added the vectors' fingerprint, and a checksum to the component's cfg. Format 3 added
+# compact vectors. Other pipelines are saved in it just as they were in format 2.
+FORMAT_VERSION = 3
 
 
 def damaged(what: str, cause: str) -> InputError:

@@ -73,12 +73,17 @@ def fit_vectors(vocab: Vocab, *, power: float = -0.35) -> tuple[ndarray, ndarray
     return mean, whitening
 
 
+def other_forms(text: str, zeroed: str) -> tuple[str, str, str]:
+    """The forms under which to look for a word's vector, in order, if it has none as written."""
+    return text.lower(), text.title(), zeroed.lower()
+
+
 def find_vector_row(key2row: dict[int, int], text: str, zeroed: str) -> int:
     """The row of a word as written, else lower-cased, title-cased or with its digits zeroed."""
     row = key2row.get(get_string_id(text))
     if row is not None:
         return row
-    for form in (text.lower(), text.title(), zeroed.lower()):
+    for form in other_forms(text, zeroed):
         row = key2row.get(get_string_id(form))
         if row is not None:
             return row

@@ -1,10 +1,11 @@
-"""The component's two files: `cfg` (JSON) and `model` (sealed Thinc bytes)."""
+"""The component's files: `cfg` (JSON), `model` (sealed Thinc bytes) and any compact vectors."""
 
 import json
 import math
 import warnings
 import zlib
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -14,7 +15,9 @@ from spacy.pipeline import TrainablePipe
 from spacy.vocab import Vocab
 
 from ..errors import InputError
-from ..models.encoder import find_encoders
+from ..files import replacing
+from ..models.compact_vectors import CompactVectors
+from ..models.encoder import EncoderWeights, find_encoders
 from ..models.storage import FORMAT_VERSION, check_version, damaged, seal, unseal
 from ..models.tagger import HeadWeights, head_of
 from ..models.vectors import vector_width
@@ -73,6 +76,15 @@ class SavedPipe(TrainablePipe):
         for encoder in find_encoders(self.model):
             encoder.check_vectors(vocab)
 
+    def _compact_encoders(self, exclude: Sequence[str]) -> dict[str, EncoderWeights]:
+        """Those that have vectors of their own, by the name that the vectors are saved under."""
+        encoders = [] if "model" in exclude else find_encoders(self.model)
+        return {
+            f"vectors-{number}.bin": encoder
+            for number, encoder in enumerate(encoders)
+            if encoder.compact_layout
+        }
+
     def to_bytes(self, *, exclude: Sequence[str] = ()) -> bytes:
         """The component as bytes, without the parts in `exclude`: "cfg", "model" or "vocab"."""
         getters = {
@@ -80,6 +92,8 @@ class SavedPipe(TrainablePipe):
             "vocab": lambda: self.vocab.to_bytes(exclude=exclude),
             "model": lambda: seal(self.model.to_bytes()),
         }
+        for name, encoder in self._compact_encoders(exclude).items():
+            getters[name] = encoder.require_compact_vectors().block.tobytes
         return util.to_bytes(getters, exclude)
 
     def from_bytes(self: PipeT, bytes_data: bytes, *, exclude: Sequence[str] = ()) -> PipeT:
@@ -91,7 +105,10 @@ class SavedPipe(TrainablePipe):
             raise damaged(what, "it is cut short or is something else") from error
         if "vocab" in parts and "vocab" not in exclude:
             self.vocab.from_bytes(parts["vocab"], exclude=exclude)
-        return self._load({name: (what, parts.get(name, b"")) for name in _files(exclude)})
+        self._load({name: (what, parts.get(name, b"")) for name in _files(exclude)})
+        for name, encoder in self._compact_encoders(exclude).items():
+            encoder.read_compact_vectors(parts.get(name, b""), what)
+        return self
 
     def to_disk(self, path: str | Path, *, exclude: Sequence[str] = ()) -> None:
         """Save the component in the folder `path`, without the parts in `exclude`."""
@@ -100,19 +117,22 @@ class SavedPipe(TrainablePipe):
             "vocab": lambda path: self.vocab.to_disk(path, exclude=exclude),
             "model": lambda path: path.write_bytes(seal(self.model.to_bytes())),
         }
+        for name, encoder in self._compact_encoders(exclude).items():
+            writers[name] = partial(_write_vectors, encoder.require_compact_vectors())
         util.to_disk(path, writers, exclude)
 
     def from_disk(self: PipeT, path: str | Path, *, exclude: Sequence[str] = ()) -> PipeT:
         """Load what `to_disk` wrote in `path`, but for `exclude`, and return the component."""
-        files = {name: Path(path, name) for name in _files(exclude)}
-        for file in files.values():
-            if not file.is_file():
-                raise damaged(str(path), f"its file '{file.name}' is missing")
+        files = {name: _existing_file(path, name) for name in _files(exclude)}
         if "vocab" not in exclude and Path(path, "vocab").exists():
             self.vocab.from_disk(Path(path, "vocab"), exclude=exclude)
-        return self._load({name: (str(file), file.read_bytes()) for name, file in files.items()})
+        self._load({name: (str(file), file.read_bytes()) for name, file in files.items()})
+        for name, encoder in self._compact_encoders(exclude).items():
+            file = _existing_file(path, name)
+            encoder.read_compact_vectors(file, str(file))
+        return self
 
-    def _load(self: PipeT, parts: dict[str, tuple[str, bytes]]) -> PipeT:
+    def _load(self, parts: dict[str, tuple[str, bytes]]) -> None:
         """Each part is where it came from, for messages, and its content."""
         cfg = _read_cfg(parts["cfg"][1], parts["cfg"][0]) if "cfg" in parts else self.cfg
         if "model" in parts:
@@ -130,7 +150,18 @@ class SavedPipe(TrainablePipe):
                 raise
             # They may have been excluded, to be set after loading. Until then, use is an error.
             warnings.warn(str(error), stacklevel=2)
-        return self
+
+
+def _existing_file(folder: str | Path, name: str) -> Path:
+    if not Path(folder, name).is_file():
+        raise damaged(str(folder), f"its file '{name}' is missing")
+    return Path(folder, name)
+
+
+def _write_vectors(vectors: CompactVectors, path: Path) -> None:
+    # Writing in place would crash any process that has the old file mapped, such as this one.
+    with replacing(path) as new:
+        new.write_bytes(vectors.block.data)
 
 
 def _files(exclude: Sequence[str]) -> list[str]:

@@ -11,6 +11,7 @@ from spacy.training.initialize import convert_vectors, load_vectors_into_model
 from ..errors import InputError
 from ..files import digest, replacing_folder
 from ..models.joined_vectors import join_vectors
+from .compacting import refuse_compact
 
 
 def as_pipeline(vectors: str | Sequence[str], lang: str, folder: Path) -> str:
@@ -78,8 +79,9 @@ def load_vectors(nlp: Language, name: str) -> None:
     """Give `nlp` the vectors of the pipeline `name`, which must have some, for `nlp`'s language."""
     folder = _folder_of(name)
     if (folder / "meta.json").is_file():
-        lang = spacy.util.load_meta(folder / "meta.json")["lang"]
-        if lang != nlp.lang:
+        meta = spacy.util.load_meta(folder / "meta.json")
+        refuse_compact(meta, name, "--vectors")
+        if (lang := meta["lang"]) != nlp.lang:
             raise InputError(
                 f"The vectors {name} are for the language {lang!r}, but the data is taken to be "
                 f"{nlp.lang!r}. Give --lang {lang}, or other vectors."

@@ -22,6 +22,7 @@ from ..pipeline import save_pipeline
 from ..pipeline.requirement import require_plugin
 from ..progress import Console
 from ..vectors import pruning
+from ..vectors.compacting import compact_pipeline, refuse_compact
 from .loading import load_pipeline
 from .plugin_wheel import write_plugin_wheel
 from .summary import record_score
@@ -44,6 +45,7 @@ def package(
     name: str = "lstm_crf",
     version: str = "0.1.0",
     prune_vectors: int = 0,
+    compact: bool = False,
     quiet: bool = False,
 ) -> Wheels:
     """Build the wheels of a pipeline and of the plugin, with no network.
@@ -52,6 +54,8 @@ def package(
     output: The folder for the wheels.
     name, version: The package is `<lang>_<name>`, and its version has three parts.
     prune_vectors: How many rows of word vectors to keep, or 0 for all.
+    compact: Whether to keep the vectors in 8 bits, in a memory-mapped table of the component's
+        own. The wheel is then smaller and loads faster, but has no `token.vector` and cannot train.
     quiet: Whether to print nothing.
 
     Returns the paths of the wheels.
@@ -59,7 +63,7 @@ def package(
     console, folder = Console(quiet), Path(output).expanduser()
     with protect_inputs(model), TemporaryDirectory() as scratch:
         source = write_source(
-            Path(model).expanduser(), Path(scratch), name, version, prune_vectors, console
+            Path(model).expanduser(), Path(scratch), name, version, prune_vectors, console, compact
         )
         wheels = Wheels(
             _build_wheel(source, folder),
@@ -96,6 +100,7 @@ def write_source(
     version: str,
     n_vectors: int,
     console: Console = Console(),  # noqa: B008  It is frozen.
+    compact: bool = False,
 ) -> Path:
     """Write the source of the pipeline's package under `folder`, and return where it is."""
     check_names(name, version)
@@ -104,6 +109,8 @@ def write_source(
         advice = f"Give {inner}." if inner.is_dir() else "`spacy lstm-crf train` makes one."
         raise InputError(f"There is no pipeline in {model}. {advice}")
     nlp = load_pipeline(model)
+    if n_vectors:
+        refuse_compact(nlp.meta, str(model), "the model for --prune-vectors")
     _keep_held_out_score(nlp, model)
     n_before = nlp.vocab.vectors.shape[0]
     if pruning.prune_vectors(nlp, n_vectors):
@@ -115,6 +122,13 @@ def write_source(
         )
     elif n_vectors:
         console.say(f"Nothing to prune: the pipeline has {n_before:,} vectors")
+    if compact and compact_pipeline(nlp):
+        nlp.meta["notes"] = (
+            f"{nlp.meta.get('notes', '')} The vectors have since been made compact, which changes "
+            "a few entities. This pipeline has no token.vector, and cannot be trained further."
+        ).strip()
+    elif compact:
+        console.say("Nothing to compact: no component reads word vectors from the vocabulary")
     require_plugin(nlp)
     nlp.meta["name"] = name.removeprefix(f"{nlp.lang}_")
     nlp.meta["version"] = version

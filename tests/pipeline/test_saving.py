@@ -61,7 +61,7 @@ def test_a_newer_format_is_named(saved, name):
         ("cfg", lambda data: data.replace(b"PERSON", b"PERSOM")),
         ("cfg", lambda data: data.replace(b"1.0", b"7.0")),
         ("cfg", lambda data: data.replace(b"crc32", b"crc33")),
-        ("cfg", lambda data: data.replace(b'version": 2', b'version": 1')),
+        ("cfg", lambda data: data.replace(b'version": 3', b'version": 1')),
         ("cfg", None),
     ],
 )
