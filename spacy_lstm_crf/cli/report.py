@@ -1,17 +1,22 @@
 """`spacy lstm-crf report`: what a pipeline gets right and wrong on annotated data."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import spacy
 import typer
+from spacy.language import Language
 from tqdm import tqdm
 
-from ..corpus import ReadOptions
-from ..corpus.problems import printable
+from ..corpus import Corpus, ReadOptions
+from ..corpus.problems import NoAnnotation, printable
 from ..errors import InputError
+from ..files import check_outputs, protect_inputs
 from ._app import app, exit_on_bad_input
 from ._reading import read_and_tell, with_read_options
+
+if TYPE_CHECKING:
+    from ..evaluation.comparison import Comparison
 
 
 @app.command("report")
@@ -28,41 +33,117 @@ def report(
     raw: bool = typer.Option(
         False, "--raw", help="Predict from the text alone, without the data's tokens and sentences."
     ),
+    against: str | None = typer.Option(
+        None,
+        metavar="OLD_MODEL",
+        help="An earlier pipeline to compare with. DATA may then be text with no labels.",
+    ),
+    text_field: str | None = typer.Option(
+        None, help="With --against: take DATA as text with no labels, in this field or column."
+    ),
     gpu_id: int = typer.Option(-1, "--gpu-id", "-g", help="A GPU to use, or -1 for the CPU."),
     *,
     options: ReadOptions,
 ) -> None:
     """Score a pipeline's entities, and write a page that shows its errors."""
-    from ..evaluation.comparison import predict_and_compare
+    from ..bulk import BatchTagger
     from ..evaluation.figures import gather_figures
     from ..evaluation.output import check_folder, write_report
+    from ..evaluation.versions import compare_versions, find_disagreements
+    from ..sources.texts import read_texts
     from ..workflows.loading import use_gpu
 
-    with exit_on_bad_input():
+    with exit_on_bad_input(), protect_inputs(model, data, train, against):
+        if text_field and not against:
+            raise InputError("--text-field is for text with no labels, which needs --against.")
         check_folder(output, [data, train] if train else [data])
+        check_outputs(output, "report.html", "report.json")
         use_gpu(gpu_id)
-        try:
-            nlp = spacy.load(model)
-        except (OSError, ValueError, ImportError) as error:
-            raise InputError(f"MODEL {model!r} is not a pipeline that loads. {error}") from error
-        corpus = read_and_tell(data, nlp, options)
-        if not any(token.ent_iob for doc in corpus.docs for token in doc):
-            raise InputError(printable(f"{data} has no entity annotation to score against."))
-        known = read_and_tell(train, nlp, options) if train else None
-        predictions = predict_and_compare(nlp, corpus.docs, raw=raw)
-        progress = tqdm(predictions, total=len(corpus.docs), unit="doc", leave=False, disable=None)
-        figures = {
-            "model": model,
-            "lang": nlp.lang,
-            "data": str(data),
-            "train": str(train) if train else None,
-            "raw": raw,
-            "data_problems": len(corpus.problems),
-            **gather_figures(list(progress), known.docs if known else None),
-        }
-        write_report(figures, output, inputs=corpus.files + (known.files if known else []))
-    _print_totals(figures)
+        nlp = _load("MODEL", model)
+        figures: dict[str, Any] = {"model": model, "lang": nlp.lang, "data": str(data)}
+        corpus = None if text_field else _read_gold(data, nlp, options, may_be_raw=bool(against))
+        if corpus:
+            old = _load("--against", against) if against else None
+            known = read_and_tell(train, nlp, options) if train else None
+            comparisons = _predict(nlp, corpus, raw)
+            figures |= {
+                "train": str(train) if train else None,
+                "raw": raw,
+                "data_problems": len(corpus.problems),
+                **gather_figures(comparisons, known.docs if known else None),
+            }
+            if old:
+                changes = compare_versions(comparisons, _predict(old, corpus, raw))
+                figures["against"] = {"model": against, **changes}
+        elif against:
+            del nlp  # The taggers load their own copies.
+            texts = read_texts(data, text_field=text_field, encoding=options.encoding)
+            progress = tqdm(texts, unit="text", leave=False, disable=None)
+            found = find_disagreements(BatchTagger(model), BatchTagger(against), progress)
+            figures["against"] = {"model": against, **found}
+        write_report(figures, output)
+    if corpus:
+        _print_totals(figures)
+    if against:
+        (_print_changes if corpus else _print_disagreements)(figures["against"])
     print(printable(f"Wrote {output / 'report.html'} and {output / 'report.json'}"))
+
+
+def _load(argument: str, name: str) -> Language:
+    try:
+        return spacy.load(name)
+    except (OSError, ValueError, ImportError) as error:
+        raise InputError(f"{argument} {name!r} is not a pipeline that loads. {error}") from error
+
+
+def _read_gold(data: Path, nlp: Language, options: ReadOptions, may_be_raw: bool) -> Corpus | None:
+    """Read the annotated data, or return `None` if it may be raw text and it is."""
+    try:
+        corpus = read_and_tell(data, nlp, options)
+    except NoAnnotation:
+        if not may_be_raw:
+            raise
+        print(printable(f"{data}: found no labels, so it is read as raw text."))
+        return None
+    if not any(token.ent_iob for doc in corpus.docs for token in doc):
+        raise InputError(printable(f"{data} has no entity annotation to score against."))
+    return corpus
+
+
+def _predict(nlp: Language, corpus: Corpus, raw: bool) -> list["Comparison"]:
+    from ..evaluation.comparison import predict_and_compare
+
+    predictions = predict_and_compare(nlp, corpus.docs, raw=raw)
+    return list(tqdm(predictions, total=len(corpus.docs), unit="doc", leave=False, disable=None))
+
+
+def _print_changes(against: dict[str, Any]) -> None:
+    def change(row: dict[str, Any]) -> str:
+        before, after = 100 * row["before"]["f1"], 100 * row["after"]["f1"]
+        return f"F1 {before:.2f} to {after:.2f}, a change of {after - before:+.2f}"
+
+    line = f"Against {against['model']}: {change(against['total'])}"
+    if interval := against["interval"]:
+        low, high = interval["f1"]
+        line += f" ({interval['level']:.0%} paired interval {100 * low:+.2f} to {100 * high:+.2f})"
+    print(printable(line))
+    for label, row in against["labels"].items():
+        print(printable(f"  {label}: {change(row)}"))
+    print(
+        f"Errors fixed: {len(against['fixed_errors']):,}. New errors: "
+        f"{len(against['new_errors']):,}. Wrong in both: {against['remaining_errors']:,}."
+    )
+
+
+def _print_disagreements(against: dict[str, Any]) -> None:
+    total, size = against["total"], against["size"]
+    print(
+        f"Texts: {size['texts']:,}. Entities: {total['old']:,} from the old model, "
+        f"{total['new']:,} from the new, and {total['both']:,} from both. "
+        f"Disagreements: {against['n_disagreements']:,}."
+    )
+    if size["skipped"]:
+        print(f"Texts left out because a model cannot tag them: {size['skipped']:,}.")
 
 
 def _print_totals(figures: dict[str, Any]) -> None:
@@ -73,6 +154,7 @@ def _print_totals(figures: dict[str, Any]) -> None:
         low, high = interval["f1"]
         line += f" ({interval['level']:.0%} interval {100 * low:.2f} to {100 * high:.2f})"
     print(line)
+    print(f"Gold entities with every character covered: {100 * total['coverage']:.2f}%")
     if size["unknown_tokens"]:
         print(
             f"Tokens with an unknown gold tag: {size['unknown_tokens']:,}. "

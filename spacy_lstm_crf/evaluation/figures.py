@@ -57,7 +57,9 @@ def gather_figures(
             | {"note": describe(one, comparisons[place])}
             for place, one in find_suspects(found, comparisons)[:MOST_SUSPECTS]
         ],
-        "errors": [_error(mistake, place + 1, comparisons[place]) for place, mistake in located],
+        "errors": [
+            error_figures(mistake, place + 1, comparisons[place]) for place, mistake in located
+        ],
     }
 
 
@@ -89,11 +91,16 @@ def _scores(counts: Counts) -> Json:
     )
 
 
+def bootstrap_units(comparisons: Sequence[Comparison]) -> tuple[str, list[Counts]]:
+    """Return what to resample, "document" or "sentence", and the counts of each one."""
+    # A name recurs within a document, so a document's sentences are not independent.
+    if len(comparisons) >= LEAST_DOCUMENTS:
+        return "document", [one.counts for one in comparisons]
+    return "sentence", [counts for one in comparisons for counts in _by_sentence(one)]
+
+
 def _interval(comparisons: Sequence[Comparison], n_folds: int) -> Json | None:
-    # One name recurs within a document, so whole documents are the honest unit.
-    unit, units = "document", [one.counts for one in comparisons]
-    if len(units) < LEAST_DOCUMENTS:
-        unit, units = "sentence", [counts for one in comparisons for counts in _by_sentence(one)]
+    unit, units = bootstrap_units(comparisons)
     if len(units) < 2:
         return None
     # Folds share their training data, so their scores vary more than a bootstrap sees. This is
@@ -191,7 +198,8 @@ def _probabilities(comparisons: Sequence[Comparison], n_gold: int) -> Json | Non
     }
 
 
-def _error(mistake: Mistake, number: int, comparison: Comparison) -> Json:
+def error_figures(mistake: Mistake, number: int, comparison: Comparison) -> Json:
+    """Describe a mistake in the document that has this number, counted from 1."""
     before, after = context(mistake, comparison)
     return {
         "kind": mistake.kind,

@@ -8,9 +8,18 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from .comparison import LEAST_GOLD_PROB
 from .figures import Json
+from .mistakes import KINDS
 from .plots import axes, lay_out_curve, lay_out_learning
 
 LONGEST_PIECE = 200
+_KIND_NAMES = {kind: kind.replace("_", " ") for kind in KINDS}
+# On raw text, the old model stands in for the gold, and neither model is known to be wrong.
+_DISAGREEMENT_NAMES = {
+    "missed": "only old",
+    "spurious": "only new",
+    "wrong_label": "other label",
+    "wrong_boundary": "other boundary",
+}
 
 
 def render_page(report: Json) -> str:
@@ -27,17 +36,31 @@ def render_page(report: Json) -> str:
         lstrip_blocks=True,
     )
     environment.filters["percent"] = lambda share: f"{100 * share:.1f}"
+    environment.filters["change"] = lambda share: f"{100 * share:+.1f}"
     environment.filters["number"] = "{:,}".format
     environment.filters["words"] = lambda kind: kind.replace("_", " ")
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     templates = files("spacy_lstm_crf.evaluation") / "templates"
     script = (templates / "errors.js").read_text(encoding="utf-8")
-    return environment.get_template("report.html.jinja").render(
-        {"training": None, "nesting": None, "recall": None, "suspects": []} | report,
+    against = report.get("against")
+    if against and "disagreements" in against:
+        template, kinds = "disagreements.html.jinja", _DISAGREEMENT_NAMES
+        lists = {"": against["disagreements"]}
+    else:
+        template, kinds, lists = "report.html.jinja", _KIND_NAMES, {"": report["errors"]}
+        if against:
+            lists |= {"new-": against["new_errors"], "fixed-": against["fixed_errors"]}
+    return environment.get_template(template).render(
+        {"training": None, "nesting": None, "recall": None, "against": None, "suspects": []}
+        | report,
         style=(templates / "report.css").read_text(encoding="utf-8"),
         script=script,
         script_hash=b64encode(sha256(script.encode()).digest()).decode(),
-        rows=[_row(error) for error in report["errors"]],
+        script_data={
+            "labels": list((against or report)["labels"]),
+            "kinds": kinds,
+            "lists": {prefix: list(map(_row, errors)) for prefix, errors in lists.items()},
+        },
         axes=axes,
         lay_out_curve=lay_out_curve,
         lay_out_learning=lay_out_learning,

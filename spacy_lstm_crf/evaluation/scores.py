@@ -78,15 +78,40 @@ def bootstrap_intervals(
 
     `units` has the counts of each document or sentence. They are drawn with replacement.
     """
+    totals = [Counts(*row) for row in _resampled_sums(units, resamples, seed)]
+    return {
+        name: _percentile_interval([getattr(counts, name) for counts in totals], level)
+        for name in ("precision", "recall", "f1")
+    }
+
+
+def paired_f1_interval(
+    new: Sequence[Counts],
+    old: Sequence[Counts],
+    *,
+    level: float = 0.95,
+    resamples: int = 2000,
+    seed: int = 0,
+) -> tuple[float, float]:
+    """Give a percentile interval on the F1 of `new` minus that of `old`.
+
+    Both have the counts of the same documents or sentences. Each sample draws the same ones for
+    both models, so that the difficulty of the sample cancels out.
+    """
+    pairs = [(*after, *before) for after, before in zip(new, old, strict=True)]
+    sums = _resampled_sums(pairs, resamples, seed)
+    return _percentile_interval([Counts(*row[:3]).f1 - Counts(*row[3:]).f1 for row in sums], level)
+
+
+def _resampled_sums(units: Sequence[tuple[int, ...]], resamples: int, seed: int) -> list[list[int]]:
     if not units:
         raise ValueError("A bootstrap needs at least one document or sentence.")
     # Most units share their counts with others, so draw how often each distinct row comes up.
     rows, repeats = numpy.unique(numpy.array(units), axis=0, return_counts=True)
     draws = numpy.random.default_rng(seed).multinomial(len(units), repeats / len(units), resamples)
-    totals = [Counts(*row) for row in (draws @ rows).tolist()]
-    intervals = {}
-    for name in ("precision", "recall", "f1"):
-        values = [getattr(counts, name) for counts in totals]
-        low, high = numpy.quantile(values, [(1 - level) / 2, (1 + level) / 2])
-        intervals[name] = (float(low), float(high))
-    return intervals
+    return (draws @ rows).tolist()
+
+
+def _percentile_interval(values: Sequence[float], level: float) -> tuple[float, float]:
+    low, high = numpy.quantile(values, [(1 - level) / 2, (1 + level) / 2])
+    return float(low), float(high)

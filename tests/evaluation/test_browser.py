@@ -9,6 +9,7 @@ from spacy.tokens import Doc, Span
 from spacy_lstm_crf.evaluation.comparison import compare
 from spacy_lstm_crf.evaluation.figures import gather_figures
 from spacy_lstm_crf.evaluation.page import render_page
+from spacy_lstm_crf.evaluation.versions import compare_versions
 
 from .util import VOCAB, compared, with_probs
 
@@ -51,9 +52,9 @@ def open_report(tab, tmp_path):
     for name, listener in listeners.items():
         tab.on(name, listener)
 
-    def open_it(comparisons, name="name"):
+    def open_it(comparisons, name="name", **more):
         about = dict.fromkeys(["model", "lang", "data", "train"], name)
-        about |= {"raw": False, "data_problems": 0}
+        about |= {"raw": False, "data_problems": 0} | more
         path.write_text(render_page(about | gather_figures(comparisons, [])), encoding="utf-8")
         tab.goto(path.as_uri())
         return tab
@@ -89,12 +90,22 @@ def test_filters_by_label_kind_and_text(open_report):
     page.select_option("#kind", "spurious")
     assert kinds_shown(page) == ["spurious"]
     page.select_option("#kind", "wrong_boundary")
-    assert (kinds_shown(page), page.text_content("#shown")) == ([], "No errors to show")
+    assert (kinds_shown(page), page.text_content("#shown")) == ([], "Nothing to show")
     page.select_option("#label", label="all")
     assert kinds_shown(page) == ["wrong boundary"]
     page.select_option("#kind", label="all")
     page.fill("#search", "ada WR")
     assert kinds_shown(page) == ["missed"]
+
+
+def test_fixed_and_new_errors_have_lists_of_their_own(open_report):
+    gold = "[Ada|PER] left [Rome|LOC]"
+    old, new = compared(gold, "Ada left [Rome|LOC]"), compared(gold, "[Ada|PER] left [Rome|ORG]")
+    page = open_report([new], against={"model": "old"} | compare_versions([new], [old]))
+    assert page.locator("#fixed-rows .kind").all_inner_texts() == ["missed"]
+    assert page.locator("#new-rows .kind").all_inner_texts() == ["wrong label"]
+    page.select_option("#new-label", label="PER")
+    assert page.locator("#new-rows tr").count() == 0 and kinds_shown(page) == ["wrong label"]
 
 
 def test_thousands_of_errors_come_a_page_at_a_time(open_report):
@@ -157,7 +168,7 @@ def test_many_labels_and_a_huge_token_fit_the_window(open_report):
 
 def test_data_without_entities_or_errors_opens(open_report):
     page = open_report([compared("a b", "a b")])
-    assert page.text_content("#shown") == "No errors to show"
+    assert page.text_content("#shown") == "Nothing to show"
 
 
 def test_overlapping_errors_each_get_a_row(open_report):
