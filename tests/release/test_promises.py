@@ -31,6 +31,7 @@ def broken_promises(released, current):
         f"{key}: was {value}, is {current.get(key, 'gone')}"
         for key, value in released.items()
         if current.get(key, "gone") not in (value, ANY_KEYWORDS)
+        and not (is_flag(key) and current.get(key) is False)  # A flag may become optional.
     ]
     newly_required = [
         f"{key}: is new and required"
@@ -40,10 +41,14 @@ def broken_promises(released, current):
     return changed + newly_required
 
 
+def is_flag(key):
+    """Whether the entry is a command's flag or argument, whose value says if it is required."""
+    return key.startswith("spacy lstm-crf ") and key.count(" ") == 3
+
+
 def is_required(key, value):
-    if key.startswith("spacy lstm-crf "):
-        is_flag = key.count(" ") == 3
-        return is_flag and value
+    if is_flag(key):
+        return value
     return isinstance(value, list) and value[1:] == ["required"]
 
 
@@ -57,6 +62,8 @@ def test_no_released_name_has_changed(file):
     [
         ({"f b": [1, None], "g": True, "g a": [0, "required"]}, False),
         ({"spacy lstm-crf tag --new": False, "spacy lstm-crf tag --new default": True}, False),
+        ({"spacy lstm-crf tag model": False}, False),
+        ({"spacy lstm-crf tag model": "gone"}, True),
         ({"f a": [1, "required"]}, True),
         ({"f b": [None, "required"]}, True),
         ({"spacy lstm-crf tag --new": True}, True),
@@ -65,6 +72,7 @@ def test_no_released_name_has_changed(file):
 )
 def test_names_can_be_added_but_not_changed(change, is_broken):
     released = {"f": True, "f a": [0, "required"], "spacy lstm-crf tag": True}
+    released["spacy lstm-crf tag model"] = True
     current = {key: value for key, value in (released | change).items() if value != "gone"}
     assert bool(broken_promises(released, current)) == is_broken
 
