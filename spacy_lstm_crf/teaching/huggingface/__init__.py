@@ -35,7 +35,7 @@ def speed_up(nlp: Language) -> None:
     The pipeline can then predict, but can no longer be trained or saved. A pipeline without a
     PyTorch transformer is left as it is.
     """
-    models = (getattr(pipe, "model", None) for _, pipe in nlp.pipeline)
+    models: list[Any] = [getattr(pipe, "model", None) for _, pipe in nlp.pipeline]
     for node in (node for model in models if hasattr(model, "walk") for node in model.walk()):
         if node.name == "with_strided_spans" and node.ops.device_type == "cpu":
             node.attrs["batch_size"] = _WINDOWS_IN_BATCH

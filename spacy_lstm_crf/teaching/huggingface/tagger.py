@@ -43,6 +43,7 @@ class PretrainedTagger:
     ) -> None:
         self.model, self.tokenizer = read_model(name, tags), read_tokenizer(name)
         self.int8 = int8
+        self._is_frozen = False
         self.use_gpu(gpu_id)
         marked = self.tokenizer("a", return_special_tokens_mask=True)
         inner = numpy.flatnonzero(numpy.array(marked["special_tokens_mask"]) == 0)
