@@ -66,6 +66,7 @@ def teacher_of(folder, labels=LABELS):
 
 
 @pytest.mark.slow
+@pytest.mark.conflicting_extra
 def test_entities_are_found_throughout_a_text_longer_than_the_model_reads(model_folder):
     texts = ["", "we saw  aspirin there\nnew york it " * 25, " ", "aspirin"]
     teacher = teacher_of(model_folder)
@@ -81,6 +82,7 @@ def test_entities_are_found_throughout_a_text_longer_than_the_model_reads(model_
 
 
 @pytest.mark.slow
+@pytest.mark.conflicting_extra
 def test_a_model_that_cannot_be_used_is_refused(model_folder, tmp_path):
     with pytest.raises(InputError, match="gliner_config.json"):
         teacher_of(tmp_path)

@@ -10,7 +10,6 @@ from spacy.attrs import IS_SPACE
 from spacy.tokens import Doc
 
 from ...annotation import UNKNOWN
-from ...corpus import tags as corpus_tags
 from ...crf.tags import tag_set
 from ...models.cuts import cut
 
@@ -64,6 +63,9 @@ def gold_tags(doc: Doc, tags: Sequence[str], unknown: int) -> ndarray:
 
 def standard_tags(names: Sequence[str]) -> list[str]:
     """A ready tagger's tags, such as `PER-B`, `b-per` or `0`, rewritten like `B-PER` and `O`."""
+    # spaCy imports this module in every program, and the corpus readers are slow to import.
+    from ...corpus import tags as corpus_tags
+
     names = [name.strip().upper() if len(name) == 1 else name.strip() for name in names]
     outside = {name for name in names if name in corpus_tags.OUTSIDE} or {
         name
