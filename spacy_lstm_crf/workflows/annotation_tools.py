@@ -13,10 +13,11 @@ from xml.etree import ElementTree
 
 from ..annotation import SUGGESTION_FIELD, suggestion_mark
 from ..bulk.jsonl import to_json
-from ..corpus.formats.fields import SPAN_FIELDS, TEXT_FIELDS, plain
+from ..corpus.formats.fields import SPAN_FIELDS, TEXT_FIELDS
 from ..errors import InputError
 from ..evaluation.scores import Entity
 from ..files import check_not_input, replacing
+from ..sources.fields import plain
 
 LABEL_STUDIO = "label-studio"
 

@@ -25,11 +25,12 @@ from ..nn import require_torch
 from ..pipeline import RuleMatcher, spans_key_of
 from ..progress import Console
 from ..sources import read_texts
-from ..sources.inputs import InputOptions, find_sources, read_chunks
+from ..sources.inputs import InputOptions
 from ..sources.messages import FileError, count
-from ..sources.rows import parse_rows
+from ..sources.texts import read_rows
 from ..teaching.passages import cut_passages
 from ..teaching.store import text_key
+from ..vectors.compacting import refuse_compact
 from .alone import CROSS_VALIDATE_BELOW, N_FOLDS, fold_tasks
 from .annotation_tools import (
     LABEL_STUDIO,
@@ -103,6 +104,7 @@ def suggest(
     labels.update(*(pipe.labels for _, pipe in nlp.pipeline if isinstance(pipe, RuleMatcher)))
     known = _read_excluded(excluded, nlp, options, text_field)
     if mistakes:
+        refuse_compact(nlp.meta, str(nlp.path or "The model"), "the model for --mistakes")
         with TemporaryDirectory() as scratch:
             recipe = _recipe_like(nlp, Path(scratch), overrides or {})
             cores = cores or joblib.cpu_count(only_physical_cores=True)
@@ -126,15 +128,11 @@ def _read_rows(source: Any, text_field: str | None, encoding: str | None) -> Ite
     if not is_path(source):
         yield from ((text, {}) for text in each_text(source, text_field=None) if text.strip())
         return
-    options = InputOptions(text_field, None, encoding)
-    for row in parse_rows(read_chunks(find_sources(Path(source).expanduser(), options)[0])):
-        if row.error or not isinstance(row.text, str | None):
-            raise InputError(row.error or f"{row.file}:{row.line}: the text is not a string")
-        if row.text and row.text.strip():
-            fields, data = row.fields, row.fields.get("data")
-            if isinstance(data, dict) and row.text in data.values():  # a Label Studio task
-                fields = data
-            yield row.text, {name: value for name, value in fields.items() if value != row.text}
+    for row in read_rows(Path(source).expanduser(), InputOptions(text_field, None, encoding)):
+        fields, data = row.fields, row.fields.get("data")
+        if isinstance(data, dict) and row.text in data.values():  # a Label Studio task
+            fields = data
+        yield row.text, {name: value for name, value in fields.items() if value != row.text}
 
 
 def _with_fields(

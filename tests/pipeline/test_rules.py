@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from spacy.tokens import Doc, Span
 from spacy.training import Example
 
+from spacy_lstm_crf.bulk import BatchTagger
 from spacy_lstm_crf.errors import InputError
 from spacy_lstm_crf.evaluation.comparison import predict_and_compare
 from spacy_lstm_crf.pipeline import Rule, add_rules, splitting
@@ -136,6 +137,8 @@ def test_the_recogniser_keeps_the_matches_and_all_is_saved(trained, tmp_path):
         ents = found(nlp("We met Ivo in Lisbon today. Ref:ORD-1041-GP is old."))
         assert {("PERSON", "Ivo"), ("DAY", "day"), ("ORDER", "ORD-1041-GP")} <= set(ents)
         assert ("ORDER", "old") not in ents
+    (row,) = BatchTagger(tmp_path, min_prob=1.0)(["Ref:ORD-1041-GP"])
+    assert [(ent["text"], ent["prob"]) for ent in row["ents"]] == [("ORD-1041-GP", None)]
 
 
 def test_gold_docs_are_scored_where_a_match_splits_a_token(trained):
