@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from pathlib import Path
 from threading import Lock
 from typing import Any
-from unicodedata import normalize
 
 import spacy
 from spacy.language import Language
@@ -16,7 +15,7 @@ from ..corpus.language import too_many_symbols
 from ..errors import InputError
 from ..pipeline.by_label import ByLabel, override, read_by_label
 from ..sources.limits import MAX_ROW_CHARS
-from .composed import offsets_as_given
+from .composed import compose, offsets_as_given
 from .findings import Finder, Finding, Settings
 from .redaction import Style, read_style, redact_row
 
@@ -149,7 +148,7 @@ class BatchTagger:
             return False
 
     def _rows(self, texts: list[str], settings: Settings) -> list[dict[str, Any]]:
-        composed = [normalize("NFC", text) for text in texts]
+        composed = list(map(compose, texts))
         return list(map(_row, self._find(composed, settings), composed, texts))
 
 

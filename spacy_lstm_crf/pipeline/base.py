@@ -18,8 +18,8 @@ from ..annotation import ABSENT_LABELS
 from ..crf.loss import Targets, crf_loss, softmax_loss
 from ..errors import InputError
 from ..models import TagScores
-from ..models.encoder import find_encoders
-from ..models.tagger import head_of
+from ..models.encoder import encoder_of, find_encoders
+from ..models.tagger import DecodingScores, head_of, scores_to_decode
 from ..models.term_features import TermFeatures, term_features_of
 from ..models.term_list import TermList
 from ..nn import require_torch
@@ -27,6 +27,7 @@ from .by_label import ByLabel, check_labels, read_by_label
 from .constraints import Constraints
 from .decoding import Decoder, DecodingSettings
 from .marks import owner_of
+from .no_break_spaces import skip_no_break_spaces
 from .saving import SavedPipe, new_cfg
 
 # A new label starts out at most exp(-6) times as likely as another reading, on any span.
@@ -134,6 +135,12 @@ class CRFPipe(SavedPipe):
             labels, lambda ent: not self.overwrite and owner_of(ent) != owner
         )
 
+    def _scores(self, docs: list[Doc], constraints: Constraints) -> list[DecodingScores]:
+        """Each CRF's scores for the tokens in `constraints.decoded`, which this may narrow."""
+        if self.cfg.get("skips_no_break_spaces"):  # Older pipelines keep their results.
+            docs = skip_no_break_spaces(docs, constraints)
+        return scores_to_decode(self.model, docs)
+
     def add_label(self, label: str) -> int:
         """Add a label, before or after training. Returns 0 if it was there already, else 1."""
         if not isinstance(label, str) or not label:
@@ -222,6 +229,8 @@ class CRFPipe(SavedPipe):
             encoder.count_words(counts)
         origin = repr((self.labels, lengths)).encode()
         self.cfg["model_id"] = f"{zlib.crc32(origin + self._head.to_bytes()):08x}"
+        # A shared encoder has already read all of the tokens.
+        self.cfg["skips_no_break_spaces"] = encoder_of(self.model.layers[0]) is not None
         self.temperature = 1.0
 
     def update(

@@ -31,6 +31,8 @@ class Constraints:
         # For each doc that has entities or blocked tokens, the entities that are to stay.
         self.presets: dict[int, list[Span]] = {}
         self.is_preset = numpy.zeros(len(self.rules), bool)
+        # The tokens that are scored and decoded: all, unless no-break spaces are skipped.
+        self.decoded = numpy.arange(len(self.rules))
 
     @property
     def chains(self) -> numpy.ndarray:

@@ -76,17 +76,27 @@ class Decoder:
 
     @property
     def emissions(self) -> ndarray:
-        return self._emissions_of(slice(None))
+        return self._for_all_tokens(self._emissions_of(slice(None)))
 
     @property
     def transitions(self) -> ndarray:
         return self._transitions.scores
 
-    def _lattices(self) -> Iterator[tuple[int, "Lattice"]]:
+    def _for_all_tokens(self, rows: ndarray) -> ndarray:
+        """A row for each decoded token, with rows of zeros added for the skipped ones."""
+        padded = numpy.zeros((len(self.constraints.rules), rows.shape[1]), rows.dtype)
+        padded[self.constraints.decoded] = rows
+        return padded
+
+    def _lattices(self) -> Iterator[tuple[ndarray, "Lattice"]]:
+        """Each lattice, with the position of each of its tokens in the batch."""
         from ..crf.lattice import Lattice
 
-        tags, rules = self.constraints.tags, self.constraints.rules
-        for bounds in chunks(self.constraints.chains, _CELLS // tags.n_tags):
+        tags, rules, chains = self.constraints.tags, self.constraints.rules, self.constraints.chains
+        decoded = self.constraints.decoded
+        if len(decoded) < len(rules):
+            rules, chains = rules[decoded], numpy.unique(decoded.searchsorted(chains))
+        for bounds in chunks(chains, _CELLS // tags.n_tags):
             start, end = int(bounds[0]), int(bounds[-1])
             emissions, allowed = (
                 self._emissions_of(slice(start, end)),
@@ -100,7 +110,7 @@ class Decoder:
                     "The model's scores are not finite. Its weights have diverged in training, or "
                     "the word vectors hold a NaN or an infinity."
                 )
-            yield start, lattice
+            yield decoded[start:end], lattice
 
     def entities(
         self, *, probs: bool, settings: DecodingSettings = PLAIN_DECODING, each_token: bool = False
@@ -111,7 +121,7 @@ class Decoder:
         token_threshold = values_for(settings.token_threshold, self.labels, math.inf)
         probs = probs or any(settings.min_prob.values())
         parts = []
-        for offset, lattice in self._lattices():
+        for places, lattice in self._lattices():
             tags = lattice.tags_one_by_one() if each_token else lattice.best_tags(recall_bias)
             if settings.token_threshold:
                 tags = lattice.cover(tags, token_threshold)
@@ -120,7 +130,7 @@ class Decoder:
                 values = lattice.entity_probs(tags, starts, ends)
             else:
                 values = numpy.full(len(starts), numpy.nan)
-            parts.append(Entities(starts + offset, ends + offset, labels, values))
+            parts.append(Entities(places[starts], places[ends - 1] + 1, labels, values))
         found = Entities.join(parts)
         dropped = self.constraints.is_preset[found.starts] | (found.probs < min_prob[found.labels])
         return found.take(~dropped)
@@ -128,7 +138,7 @@ class Decoder:
     def label_marginals(self) -> ndarray:
         """The probability that each token is in an entity of each label, as (tokens, labels)."""
         parts = [lattice.label_marginals() for _, lattice in self._lattices()]
-        return numpy.concatenate([numpy.zeros((0, len(self.labels))), *parts])
+        return self._for_all_tokens(numpy.concatenate([numpy.zeros((0, len(self.labels))), *parts]))
 
     def candidates(self, min_prob: float) -> list[list[tuple[Span, float]]]:
         """For each doc, every span with at least `min_prob`, in order. A preset one has 1."""
@@ -137,10 +147,10 @@ class Decoder:
             [(ent, 1.0) for ent in constraints.presets.get(index, ())]
             for index in range(len(constraints.docs))
         ]
-        for offset, lattice in self._lattices():
+        for places, lattice in self._lattices():
             for start, end, label, prob in lattice.spans_above(min_prob):
-                if not constraints.is_preset[offset + start]:
-                    index, span = self._span(offset + start, offset + end, label)
+                if not constraints.is_preset[places[start]]:
+                    index, span = self._span(places[start], places[end - 1] + 1, label)
                     found[index].append((span, prob))
         for spans in found:
             spans.sort(key=lambda pair: (pair[0].start, pair[0].end, -pair[1]))
@@ -151,12 +161,12 @@ class Decoder:
         from ..crf.lattice import join_best_paths
 
         ranked = [paths for _, lattice in self._lattices() for paths in lattice.best_paths(n)]
-        analyses = []
+        analyses, places = [], self.constraints.decoded
         for tags, prob in join_best_paths(ranked, n):
             ents = [
-                self._span(start, end, label)[1]
+                self._span(places[start], places[end - 1] + 1, label)[1]
                 for start, end, label in zip(*self.constraints.tags.read(tags), strict=True)
-                if not self.constraints.is_preset[start]
+                if not self.constraints.is_preset[places[start]]
             ]
             ents += self.constraints.presets.get(0, ())
             analyses.append((sorted(ents, key=lambda ent: ent.start), prob))

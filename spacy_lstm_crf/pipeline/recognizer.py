@@ -13,7 +13,6 @@ from ..crf.loss import Targets
 from ..crf.tags import tag_set
 from ..errors import InputError
 from ..models import TagScores
-from ..models.tagger import scores_to_decode
 from .annotate import write_entities, write_span_group
 from .base import CRFPipe, check_probability
 from .by_label import ByLabel
@@ -95,9 +94,10 @@ class LSTMCRFRecognizer(CRFPipe):
 
     def decoders(self, docs: list[Doc]) -> list[Decoder]:
         self._require_weights()
-        labels, (scores,) = self.labels, scores_to_decode(self.model, docs)
+        labels = self.labels
         constraints = Constraints(docs, tag_set(len(labels)))
         self._respect_entities(constraints, labels)
+        (scores,) = self._scores(docs, constraints)
         return [Decoder(scores, constraints, labels, self.temperature)]
 
     def predict(self, docs: Iterable[Doc]) -> Predictions:

@@ -16,7 +16,6 @@ from ..crf.loss import Targets
 from ..crf.tags import tag_set
 from ..errors import InputError
 from ..models import TagScores
-from ..models.tagger import scores_to_decode
 from .annotate import write_entities, write_span_group
 from .base import CRFPipe, check_probability
 from .by_label import ByLabel
@@ -99,7 +98,7 @@ class LSTMCRFSpanRecognizer(CRFPipe):
         constraints = Constraints(docs, tag_set(1))
         return [
             Decoder(scores, constraints, [label], self.temperature)
-            for label, scores in zip(self.labels, scores_to_decode(self.model, docs), strict=True)
+            for label, scores in zip(self.labels, self._scores(docs, constraints), strict=True)
         ]
 
     def predict(self, docs: Iterable[Doc]) -> SpanPredictions:
