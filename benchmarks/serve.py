@@ -20,8 +20,7 @@ import numpy
 from spacy.util import minibatch
 
 from spacy_lstm_crf.bulk import BatchTagger
-from spacy_lstm_crf.sources.inputs import InputOptions, find_sources, read_chunks
-from spacy_lstm_crf.sources.rows import parse_rows
+from spacy_lstm_crf.sources.texts import read_texts
 
 from .common import ONE_THREAD, machine, save_result
 
@@ -132,8 +131,7 @@ def main() -> None:
     parser.add_argument("texts", type=Path, help="10,000 paragraphs or more, as `tag` reads them")
     parser.add_argument("--requests", type=int, default=100_000, help="for the test of memory")
     args = parser.parse_args()
-    rows = parse_rows(read_chunks(find_sources(args.texts, InputOptions())[0]))
-    texts = (row.text for row in rows if not row.error)
+    texts = read_texts(args.texts)
     with serving(args.model) as server:
         paragraphs = list(islice(texts, N_ROUNDS * TEXTS_IN_ROUND))
         result = {

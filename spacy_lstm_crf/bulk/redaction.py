@@ -10,6 +10,7 @@ from unicodedata import normalize
 from ..annotation import UNSURE_FIELD
 from ..errors import InputError
 from ..pipeline.by_label import MIN_TOKEN_THRESHOLD, value_for
+from ..scripts import UNSPACED
 
 # Redaction removes at least the tokens that are this likely to be in an entity of some label.
 TOKEN_THRESHOLD = 0.1
@@ -107,8 +108,8 @@ def _word_pattern() -> Any:
     """Matches a word or a symbol. In scripts written without spaces, each character is a word."""
     import regex
 
-    unspaced = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-    return regex.compile(rf"[^\W_{unspaced}]+|\S")
+    # Korean has spaces, but joins particles to a name.
+    return regex.compile(rf"[^\W_{UNSPACED}\p{{Hangul}}]+|\S")
 
 
 def _other_mentions(text: str, found: list[_Removal]) -> Iterator[_Removal]:

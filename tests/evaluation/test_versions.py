@@ -88,7 +88,7 @@ TEXTS = ["Ada met Bo.", "They left Rome for Oslo.", "!?" * 1001]
         (
             "texts.jsonl",
             "\n".join(json.dumps({"text": text}) for text in TEXTS),
-            ["--text-field", "text"],
+            [],
         ),
         ("texts.json", json.dumps([{"body": text} for text in TEXTS]), ["--text-field", "body"]),
     ],
