@@ -9,12 +9,14 @@ from typing import Any, TypeVar
 from fastapi import FastAPI, HTTPException, Request, Response
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, ValidationError
+from pydantic_core import to_json
 from starlette.requests import ClientDisconnect
 
 from .. import __version__
 from ..bulk import BatchTagger
 from ..errors import InputError
 from ..files import digest
+from ..sources.messages import printable
 from .batching import Batcher, QueueFullError, Rows
 from .label_studio import PredictRequest, SetupRequest, read_project
 from .schema import Refusal, TagRequest, TagResponse
@@ -54,8 +56,15 @@ def create_app(
     meta = tagger.meta
     # Label Studio asks again for predictions only if this has changed.
     model_version = f"{meta['lang']}_{meta['name']}-{meta['version']}-{digest(meta)[:8]}"
-    # FastAPI's interactive pages would load scripts from another host.
-    app = FastAPI(title="spacy-lstm-crf", version=__version__, docs_url=None, redoc_url=None)
+    app = FastAPI(
+        title="spacy-lstm-crf",
+        version=__version__,
+        # The interactive pages would load scripts from another host.
+        docs_url=None,
+        redoc_url=None,
+        # Traces and logs could export a text that a client has put in the URL.
+        telemetry={"tracing": False, "metrics": False, "logs": False},
+    )
 
     async def read(request: Request, model: type[Body]) -> Body:
         if token is not None and not _has_token(request.headers.get("authorization", ""), token):
@@ -79,21 +88,24 @@ def create_app(
 
     @app.exception_handler(InputError)
     async def refuse(request: Request, error: InputError) -> Response:
-        return _json({"detail": str(error)}, 422)
+        return JSONResponse({"detail": printable(str(error))}, 422)
 
     # The routes read their own bodies. FastAPI would read one whole, before checking the token.
-    request_schema = {"application/json": {"schema": TagRequest.model_json_schema()}}
+    async def tag(request: Request) -> Response:
+        """Find the entities in each text, or redact them."""
+        body = await read(request, TagRequest)
+        options = {name: value for name, value in vars(body).items() if value is not None}
+        return _json({"results": await tag_texts(**options)})
 
-    @app.post(
+    # The plain route gets the requests, and is much quicker. The other is there for the schema.
+    app.add_route("/tag", tag, methods=["POST"], include_in_schema=False)
+    request_schema = {"application/json": {"schema": TagRequest.model_json_schema()}}
+    app.post(
         "/tag",
         response_model=TagResponse,
         responses={code: {"model": Refusal, "description": why} for code, why in _REFUSALS.items()},
         openapi_extra={"requestBody": {"required": True, "content": request_schema}},
-    )
-    async def tag(request: Request) -> Response:
-        """Find the entities in each text, or redact them."""
-        body = await read(request, TagRequest)
-        return _json({"results": await tag_texts(**dict(body))})
+    )(tag)
 
     @app.get("/health")
     async def health() -> dict[str, Any]:
@@ -170,6 +182,5 @@ def _parse(body: bytearray, model: type[Body]) -> Body:
         raise InputError(f"{field}: {problem['msg']}. The fields are {fields}.") from None
 
 
-def _json(content: dict[str, Any], status: int = 200) -> Response:
-    # Escaping all that is not ASCII also copes with a lone surrogate in a quoted option.
-    return Response(json.dumps(content), status, media_type=JSONResponse.media_type)
+def _json(content: dict[str, Any]) -> Response:
+    return Response(to_json(content), media_type=JSONResponse.media_type)

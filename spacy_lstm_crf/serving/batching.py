@@ -43,7 +43,8 @@ class Batcher:
 
     async def tag(self, texts: list[Any], **options: Any) -> Rows:
         """Return what the tagger gives for these arguments, or raise `QueueFullError`."""
-        self._tagger([], **options)  # Wrong options raise `InputError` here, and not in a batch.
+        if options:
+            self._tagger([], **options)  # Wrong ones raise `InputError` here, and not in a batch.
         if not self._free_places:
             raise QueueFullError
         self._free_places -= 1

@@ -67,6 +67,7 @@ def serve(options: AppOptions, *, host: str, port: int, workers: int) -> None:
         port=port,
         workers=workers,
         access_log=False,  # A careless client may put a text in the URL.
+        proxy_headers=False,  # Nothing here uses the client's address.
         timeout_worker_healthcheck=_WORKER_TIMEOUT_SECONDS,
     )
 
