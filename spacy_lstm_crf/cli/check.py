@@ -1,4 +1,4 @@
-"""`spacy lstm-crf check`: what in the data will hurt training, or flatter its scores."""
+"""`spacy lstm-crf check`: what in the data will hurt training, or inflate its scores."""
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -49,7 +49,7 @@ def check(
     *,
     options: ReadOptions,
 ) -> None:
-    """Count labels, and list what will hurt training or flatter the scores."""
+    """Count labels, and list what will hurt training or inflate the scores."""
     with exit_on_bad_input():
         if not (train or terms):
             raise InputError("Give the data to check, or a term list with --terms.")

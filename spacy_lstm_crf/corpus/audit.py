@@ -1,4 +1,4 @@
-"""What in a corpus will hurt training, or flatter its scores."""
+"""Finding what in a corpus will hurt training or inflate its scores."""
 
 import re
 from collections import Counter, defaultdict
@@ -56,7 +56,7 @@ def audit(corpora: Corpora, nlp: Language) -> list[Finding]:
 
 
 def count_overlaps(docs: Iterable[Doc]) -> tuple[int, int, int]:
-    """Of `doc.spans["sc"]`: all, those a flat model loses, and those inside one of their label."""
+    """Count all spans, those that a flat model loses, and those inside one of the same label."""
     total = n_lost = n_inside = 0
     for doc in docs:
         spans = sorted(doc.spans.get(ALL_SPANS, ()), key=lambda span: (span.start, -span.end))
@@ -70,7 +70,7 @@ def count_overlaps(docs: Iterable[Doc]) -> tuple[int, int, int]:
 
 
 def vector_coverage(docs: Iterable[Doc], vocab: Vocab) -> tuple[float, float | None, list[str]]:
-    """The share with a vector of all tokens and of those in entities, and what lacks one most."""
+    """The shares of all tokens and of entity tokens with a vector, and the top words without."""
     words: Counter[str] = Counter()
     in_entities: Counter[str] = Counter()
     for doc in docs:

@@ -71,7 +71,7 @@ def create_accents_callback() -> Callable[[Language], Language]:
 
 
 def too_many_symbols(text: str, nlp: Language) -> str | None:
-    """Why the tokenizer could take minutes over this text, if it could."""
+    """A reason to refuse a text that could take the tokenizer minutes, or else `None`."""
     if len(text) <= MAX_SYMBOLS_IN_WORD or not isinstance(nlp.tokenizer, Tokenizer):
         return None
     searched = 0

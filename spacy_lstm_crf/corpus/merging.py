@@ -1,4 +1,4 @@
-"""One text from its copies: doccano's members, Prodigy's passes, Label Studio's annotators."""
+"""Merging several annotations of one text, from doccano, Prodigy or Label Studio."""
 
 from collections import defaultdict
 from dataclasses import replace
@@ -13,7 +13,7 @@ _MIN_RUN, _MIN_SHARE, _MAX_CHANCE = 5, 0.02, 0.001
 
 
 def merge_copies(texts: list[Copy]) -> list[Copy]:
-    """Each text once, where it first came. What one file has as separate tasks stays separate."""
+    """Merge each text's copies into the first. Separate tasks in one file stay separate."""
     files = defaultdict(set)
     for reading, text in texts:
         files[text.text].add(reading)
@@ -80,9 +80,8 @@ def _merge(group: list[Copy]) -> AnnotatedText:
         annotations[span].label = ""
     if outvoted or _disagree([text for _, text in group], versions):
         cause = f"{quote(first.text)} has {len(group)} annotations that differ"
-        action = (
-            "kept the spans of all"
-            + ", but rivals for the same words train as unknown" * bool(outvoted)
+        action = "kept the spans of all" + ", but conflicting spans train as unknown" * bool(
+            outvoted
         )
         reading.report(first.line, "rival annotations", cause, action)
     reading.left_out["merged copy"] += len(group) - 1
@@ -95,7 +94,7 @@ def _merge(group: list[Copy]) -> AnnotatedText:
 
 
 def _disagree(copies: list[AnnotatedText], versions: list[dict[Entity, Annotation]]) -> bool:
-    """Not those that nobody opened, answers about one span, or passes with no label in common."""
+    """Whether copies differ. Unopened or partial ones, and passes for other labels, do not."""
     pairs = zip(copies, versions, strict=True)
     distinct = {
         frozenset(spans) for text, spans in pairs if text.complete and (spans or text.opened)
@@ -105,7 +104,7 @@ def _disagree(copies: list[AnnotatedText], versions: list[dict[Entity, Annotatio
 
 
 def _outvoted(voters: dict[Entity, set[int]]) -> set[Entity]:
-    """Spans that overlap are rivals unless some copy has both, as when one nests in the other."""
+    """The spans that lose or tie against an overlapping one. Two in one copy do not compete."""
     outvoted = set()
     reaching: list[Entity] = []
     for span in sorted(voters):

@@ -1,4 +1,4 @@
-"""What a file's offsets count, and turning them into positions in Python's string."""
+"""Finding out what a file's offsets count, and converting them to positions in a string."""
 
 import re
 from bisect import bisect_left
@@ -62,7 +62,7 @@ def from_token_spans(text: AnnotatedText, *, inclusive: bool) -> AnnotatedText:
 
 
 def _count_tokens(texts: list[AnnotatedText]) -> bool:
-    """Whether spans stay within the number of tokens, and make no sense in any text given."""
+    """Whether offsets count tokens: they stay within their number, and fit no given text."""
     spans = [(text, span) for text in texts for span in text.annotations]
     n_within = sum(s.fragments[-1][1] <= len(t.tokens.words) for t, s in spans if t.tokens)
     n_sound = sum(_is_sound(text.text, span) for text, span in spans if not text.is_joined)
@@ -90,7 +90,7 @@ def _with_longer_spans(text: AnnotatedText) -> AnnotatedText:
 
 
 def _fit_better(longer: list[AnnotatedText], texts: list[AnnotatedText]) -> bool:
-    """Where there are no spaces, few spans tell which end is meant, so those must agree."""
+    """Whether inclusive ends fit better. Without spaces few spans can tell, so a few suffice."""
     verdicts = [
         _is_sound(text.text, long) - _is_sound(text.text, short)
         for text, other in zip(texts, longer, strict=True)
@@ -173,9 +173,9 @@ def _best_text(text: AnnotatedText) -> AnnotatedText:
         return text
     unix = replace(text, text=re.sub(r"\r\r?\n", "\n", text.text))
     returns = [match.start() + i for i, match in enumerate(re.finditer("\n", unix.text))]
-    rivals = [text, unix, _without_units(unix, returns)]
-    rivals += [_without_units(rival, [0]) for rival in rivals]
-    return max(rivals, key=lambda r: sum(matches_quote(r.text, span) for span in r.annotations))
+    candidates = [text, unix, _without_units(unix, returns)]
+    candidates += [_without_units(one, [0]) for one in candidates]
+    return max(candidates, key=lambda r: sum(matches_quote(r.text, span) for span in r.annotations))
 
 
 def _fit(text: AnnotatedText) -> int:

@@ -1,4 +1,4 @@
-"""Texts that repeat each other, and so must not be on both sides of a test."""
+"""Finding near-duplicate texts, which must not be in both the training and the test data."""
 
 import re
 from collections import Counter, defaultdict
@@ -16,7 +16,7 @@ _TEXTS_FOR_BOILERPLATE = 3
 
 
 def _words(text: str) -> tuple[str, ...]:
-    """Without their case and the punctuation."""
+    """The text's words, case-folded and without punctuation."""
     return tuple(WORD.findall(text.casefold()))
 
 

@@ -1,4 +1,4 @@
-"""Tokens that are not yet words: those with a mark on each, and single characters."""
+"""Turning tokens into words, where each has a marker on it or is a single character."""
 
 import re
 from bisect import bisect_left

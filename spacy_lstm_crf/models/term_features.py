@@ -39,7 +39,7 @@ class TermFeatures(Shim):
         return _COLUMNS * len(self.terms.labels)
 
     def of_docs(self, docs: Sequence[Doc], *, is_train: bool = False) -> ndarray:
-        """(all the docs' tokens, width). Training hides some terms, as if they were unlisted."""
+        """(all the docs' tokens, width). Training drops some terms, as if they were unlisted."""
         found = self.terms.find(docs)
         kept = _longest_of_each_label(found)
         if is_train:

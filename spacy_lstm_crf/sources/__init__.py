@@ -1,4 +1,4 @@
-"""A path or a stream as lines or records, for every reader above. Nothing here knows annotation."""
+"""Reading a path or a stream as lines, tables or records. This layer knows no annotation."""
 
 from .texts import read_texts
 

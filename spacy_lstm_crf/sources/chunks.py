@@ -1,4 +1,4 @@
-"""What passes from the reader to a worker: records that are cut apart but not yet parsed."""
+"""Chunks of records, which the reader has split apart and a worker will parse."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""Speaking of a user's files, whose names and text must not drive the terminal."""
+"""Messages about a user's files, with control characters escaped for the terminal."""
 
 from pathlib import Path
 

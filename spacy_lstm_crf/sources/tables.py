@@ -189,7 +189,9 @@ def _continues_table(row: Row, above: Sequence[Row]) -> bool:
     least = max(2, _filled(row) - 1)  # pandas leaves its index unnamed.
     full = [one for one in above if len(one) == len(row) and _filled(one) >= least]
     has_numbers = any(map(str.isdigit, row))
-    return bool(full) and (has_numbers or any(are_names(one) for one in full if one in adjoining))
+    # A row with a gap after its first cell groups the columns of a header with two rows.
+    headers = [one for one in full if one in adjoining and _filled(one[1:]) >= _filled(row[1:])]
+    return bool(full) and (has_numbers or any(map(are_names, headers)))
 
 
 def _unique_names(cells: Iterable[str]) -> Row:

@@ -20,6 +20,7 @@ from ..sources.tables import (
     Row,
     Table,
     find_table,
+    is_plausible,
     read_table,
     split_rows,
 )
@@ -122,8 +123,10 @@ def _is_record(value: Record) -> bool:
 
 def _from_values(values: Sequence[tuple[int | None, Any]], description: str, name: str) -> TermFile:
     found = TermFile(description, [])
+    is_one_list = sum(isinstance(value, list) for _, value in values) == 1
     for line, value in values:
-        if isinstance(value, str | list) and not any(isinstance(one, list | dict) for one in value):
+        # Several lists could be rows of terms and labels just as well as groups of synonyms.
+        if isinstance(value, str) or (is_one_list and isinstance(value, list)):
             found.records.append((line, {"term": value}))
         elif not isinstance(value, dict):
             raise FileError(name, line, f"{quote(value)} is no term. {_SHAPES}")
@@ -152,14 +155,15 @@ def _read_lines(lines: list[str], file: File, chosen: Columns | None) -> TermFil
 
     def is_header(row: Row) -> bool:
         if len(row) == 1:  # drugs.csv may be headed "drug".
-            is_stem = is_named_table and _singular(row[0]) == stem
+            is_stem = is_named_table and _singular(row[0]) == stem and row[0][0] != "#"
             return is_stem or is_term_column(row[0]) or plain(row[0]) in {"entity", *wanted}
         is_known = any(is_term_column(cell) or is_label_column(cell) for cell in row)
         return is_known or not wanted.isdisjoint(map(plain, row))
 
     head = lines[: 2 * MAX_HEADER_ROW]
     sample = [line.strip() for line in lines[:1000] if line.strip() and not _COMMENT.match(line)]
-    has_tabs = any("\t" in line for line in sample)
+    n_tabbed = sum("\t" in line for line in sample)
+    has_tabs = n_tabbed > (len(sample) / 2 if file.suffix == ".csv" else 0)
     separators = "," if file.sheet else "\t" * (file.suffix == ".tsv") + CSV_SEPARATORS
     table = find_table(head, separators, is_header, None)
     body = [row for line, row in split_rows(head, table) if table.is_body(line, row)]
@@ -169,12 +173,17 @@ def _read_lines(lines: list[str], file: File, chosen: Columns | None) -> TermFil
     )
     has_header = bool(table.columns) and 4 * repeats <= len(body)
     # Commas are common in names, so it takes more than a comma to make a table.
-    is_wide = len(table.columns) > 1 and 2 * sum(len(row) > 1 for row in body) > len(body)
-    if has_header and (is_named_table or is_wide):
+    is_known = [is_term_column(name) or is_label_column(name) for name in table.columns]
+    is_table = is_plausible(table, head) or (sum(is_known) > 1 and table.header_line == 1)
+    if has_header and (is_named_table or is_table):
         description = (
             f"{SEPARATOR_NAMES[table.separator]}-separated, header on line {table.header_line}"
         )
-        return TermFile(description, list(read_table(lines, table, file.name)))
+        body_lines = [
+            "" if i >= table.header_line and _COMMENT.match(line) else line
+            for i, line in enumerate(lines)
+        ]
+        return TermFile(description, list(read_table(body_lines, table, file.name)))
     if is_named_table or has_tabs or all(map(_TERM_AND_LABEL.fullmatch, sample)):
         table = find_table(sample[:100], "\t" if has_tabs else separators, lambda row: False, None)
         return _read_headerless(lines, table, file.name, chosen)
@@ -194,7 +203,7 @@ def _read_headerless(lines: list[str], table: Table, name: str, chosen: Columns 
     rows = [
         (line, {f"column {i}": cell.strip() for i, cell in enumerate(row, 1)})
         for line, row in split_rows(lines, table)
-        if table.is_body(line, row) and not _COMMENT.match(row[0])
+        if table.is_body(line, row) and not _COMMENT.match(row[0]) and row[0] != "sep="
     ]
     found = TermFile(f"{SEPARATOR_NAMES[table.separator]}-separated, no header", list(rows))
     if chosen and all(map(str.isdigit, chosen.names)):
@@ -221,9 +230,9 @@ def _are_labels(cells: list[str]) -> bool:
     """Whether a column has a few names that repeat, and does not start with an unknown header."""
     first, *rest = cells
     counts = Counter(cells)
-    all_others_repeat = len(rest) > 2 and min(Counter(rest).values()) > 1
+    others_repeat = len(set(rest)) < len(rest)
     differs_in_case = "".join(rest).isupper() and not first.isupper()
-    is_header = first.upper() not in map(str.upper, rest) and (all_others_repeat or differs_in_case)
+    is_header = first.upper() not in map(str.upper, rest) and (others_repeat or differs_in_case)
     are_ids = len(counts) == len(cells) > 3 or all(re.search(r"\d", cell) for cell in rest)
     is_few = len(counts) <= _MOST_LABELS_WITHOUT_HEADER
     return all(cells) and is_few and not is_header and not (rest and are_ids)

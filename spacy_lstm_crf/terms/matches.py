@@ -1,4 +1,4 @@
-"""Where a term list says that a text has entities, with what the text says of abbreviations."""
+"""A term list's matches in a text, with overlaps and abbreviations resolved."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -14,26 +14,27 @@ _LONGEST_ABBREVIATION = 8
 class Match(NamedTuple):
     start: int
     end: int
-    label: str | None  # None where the list cannot tell
+    label: str | None  # None if the match is ambiguous.
     is_abbreviation: bool = False
 
 
 def match_docs(docs: Sequence[Doc], terms: TermList) -> list[list[Match]]:
-    """Each doc's longest matches. Those that cross, or have two labels, become one with none."""
+    """Each doc's longest matches. Those that cross or have two labels merge, with no label."""
     found = terms.find(docs)
-    counts = ~found.is_lowered
+    is_kept = ~found.is_lowered
     for label in range(len(terms.labels)):
-        # Where most terms keep their capitals in the text they are names, and "gap" is not "Gap".
+        # If most of a label's terms keep their capitals in the text, they are proper names, and a
+        # match in lower case ("gap" for "Gap") does not count. Otherwise it does.
         own = (found.labels == label) & ~found.is_abbreviation
         numbers = numpy.unique(found.terms[own], return_inverse=True)[1]
         is_mostly_lowered = numpy.bincount(numbers, found.is_lowered[own] - 0.5) > 0
-        counts[own] |= 2 * is_mostly_lowered.sum() > len(is_mostly_lowered)
+        is_kept[own] |= 2 * is_mostly_lowered.sum() > len(is_mostly_lowered)
     bounds = numpy.cumsum([0, *map(len, docs)])
     by_doc: list[list[Match]] = [[] for _ in docs]
     places = bounds.searchsorted(found.starts, side="right") - 1
     columns = places, found.starts - bounds[places], found.ends - bounds[places], found.labels
     for place, start, end, label, is_abbreviation in zip(
-        *(column[counts].tolist() for column in (*columns, found.is_abbreviation)), strict=True
+        *(column[is_kept].tolist() for column in (*columns, found.is_abbreviation)), strict=True
     ):
         own, match = by_doc[place], Match(start, end, terms.labels[label], is_abbreviation)
         if not own or start >= own[-1].end:
@@ -44,7 +45,11 @@ def match_docs(docs: Sequence[Doc], terms: TermList) -> list[list[Match]]:
 
 
 def with_abbreviations(doc: Doc, matches: list[Match]) -> list[Match]:
-    """The matches, revised by what the text's brackets say that an abbreviation stands for."""
+    """Revise the matches by the abbreviations that the text defines, as in "cystic fibrosis (CF)".
+
+    Such an abbreviation takes the label of the match before its brackets, throughout the doc. A
+    listed abbreviation that the text defines as something else loses its label.
+    """
     defined = _definitions(doc, matches)
     kept = []
     for match in matches:

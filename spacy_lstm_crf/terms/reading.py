@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..corpus.folders import data_files
+from ..corpus.tags import clean_label
 from ..errors import InputError
 from ..models.term_list import MAX_LABELS, Pattern, check_pattern
 from ..progress import Console
@@ -79,7 +80,7 @@ def _patterns(found: TermFile, columns: Columns, default: str, name: str) -> Ite
         if any(str(record.get(flag)).lower() == "true" for flag in flags):
             found.left_out["obsolete term"] += 1
             continue
-        label = next(_strings(record.get(columns.label or ""), None), default)
+        label = clean_label(str(next(_strings(record.get(columns.label or ""), None), default)))
         value = record.get(columns.term)
         if column_key(columns.term) == "pattern" and isinstance(value, str):
             value = parse_cell(value) or value

@@ -38,6 +38,11 @@ def test_xml_entities_are_never_resolved(read, tmp_path, declared):
         read(bioc(58, 4, f"<!DOCTYPE collection {declared.format(other.as_uri())}>", "&x;"))
 
 
+def test_other_xml_is_not_taken_for_tags_inside_a_text(read):
+    with pytest.raises(InputError, match="A format of your own"):
+        read('<?xml version="1.0"?>\n<all>\n<title>One</title>\n<note>Two</note>\n</all>')
+
+
 def test_i2b2(read):
     text = """<deIdi2b2><TEXT><![CDATA[\nDr Bo saw Al]]></TEXT><TAGS>
 <NAME start="4" end="6" text="Bo" TYPE="DOCTOR"/><TLINK fromID="a" toID="b"/>

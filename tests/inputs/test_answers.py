@@ -145,3 +145,13 @@ def test_separate_accents_give_the_entities_of_joined_ones(tmp_path):
         for e in row["ents"]
     ]
     assert found == [unicodedata.normalize("NFD", name) for name in names] != names
+
+
+def test_the_manuals_converter_for_a_format_of_your_own(languages, tmp_path, monkeypatch):
+    page = (Path(__file__).parents[2] / "docs" / "data.md").read_text("utf-8")
+    code = re.search(r"(?s)### A format of your own.*?```python\n(.*?)```", page)[1]
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(FILES / "ground-truth.manifest", "output.manifest")
+    exec(code.replace("my-job", "harbour-ner"), {})
+    found = entities(read_corpus("train.jsonl", languages["en"]))
+    assert list(map(list, found)) == ANSWERS["ground-truth.manifest"]["entities"]

@@ -10,7 +10,7 @@ from .layout import Column, Layout
 
 
 class Changes:
-    """Tells the rows at which an id changes, be it in every row or only in the first of each."""
+    """Finds the rows where an id changes. It may be in every row, or only in a group's first."""
 
     def __init__(self, index: int, column: Column, *, counts_tokens: bool = False):
         self.index = index
@@ -31,7 +31,7 @@ class Changes:
 
 
 def sentence_column(layout: Layout, header: Row, blocks: int, reading: Reading) -> Changes | None:
-    """The column that is named, else one that gives more sentences than blank lines' `blocks`."""
+    """The column of sentence ids: a named one, or one that marks more than `blocks` sentences."""
     columns = layout.columns
     others = [i for i, c in enumerate(columns) if i not in (layout.word, layout.tag) and c.filled]
     choice = reading.options.sentence_column
@@ -66,7 +66,7 @@ def _restarts(column: Column) -> int:
 
 
 def _sentences_in(column: Column) -> int:
-    """How many it marks, if it numbers each one's tokens or has ids that never come back."""
+    """How many sentences a column marks, by a token index that restarts or by unique ids."""
     if restarts := _restarts(column):
         return 1 + restarts
     runs = 1 + sum(a != b for a, b in pairwise(filter(None, column.values)))

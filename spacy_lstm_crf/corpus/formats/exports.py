@@ -1,4 +1,4 @@
-"""Records, whatever file they came from: each by its shape, so that a file may mix them."""
+"""Records from JSON, Parquet or a table. Each is read by its shape, so a file may mix shapes."""
 
 import json
 import re
@@ -167,7 +167,7 @@ class _Reader:
 
 
 def _is_unreviewed(record: Fields, spans: list[Annotation]) -> bool:
-    """doccano exports suggested spans as annotation, and none to the project's other members."""
+    """Whether a text from `suggest` has the suggested spans, or none, as for other members."""
     mark = (record.first(("meta", "metadata"), dict) or record).get(SUGGESTION_FIELD)
     unchanged = suggestion_mark((*span.fragments[0], span.label) for span in spans)
     is_ours = isinstance(mark, str) and mark.partition(":")[0] == unchanged.partition(":")[0]

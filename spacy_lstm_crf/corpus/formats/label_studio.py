@@ -44,7 +44,7 @@ def is_unreviewed_row(record: Fields, is_file_timed: bool) -> bool:
 
 
 def _was_submitted(annotation: dict[str, Any]) -> bool:
-    """A prediction that was made an annotation in bulk took nobody any time."""
+    """False if it was skipped, or is a prediction converted in bulk, which has no lead time."""
     is_copy = annotation.get("parent_prediction") and not annotation.get("lead_time")
     return not (annotation.get("was_cancelled") or annotation.get("skipped") or is_copy)
 

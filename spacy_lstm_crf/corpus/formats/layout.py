@@ -21,7 +21,7 @@ _UNTAGGED = {*OUTSIDE, *BLANK, "*"}
 
 
 class Column:
-    """What a column's values look like. Shares leave room for a few broken lines."""
+    """What a column's values look like. The thresholds allow for a few broken lines."""
 
     def __init__(self, values: list[str]):
         self.values = values
@@ -216,7 +216,7 @@ def _wordiness(column: Column) -> tuple[float, int]:
 def _integer_column(
     by_name: list[int], numbered: list[int], columns: list[Column], reading: Reading
 ) -> list[int]:
-    """Integers say nothing of their labels, so only a name or being the only ones picks them."""
+    """The column of integer tags: one with a tag's name, or else the only one that is no id."""
     if chosen := [i for i in by_name if columns[i].has_integers]:
         return chosen[-1:]
     unsorted = [i for i in numbered if not _ascends(columns[i])] or numbered[-1:]

@@ -1,4 +1,4 @@
-"""Gathering tokens into sentences, by the marks that token files share."""
+"""Grouping tokens into sentences and documents, by blank lines, comments and -DOCSTART-."""
 
 import re
 from collections import Counter

@@ -3,7 +3,7 @@
 import html
 import re
 
-from ..problems import quote
+from ..problems import OWN_FORMAT, quote
 from ..records import AnnotatedText, Annotation, Reading
 from ..tags import clean_label
 from .cells import SAMPLE_LINES
@@ -44,7 +44,13 @@ def read_markup(text: str, reading: Reading) -> list[AnnotatedText]:
     shown = _NOT_SHOWN.sub(lambda match: "\n" * match[0].count("\n"), text)
     lines = enumerate(shown.split("\n"), 1)
     filled = ((number, line) for number, line in lines if _TAG.sub("", line).strip())
-    return [parse_markup(line.strip(), number, reading) for number, line in filled]
+    texts = [parse_markup(line.strip(), number, reading) for number, line in filled]
+    n_wrapped = sum(
+        any(span.fragments == [(0, len(one.text))] for span in one.annotations) for one in texts
+    )
+    if text.lstrip().startswith("<?xml") and 2 * n_wrapped > len(texts):
+        raise reading.error(None, f"this XML has fields, not tags inside a text. {OWN_FORMAT}")
+    return texts
 
 
 def parse_markup(marked: str, line: int, reading: Reading) -> AnnotatedText:
@@ -54,13 +60,14 @@ def parse_markup(marked: str, line: int, reading: Reading) -> AnnotatedText:
     length = position = 0
     open_tags: dict[str, list[tuple[int, str | None]]] = {}
     unpaired: list[str] = []
-    source = _LINK.sub(r'<span label="\2">\1</span>', marked) + "<p/>"
+    source = _LINK.sub(r'<span label="\2">\1</span>', marked) + "<span/>"  # It ends the last piece.
     for tag in _TAG.finditer(source):
         closes, name, attributes, _ = tag.groups()
+        breaks_line = not closes and name.lower() in ("br", "p", "div", "li")
         piece = _REFERENCE.sub(
             lambda match: html.unescape(match[0]), source[position : tag.start()]
         )
-        pieces.append(piece + "\n" * (name.lower() == "br"))
+        pieces.append(piece + "\n" * (breaks_line and length + len(piece) > 0))
         length, position = length + len(pieces[-1]), tag.end()
         stack = open_tags.setdefault(name.casefold(), [])
         if closes and stack:

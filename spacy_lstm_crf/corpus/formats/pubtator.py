@@ -50,8 +50,8 @@ def read_pubtator(lines: list[str], reading: Reading) -> list[AnnotatedText]:
         else:
             reading.left_out["relation"] += 1
     for text in found:
-        rivals = text.text, trimmed.get(text.line or 0, text.text)
+        candidates = text.text, trimmed.get(text.line or 0, text.text)
         text.text = max(
-            rivals, key=lambda one: sum(matches_quote(one, a) for a in text.annotations)
+            candidates, key=lambda one: sum(matches_quote(one, a) for a in text.annotations)
         )
     return found

@@ -38,7 +38,8 @@ def find_spans(record: Fields, line: int, reading: Reading, *, strict: bool = Tr
         raise reading.error(line, cause)
     if found or any(_as_list(record[name]) == [] for name in names):
         return found or []
-    if (wrong := [name for name in names if record[name]]) and strict:
+    wrong = [name for name in names if record[name]]
+    if wrong and (strict or str(record[wrong[0]]).startswith("[{")):  # The latter is broken JSON.
         cause = f"{quote(wrong[0])} should be a list of spans, but is {quote(record[wrong[0]])}."
         raise reading.error(line, cause)
     return [] if names and not wrong else None

@@ -1,4 +1,4 @@
-"""Telling a table with a text on each row from one with a token on each, and turning either."""
+"""Tables with a whole text on each row, and records that each hold one token."""
 
 import csv
 import io
