@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 from spacy.attrs import ORTH, intify_attrs
 from spacy.tokenizer import Tokenizer
 
-from .regex_bounds import NO_MATCH, STAND_INS, Alphabet, match_length_bound
+from ..corpus.regex_analysis import NO_MATCH, STAND_INS, Alphabet, match_length_bound
 
 _PATTERNS = "token_match", "prefix_search", "suffix_search", "url_match", "infix_finditer"
 # Strings with more symbols, or longer ones, are rarely alike. Their bounds would cost more time

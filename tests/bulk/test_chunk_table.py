@@ -15,9 +15,15 @@ from spacy.tokenizer import Tokenizer
 
 from spacy_lstm_crf.bulk import chunk_table
 from spacy_lstm_crf.bulk.chunk_table import ChunkTable
-from spacy_lstm_crf.bulk.regex_bounds import NO_MATCH, STAND_INS, Alphabet, match_length_bound
 from spacy_lstm_crf.bulk.splitting import has_plain_rules
 from spacy_lstm_crf.corpus import blank_pipeline
+from spacy_lstm_crf.corpus.regex_analysis import (
+    NO_MATCH,
+    STAND_INS,
+    Alphabet,
+    match_length_bound,
+    skip_insides_of_words,
+)
 
 from ..corpus.test_public_corpora import CORPORA
 
@@ -150,6 +156,8 @@ PATTERNS = st.recursive(
                 "(?:{})?",
                 "(?:{}){{2}}",
                 "(?={})",
+                "(?<=[a-c]){}",
+                "(?<=[1-]){}",
                 "(?!{})",
                 "(?i:{})",
                 "{}$",
@@ -171,6 +179,25 @@ def test_no_match_is_longer_than_its_bound(pattern, texts):
     for text in texts:
         longest = max((len(match[0]) for match in compiled.finditer(text)), default=NO_MATCH)
         assert longest <= bound(Alphabet.of(text.encode().translate(STAND_INS)))
+
+
+@settings(max_examples=300)
+@given(PATTERNS, st.lists(st.text("abB1.,-", max_size=6), min_size=10, max_size=10))
+@example(r"(?<=a)(?=B)|-", ["aB"] * 10)
+def test_skipping_the_insides_of_words_loses_no_match(pattern, texts):
+    faster = skip_insides_of_words(pattern)
+    for text in texts:
+        spans = [[match.span() for match in re.finditer(each, text)] for each in (pattern, faster)]
+        assert spans[0] == spans[1]
+
+
+def test_english_rules_skip_the_insides_of_words_but_rules_that_need_them_do_not():
+    tokenizer = spacy.blank("en").tokenizer
+    for method in (tokenizer.suffix_search, tokenizer.infix_finditer):
+        faster = skip_insides_of_words(method.__self__.pattern)
+        assert method.__self__.pattern != faster == skip_insides_of_words(faster)
+    for pattern in ("ing$", "(?i)-", "(?<=[0-9])km$|s$"):
+        assert skip_insides_of_words(pattern) == pattern
 
 
 def test_english_rules_are_skipped_for_a_plain_word_and_look_only_at_the_end_of_others():

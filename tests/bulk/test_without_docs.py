@@ -18,6 +18,7 @@ TEXTS = [
     "  Ivo can't see (New York City):  it's in\nLisbon:) ) Jose\u0301's not. ",
     "Maria Okafor met Ivo in Lisbon, and then " * 200,
     "Ivo went to New York. Lisbon",
+    "Maria\xa0Okafor met\u2000Ivo in\u202fLisbon",
 ]
 
 

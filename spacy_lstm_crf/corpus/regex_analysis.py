@@ -1,8 +1,8 @@
-"""How long a regular expression's match can be, given which characters a string is made of.
+"""Where a tokenizer's regular expression cannot match, so that it need not be tried there.
 
 spaCy's tokenizer tries some 200 alternatives at each position of each new word, though nearly all
-of them need a symbol that the word lacks. An upper bound tells us when a search can be skipped,
-and where a search for a suffix can start. Any syntax that is not analysed here gets no bound.
+of them need a symbol that the word lacks. Both analyses here are conservative: they assume that
+any syntax which they do not know can match anything.
 """
 
 import math
@@ -18,8 +18,10 @@ else:
     import sre_parse
 
 NO_MATCH = -math.inf
+_REPEATS = sre_parse.MAX_REPEAT, sre_parse.MIN_REPEAT
 # For `bytes.translate`: "a" stands for every ASCII letter, and "0" for every digit.
 STAND_INS = bytes.maketrans((ascii_letters + digits).encode(), b"a" * 52 + b"0" * 10)
+_NOT_INSIDE_A_WORD = "(?<![a-zA-Z](?=[a-zA-Z]))"
 
 
 class Alphabet(NamedTuple):
@@ -34,6 +36,44 @@ class Alphabet(NamedTuple):
 
 
 Bound = Callable[[Alphabet], float]
+
+
+def skip_insides_of_words(pattern: str) -> str:
+    """A pattern with the same matches, which fails at once between two ASCII letters.
+
+    If a match could start between two letters, `pattern` is returned as it is.
+    """
+    has_flags = re.match(r"\(\?[aiLmsux]+\)", pattern)
+    if has_flags or pattern.startswith(_NOT_INSIDE_A_WORD):
+        return pattern
+    if _can_start_inside_a_word(sre_parse.parse(pattern)):
+        return pattern
+    return f"{_NOT_INSIDE_A_WORD}(?:{pattern})"
+
+
+def _can_start_inside_a_word(nodes: Any) -> bool:
+    for operator, argument in nodes:
+        if operator is sre_parse.ASSERT and argument[0] < 0:
+            # Only the last character that a lookbehind needs is next to the match's start.
+            if not _can_be_a_letter(argument[1][-1:]):
+                return False
+        elif operator is sre_parse.BRANCH:
+            return any(map(_can_start_inside_a_word, argument[1]))
+        elif operator is sre_parse.SUBPATTERN and not argument[1]:
+            return _can_start_inside_a_word(argument[3])
+        elif operator in _REPEATS and argument[0]:
+            return _can_start_inside_a_word(argument[2])
+        else:
+            return _can_be_a_letter([(operator, argument)])
+    return True
+
+
+def _can_be_a_letter(nodes: Any) -> bool:
+    return not _is_one_character(nodes) or _bound_of_sequence(nodes)(Alphabet.of(b"a")) > 0
+
+
+def _is_one_character(nodes: Any) -> bool:
+    return len(nodes) == 1 and nodes[0][0] in (sre_parse.LITERAL, sre_parse.IN)
 
 
 def match_length_bound(search: Any, *, at_end: bool = False) -> Bound:
@@ -89,15 +129,14 @@ def _bound_of_node(operator: Any, argument: Any) -> Bound:
         return lambda alphabet: min(asserted(alphabet), 0)
     if operator in (sre_parse.AT, sre_parse.ASSERT_NOT):
         return lambda alphabet: 0
-    if operator in (sre_parse.MAX_REPEAT, sre_parse.MIN_REPEAT) and argument[0]:
+    if operator in _REPEATS and argument[0]:
         return _bound_of_repeat(argument[2], most=argument[1])
     return lambda alphabet: math.inf
 
 
 def _bound_of_repeat(nodes: Any, *, most: int) -> Bound:
     repeated = _bound_of_sequence(nodes)
-    is_one_character = len(nodes) == 1 and nodes[0][0] in (sre_parse.LITERAL, sre_parse.IN)
-    is_one_symbol = is_one_character and repeated(Alphabet.of(b"a0")) == NO_MATCH
+    is_one_symbol = _is_one_character(nodes) and repeated(Alphabet.of(b"a0")) == NO_MATCH
 
     def bound(alphabet: Alphabet) -> float:
         if (length := repeated(alphabet)) == NO_MATCH:
