@@ -11,7 +11,7 @@ MIN_COUNTED_PROB = 0.25
 # A mean over fewer entities is neither recorded nor compared.
 MIN_ENTITIES = 20
 # A mean is well below another if it is lower by this much, plus two standard errors.
-MIN_DROP = 0.08
+MIN_DROP = 0.1
 _STANDARD_DEVIATION = 0.25  # of an entity's probability, on unfamiliar text
 
 # For each label, the number of entities and the sum of their probabilities.

@@ -111,7 +111,7 @@ def _interval(comparisons: Sequence[Comparison], n_folds: int) -> Json | None:
     for name, ends in bootstrap_intervals(units, level=LEVEL).items():
         score = getattr(overall, name)
         bounds[name] = [min(max(end + (widening - 1) * (end - score), 0.0), 1.0) for end in ends]
-    # With few entities, all may be right or all wrong, and the bootstrap then sees no doubt.
+    # With few entities, all may be right or all wrong, which gives an interval of no width.
     is_wide = bounds["f1"][1] - bounds["f1"][0] > WIDE_INTERVAL or overall.gold < FEW_ENTITIES
     return {"level": LEVEL, "unit": unit, "units": len(units), "is_wide": is_wide, **bounds}
 

@@ -11,10 +11,10 @@ from .scores import Entity
 
 KINDS = ("missed", "spurious", "wrong_label", "wrong_boundary")
 CONTEXT_CHARS = 90
-# Only the entities that a model finds are calibrated. It is too sure that others are not there.
-_DOUBT_OF_NOTHING = 0.03
-# A disagreement that recurs is likelier the model's blind spot than a slip.
-_DOUBT_OF_REPEAT = 0.02
+# Calibration covers only the predicted entities, so a model is overconfident that there is none.
+_NO_ENTITY_PENALTY = 0.03
+# A disagreement that recurs is more likely an error of the model than of the annotator.
+_REPEAT_PENALTY = 0.02
 
 
 @dataclass
@@ -45,8 +45,8 @@ class Mistake:
         """A sort key: the surest wrong predictions, then the gold that the model least believes."""
         if self.prob is not None:
             return 0, -self.prob
-        doubted = [entity.prob for entity in self.gold if entity.prob is not None]
-        return (1, min(doubted)) if doubted else (2, 0.0)
+        gold_probs = [entity.prob for entity in self.gold if entity.prob is not None]
+        return (1, min(gold_probs)) if gold_probs else (2, 0.0)
 
 
 def find_mistakes(comparison: Comparison) -> list[Mistake]:
@@ -80,7 +80,7 @@ def suspicion(mistake: Mistake, comparison: Comparison) -> float:
     """How much likelier the model finds its own reading of these words than the annotation's."""
     own = mistake.prob
     if not mistake.predicted and mistake.gold[0] in comparison.nearby_probs:
-        own = 1 - comparison.nearby_probs[mistake.gold[0]] - _DOUBT_OF_NOTHING
+        own = 1 - comparison.nearby_probs[mistake.gold[0]] - _NO_ENTITY_PENALTY
     return (own or 0.0) - min((entity.prob or 0.0 for entity in mistake.gold), default=0.0)
 
 
@@ -98,7 +98,7 @@ def find_suspects(
     rated = []
     for (place, mistake), wording in zip(found, wordings, strict=True):
         if (rating := suspicion(mistake, comparisons[place])) > 0:
-            rated.append((rating - _DOUBT_OF_REPEAT * repeats[wording], place, mistake))
+            rated.append((rating - _REPEAT_PENALTY * repeats[wording], place, mistake))
     rated.sort(key=lambda row: -row[0])
     return [(place, mistake) for _, place, mistake in rated]
 

@@ -6,8 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spacy_lstm_crf.bulk import BatchTagger
+from spacy_lstm_crf.bulk.parts import write_part
 from spacy_lstm_crf.bulk.redaction import Style, redact_row
 from spacy_lstm_crf.errors import InputError
+from spacy_lstm_crf.sources.inputs import InputOptions, find_sources, read_chunks
 
 from .. import toy
 
@@ -123,3 +125,15 @@ def test_a_csv_record_that_cannot_be_read_is_withheld(tag):
 def test_an_unknown_style_is_refused(rules):
     with pytest.raises(InputError, match="label, mask or pseudonym"):
         BatchTagger(rules)(["Ada"], redact="")
+
+
+def test_parquet_parts_hold_no_original(rules, tmp_path):
+    parquet = pytest.importorskip("pyarrow.parquet")
+    from spacy_lstm_crf.bulk.parquet import infer_schema, output_schema
+
+    (tmp_path / "in.jsonl").write_text('{"id": 1, "text": "Ada left"}\n{"text": "Ada\n')
+    chunks = list(read_chunks(find_sources(tmp_path / "in.jsonl", InputOptions())[0]))
+    schema = output_schema(infer_schema(chunks))
+    write_part(lambda: BatchTagger(rules, redact="label"), chunks, tmp_path / "part", schema)
+    rows = parquet.read_table(tmp_path / "part").to_pylist()
+    assert [row["text"] for row in rows] == ["[PER] left", None] and "Ada" not in repr(rows)
