@@ -70,7 +70,8 @@ def find_table(
     that, the one that splits most lines. Of equals, the first in `separators` wins.
     """
     ranked = []
-    for separator in separators:
+    first, *others = separators
+    for separator in [first, *(one for one in others if any(one in line for line in head))]:
         rows = [pair for pair in split_rows(head, Table(separator)) if any(map(str.strip, pair[1]))]
         table = _with_header(rows[:MAX_HEADER_ROW], separator, is_header, is_data)
         is_spaced = table.is_spaced or (not table.columns and bool(rows) and _is_spaced(rows[0][1]))
