@@ -12,6 +12,7 @@ from spacy.tokenizer import Tokenizer
 from spacy.tokens import Doc
 
 from ..errors import InputError
+from .regex_analysis import skip_insides_of_words
 
 # spaCy's tokenizer peels symbols off a word's ends one by one, and searches all the rest each time.
 MAX_SYMBOLS_IN_WORD = 2000
@@ -52,6 +53,7 @@ def treat_accents_as_letters(nlp: Language) -> Language:
 
     spaCy splits off a full stop or a hyphen only after a letter. So "José." stays one token if its
     accent is a character of its own (NFD). The changed rules are saved with the tokenizer.
+    They also skip the insides of words, which gives the same tokens in less time.
     """
     if not isinstance(nlp.tokenizer, Tokenizer):
         return nlp
@@ -60,7 +62,8 @@ def treat_accents_as_letters(nlp: Language) -> Language:
         if method and _COMBINING_ACCENTS not in (pattern := method.__self__.pattern):
             for letters in (ALPHA, ALPHA_LOWER, ALPHA_UPPER):
                 pattern = pattern.replace(letters, _COMBINING_ACCENTS + letters)
-            setattr(nlp.tokenizer, attribute, getattr(re.compile(pattern), method.__name__))
+            compiled = re.compile(skip_insides_of_words(pattern))
+            setattr(nlp.tokenizer, attribute, getattr(compiled, method.__name__))
     return nlp
 
 
