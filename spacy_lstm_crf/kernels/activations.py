@@ -1,8 +1,8 @@
 """tanh and the sigmoid as one ratio of polynomials, which vectorises where libm's do not."""
 
-from numpy import float32, ndarray
+from numpy import float32
 
-from .jit import inner_kernel, kernel
+from .jit import inner_kernel
 
 # A minimax fit of x * P(x^2) / Q(x^2) to tanh on [0, 8]. In float32 it errs by under 5e-7.
 _P = tuple(map(float32, (0.99999997, 0.134381983, 0.00356416485, 2.17733987e-05, 1.50620473e-08)))
@@ -33,10 +33,3 @@ def tanh(x: float32, rough: bool = False) -> float32:
 @inner_kernel
 def sigmoid(x: float32, rough: bool = False) -> float32:
     return _HALF + _HALF * tanh(_HALF * x, rough)
-
-
-@kernel
-def apply_tanh(values: ndarray, rough: bool) -> None:
-    """Replace each value of a flat array by its tanh."""
-    for place in range(len(values)):
-        values[place] = tanh(values[place], rough)

@@ -48,9 +48,11 @@ def _find_folders(function: Callable[..., Any]) -> tuple[list[Path], Path | None
 
     They are those that Numba would try, in its order, up to the first that can be written to.
     """
-    kinds = [caching.UserProvidedCacheLocator] if numba.config.CACHE_DIR else []  # type: ignore[attr-defined]
+    kinds: list[Any] = [caching.InTreeCacheLocator, caching.UserWideCacheLocator]
+    if numba.config.CACHE_DIR:  # type: ignore[attr-defined]
+        kinds.insert(0, caching.UserProvidedCacheLocator)
     folders = []
-    for kind in (*kinds, caching.InTreeCacheLocator, caching.UserWideCacheLocator):
+    for kind in kinds:
         locator = kind(function, function.__code__.co_filename)
         folders.append(Path(locator.get_cache_path()))
         with suppress(OSError):

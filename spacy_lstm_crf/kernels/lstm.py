@@ -1,6 +1,6 @@
 """One direction of an LSTM over sequences laid end to end, and its backward pass.
 
-The equations and the order of the gates are in `nn/recurrence.py`, with the plain twin.
+`nn/recurrence.py` has the equations, the order of the gates and the reference implementation.
 Sequences run in batches of similar length, longest first, so the live ones are always a prefix.
 Three gates mean that input and forgetting are coupled, and four the standard cell.
 """

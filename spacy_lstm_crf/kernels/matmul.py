@@ -204,15 +204,10 @@ def add_product(out: ndarray, left: ndarray, n_rows: int, weights: Packed, scrat
 
 
 @kernel
-def _affine(
-    out: ndarray, left: ndarray, rows: ndarray, weights: Packed, bias: ndarray, scratch: Packed
-) -> None:
-    for start in range(0, len(rows), BLOCK_ROWS):
-        height = BLOCK_ROWS if start + BLOCK_ROWS < len(rows) else len(rows) - start
-        for row in range(height):
-            _scale_row(left[rows[start + row]], scratch, row)
-        for row in range(height):
-            _round_row(left[rows[start + row]], scratch, row)
+def _affine(out: ndarray, left: ndarray, weights: Packed, bias: ndarray, scratch: Packed) -> None:
+    for start in range(0, len(left), BLOCK_ROWS):
+        height = BLOCK_ROWS if start + BLOCK_ROWS < len(left) else len(left) - start
+        round_rows(left[start:], height, scratch)
         multiply(out[start:], bias, scratch, height, weights)
 
 
@@ -226,17 +221,14 @@ class Affine:
         if bias is not None:
             self.bias[0, : self.width] = bias
 
-    def __call__(
-        self, left: ndarray, out: ndarray | None = None, *, rows: ndarray | None = None
-    ) -> ndarray:
-        """The result for `left`, or for `left[rows]`. It is written to `out`, if that is given."""
+    def __call__(self, left: ndarray, out: ndarray | None = None) -> ndarray:
+        """The result for `left`. It is written to `out`, if that is given."""
         if left.shape[1] != self.depth:
             raise ValueError(f"Expected rows {self.depth} wide, but they are {left.shape[1]} wide.")
-        rows = numpy.arange(len(left)) if rows is None else rows
-        shape = len(rows), self.bias.shape[1]
+        shape = len(left), self.bias.shape[1]
         padded = out if out is not None and out.shape == shape else aligned_empty(shape, float32)
         left = numpy.ascontiguousarray(left, float32)
-        _affine(padded, left, rows, self.packed, self.bias, make_scratch(self.packed))
+        _affine(padded, left, self.packed, self.bias, make_scratch(self.packed))
         if out is None:
             return padded[:, : self.width]
         if out is not padded:

@@ -1,4 +1,4 @@
-"""Numbering distinct keys by hashing. The plain twin is a dict.
+"""Numbering distinct keys by hashing. The reference implementation is a dict.
 
 Keys must be hashes already. A table is an array of slots, each a key and its number plus one.
 """

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from string import ascii_lowercase, ascii_uppercase, digits
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy
 from numpy import ndarray
@@ -51,7 +51,8 @@ class WordReader(NamedTuple):
 
     def describe(self, vocab: Vocab, orths: ndarray) -> Words:
         """The words whose texts have the hashes `orths` in `vocab`."""
-        texts = list(map(vocab.strings.__getitem__, orths.view("uint64").tolist()))
+        strings: Any = vocab.strings
+        texts: list[str] = list(map(strings.__getitem__, orths.view("uint64").tolist()))
         if self.settings.normalize_unicode:
             texts = _composed(texts)
         zeroed = _zeroed(texts)

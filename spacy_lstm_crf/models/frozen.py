@@ -1,4 +1,4 @@
-"""Prediction on the CPU: the twins of the modules in `nn/`, with weights packed for the kernels.
+"""Prediction on the CPU: what the modules in `nn/` compute, with weights packed for the kernels.
 
 Nothing here uses PyTorch, which a server need not have, and whose threads do not survive a fork.
 """
@@ -10,8 +10,7 @@ from numpy import ndarray
 from spacy.vocab import Vocab
 
 from ..crf.transitions import Transitions
-from ..kernels.activations import apply_tanh
-from ..kernels.context import add_mean_of_others
+from ..kernels.context import apply_context
 from ..kernels.coupled import run_coupled
 from ..kernels.lstm import run_forward, sort_sequences
 from ..kernels.matmul import Affine, aligned_empty, make_scratch, pack
@@ -97,22 +96,15 @@ class _Context:
         self.is_rough = int8
 
     def __call__(self, states: ndarray, lowers: ndarray, windows: ndarray) -> ndarray:
-        total = numpy.ascontiguousarray(self.own(states))
         if self.offered:
             mentions = number_keys(mention_keys(lowers, windows))
-            repeated = (numpy.bincount(mentions)[mentions] > 1).nonzero()[0]
-            if len(repeated):
-                values = numpy.ascontiguousarray(self.offered(states, rows=repeated))
-                groups = number_keys(mentions[repeated])
-                sizes = numpy.bincount(groups)
-                sums = numpy.zeros((len(sizes), values.shape[1]), "float32")
-                add_mean_of_others(total, repeated, values, groups, sizes, sums)
-        apply_tanh(total.ravel(), self.is_rough)
-        return total
+        else:  # No token has another mention, so the second matrix is never used.
+            mentions = numpy.arange(len(states))
+        return apply_context(states, mentions, self.own, self.offered or self.own, self.is_rough)
 
 
 class FrozenEncoder:
-    """The twin of `nn.encoder.Encoder`. A word's pre-activations are worked out only once."""
+    """Computes what `nn.encoder.Encoder` does, but each word's pre-activations only once."""
 
     def __init__(self, arrays: Arrays, reader: WordReader) -> None:
         settings, words = reader.settings, _within(arrays, "words")
@@ -158,7 +150,7 @@ class FrozenEncoder:
 
 
 class FrozenHead:
-    """The twin of `nn.head.Head`."""
+    """Computes what `nn.head.Head` does."""
 
     def __init__(self, arrays: Arrays) -> None:
         self.emit = _affine(arrays)

@@ -2,6 +2,7 @@ import os
 import subprocess
 import sys
 
+import numba
 import numpy
 import pytest
 import torch
@@ -9,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spacy_lstm_crf.kernels import matmul, tile
-from spacy_lstm_crf.kernels.activations import apply_tanh
-from spacy_lstm_crf.kernels.context import add_mean_of_others
+from spacy_lstm_crf.kernels.activations import tanh
+from spacy_lstm_crf.kernels.context import apply_context
 from spacy_lstm_crf.kernels.unique import add_keys, empty_slots, find_keys, number_keys
 from spacy_lstm_crf.nn import context
 from spacy_lstm_crf.nn.dropout import dropout
@@ -30,7 +31,6 @@ def test_products_agree_with_numpy_and_ignore_the_batch(operand, rows, depth, wi
     lengths = numpy.outer(numpy.linalg.norm(left, axis=1), numpy.linalg.norm(weight, axis=0))
     assert (abs(layer(left) - (left @ weight + bias)) <= 6e-5 * lengths + 1e-6 * scale).all()
     assert (layer(left[-1:]) == layer(left)[-1:]).all()
-    assert (layer(left, rows=numpy.arange(0, rows, 2)) == layer(left)[::2]).all()
 
 
 @pytest.mark.skipif(not tile.HAS_VNNI, reason="needs a processor with AVX-512 VNNI")
@@ -79,6 +79,7 @@ def test_a_product_keeps_zeros_and_passes_on_a_nan(int8):
 @pytest.mark.parametrize("features, operand", [("+avx2,+fma", "int16"), ("", "float32")])
 def test_products_on_an_older_processor(features, operand, tmp_path):
     script = f"""
+import numba
 import numpy
 from spacy_lstm_crf.kernels import matmul
 assert (matmul.OPERAND_TYPE, matmul.TILE_COLUMNS) == (numpy.{operand}, 16)
@@ -102,18 +103,22 @@ def test_the_largest_possible_sum_does_not_overflow():
 @pytest.mark.parametrize("rough, error", [(False, 5e-7), (True, 1e-4)])
 def test_tanh(rough, error):
     values = numpy.append(numpy.linspace(-20, 20, 40001), [numpy.nan, numpy.inf]).astype("f")
-    expected = numpy.tanh(values)
-    apply_tanh(values, rough)
-    numpy.testing.assert_allclose(values, expected, atol=error, rtol=0)
+    found = numba.njit(lambda values: [tanh(value, rough) for value in values])(values)
+    numpy.testing.assert_allclose(found, numpy.tanh(values), atol=error, rtol=0)
 
 
 def test_mean_of_others():
-    values, groups = numpy.array([[1], [2], [4], [8]], "f"), numpy.array([0, 1, 0, 0])
-    expected = [[6], [0], [4.5], [2.5]]
-    out, rows, sums = 10 * values, numpy.array([0, 2, 3]), numpy.zeros((1, 1), "f")
-    add_mean_of_others(out, rows, values[rows], groups[rows], numpy.array([3]), sums)
-    assert (out - 10 * values).tolist() == expected
-    assert context.mean_of_others(torch.tensor(values), torch.tensor(groups)).tolist() == expected
+    values, groups = torch.tensor([[1.0], [2], [4], [8]]), torch.tensor([0, 1, 0, 0])
+    assert context.mean_of_others(values, groups).tolist() == [[6], [0], [4.5], [2.5]]
+
+
+@pytest.mark.parametrize("n_tokens", [1, 48, 130])
+def test_the_context_kernel_agrees_with_pytorch(n_tokens):
+    layer = context.ContextLayer(input_width=10, width=7, include_context=True)
+    states, mentions = torch.randn(n_tokens, 10), number_keys(numpy.random.randint(0, 70, n_tokens))
+    own, offered = map(matmul.Affine, numpy.hsplit(layer.weight.detach().numpy(), 2))
+    found = apply_context(states.numpy(), mentions, own, offered, False)
+    assert found == pytest.approx(layer(states, mentions, train=False).detach().numpy(), abs=1e-3)
 
 
 @given(st.lists(st.sampled_from([0, 1, 64, -64, 2**62, -(2**63)])))
