@@ -18,7 +18,7 @@ from ..kernels.unique import add_keys, empty_slots, find_keys
 from ..kernels.whitespace import find_chunks
 from .splitting import ChunkSplitter, Tokens
 
-# The table starts afresh once it has this many tokens or characters, which take about 30 MB.
+# The table starts afresh once it has this many tokens or characters, which take under 100 MB.
 MAX_TOKENS = 250_000
 MAX_CHARS = 4_000_000
 
@@ -26,6 +26,9 @@ MAX_CHARS = 4_000_000
 # those two share a column of zeros.
 _COLUMNS = {ORTH: 0, LENGTH: 1, IS_SPACE: 2, IDX: 3, SENT_START: 4, ENT_IOB: 4}
 _N_COLUMNS = 5
+# A chunk's row has its hash, the row of its first token, how many tokens it has, and whether those
+# may change with the chunks around it.
+_HASH, _FIRST, _SIZE, _NEEDS_CONTEXT = range(4)
 
 
 class WordStore(NamedTuple):
@@ -71,8 +74,6 @@ class ChunkTable:
         self._vocab = WordStore({}, self._tokenizer.vocab.vectors)
         self._slots = empty_slots(0)
         self._n_chunks = self._n_tokens = self._n_chars = 0
-        # For each chunk: its hash, its first row in `_tokens`, how many rows it has, and whether
-        # those may change with the chunks around it.
         self._chunks = numpy.zeros((0, 4), "int64")
         # A token's IDX is its offset in its chunk.
         self._tokens = numpy.zeros((0, _N_COLUMNS), "int64")
@@ -81,38 +82,47 @@ class ChunkTable:
         """The tokens of each text. For none of them may `splitter.has_spanning_case` hold."""
         if self._n_tokens > MAX_TOKENS or self._n_chars > MAX_CHARS:
             self._empty()
-        joined, splitter = "".join(texts), self.splitter
+        joined = "".join(texts)
         text_starts = numpy.array([0, *map(len, texts)], "int64").cumsum()
         starts, ends, hashes = find_chunks(joined, text_starts, self._seed)
         text_chunks = starts.searchsorted(text_starts)
 
-        def chunks_at(places: ndarray | slice) -> list[str]:
+        def split(places: ndarray) -> list[Tokens]:
             pairs = zip(starts[places].tolist(), ends[places].tolist(), strict=True)
-            return [joined[start:end] for start, end in pairs]
+            return [self.splitter.split(joined[start:end]) for start, end in pairs]
 
-        def split_in_context(place: int) -> Tokens:
-            text = text_chunks.searchsorted(place, side="right") - 1
-            first = max(place - splitter.longest_run, text_chunks[text])
-            last = min(place + 1 + splitter.longest_run, text_chunks[text + 1])
-            before, after = chunks_at(slice(first, place)), chunks_at(slice(place + 1, last))
-            return splitter.split_in_context(before, joined[starts[place] : ends[place]], after)
-
-        chunks = self._look_up(hashes, lambda places: list(map(splitter.split, chunks_at(places))))
-        if len(places := chunks[:, 3].nonzero()[0]):
-            # Each way in which such a chunk turns out is an entry of its own.
-            final = list(map(split_in_context, places.tolist()))
-            keys = numpy.array(list(map(hash, final)), "int64")
-            chunks[places] = self._look_up(keys, lambda new: [final[place] for place in new])
-
-        sizes = chunks[:, 2]
+        chunks = self._look_up(hashes, split)
+        self._apply_second_pass(chunks, text_chunks)
+        sizes = chunks[:, _SIZE]
         bounds = numpy.append(0, sizes.cumsum())
-        rows = numpy.arange(bounds[-1]) + (chunks[:, 1] - bounds[:-1]).repeat(sizes)
+        rows = numpy.arange(bounds[-1]) + (chunks[:, _FIRST] - bounds[:-1]).repeat(sizes)
         tokens = self._tokens.take(rows, axis=0)
         starts_in_text = starts - text_starts[:-1].repeat(numpy.diff(text_chunks))
         tokens[:, _COLUMNS[IDX]] += starts_in_text.repeat(sizes)
         tokens = tokens.view("uint64")
         text_tokens = pairwise(bounds[text_chunks].tolist())
         return [TokenArray(self._vocab, tokens[start:end]) for start, end in text_tokens]
+
+    def _apply_second_pass(self, chunks: ndarray, text_bounds: ndarray) -> None:
+        """Replace each chunk that depends on its neighbours by an entry for its final tokens."""
+        places, reach = chunks[:, _NEEDS_CONTEXT].nonzero()[0], self.splitter.longest_run
+        final = []
+        for place, text in zip(places, text_bounds.searchsorted(places, side="right"), strict=True):
+            before = chunks[max(place - reach, text_bounds[text - 1]) : place]
+            after = chunks[place + 1 : min(place + 1 + reach, text_bounds[text])]
+            parts = map(self._words_of, (before, chunks[place : place + 1], after))
+            final.append(self.splitter.second_pass(*parts))
+        if final:
+            keys = numpy.array(list(map(hash, final)), "int64")
+            chunks[places] = self._look_up(keys, lambda new: [final[place] for place in new])
+
+    def _words_of(self, chunks: ndarray) -> Tokens:
+        orths = self._tokens[:, _COLUMNS[ORTH]].view("uint64")
+        return tuple(
+            self._vocab.strings[orth]
+            for first, size in chunks[:, [_FIRST, _SIZE]].tolist()
+            for orth in orths[first : first + size].tolist()
+        )
 
     def _look_up(self, hashes: ndarray, split: Callable[[ndarray], list[Tokens]]) -> ndarray:
         """The rows of `_chunks` for `hashes`. `split` gives the tokens of those at some places."""
@@ -147,7 +157,7 @@ class ChunkTable:
         slots = self._slots
         if 2 * n_chunks > len(slots):
             slots = empty_slots(n_chunks)
-            add_keys(slots, self._chunks[:n_known, 0].copy(), 0)
+            add_keys(slots, self._chunks[:n_known, _HASH].copy(), 0)
         # In this order, an interruption leaves no hash with rows that are not its own.
         self._n_tokens += len(tokens)
         self._n_chars += int(lengths.sum())

@@ -6,7 +6,7 @@ from spacy.language import Language
 from spacy.tokens import Doc, Span
 
 from ..errors import InputError
-from ..pipeline import CRFPipe, LSTMCRFRecognizer, LSTMCRFSpanRecognizer
+from ..pipeline import CRFPipe, LSTMCRFRecognizer, LSTMCRFSpanRecognizer, entity_labels
 from ..pipeline.by_label import OTHER_LABELS, check_labels, override, value_for
 from ..pipeline.decoding import PLAIN_DECODING, DecodingSettings
 from .kept_words import KeptWords
@@ -41,14 +41,7 @@ class Finder:
             for name, pipe in self._crfs.items()
             if isinstance(pipe, LSTMCRFRecognizer)
         }
-        self.labels = sorted(
-            {
-                label
-                for name, labels in nlp.pipe_labels.items()
-                if {"doc.ents", "doc.spans"} & set(nlp.get_pipe_meta(name).assigns)
-                for label in labels
-            }
-        )
+        self.labels = entity_labels(nlp)
 
     def settings(
         self, min_prob: dict[str, float], recall_bias: dict[str, float], *, redacting: bool

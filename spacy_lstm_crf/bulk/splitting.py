@@ -8,7 +8,6 @@ lexemes, which take spaCy longer than the patterns do. The tests compare the two
 
 import math
 import re
-from collections.abc import Iterable
 from functools import lru_cache
 from itertools import chain, pairwise
 from typing import Any, NamedTuple
@@ -84,7 +83,8 @@ class ChunkSplitter:
         runs = []
         for text in tokenizer.rules:
             if not tokenizer.faster_heuristics or " " in text or self._has_affix(text):
-                run = self._split_all(word or space for word, space in _CHUNK.findall(text))
+                chunks = (word or space for word, space in _CHUNK.findall(text))
+                run = tuple(chain.from_iterable(map(self.split, chunks)))
                 self._runs_by_first_token.setdefault(run[0], []).append(run)
                 runs.append(run)
         self._special_cases = {
@@ -148,9 +148,6 @@ class ChunkSplitter:
                 start = match.end()
         return tuple(filter(None, (*tokens, stem[start:])))
 
-    def _split_all(self, chunks: Iterable[str]) -> Tokens:
-        return tuple(chain.from_iterable(map(self.split, chunks)))
-
     def _find_runs(self, tokens: Tokens) -> list[tuple[int, int]]:
         return [
             (start, start + len(run))
@@ -169,13 +166,12 @@ class ChunkSplitter:
     def _is_changed(self, run: Tokens) -> bool:
         return self._special_cases.get("".join(run), run) != run
 
-    def split_in_context(self, before: list[str], chunk: str, after: list[str]) -> Tokens:
-        """The final tokens of `chunk`, given `longest_run` chunks on each side, if there are any.
+    def second_pass(self, left: Tokens, own: Tokens, right: Tokens) -> Tokens:
+        """The final form of one chunk's tokens, given up to `longest_run` tokens on each side.
 
         The neighbours matter because a run is left alone if a longer or an earlier one overlaps
         its first or last token, even one that reaches across a space.
         """
-        left, own, right = self._split_all(before), self.split(chunk), self._split_all(after)
         tokens = left + own + right
         runs = sorted(self._find_runs(tokens), key=lambda run: (run[0] - run[1], run[0]))
         final: list[Tokens] = [(token,) for token in tokens]

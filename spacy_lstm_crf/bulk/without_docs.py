@@ -1,10 +1,10 @@
 """Running a pipeline that holds only our recogniser, from strings to offsets, with no `Doc`s."""
 
+import math
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
 
-import numpy
 from spacy.attrs import ORTH
 from spacy.language import Language
 from spacy.util import minibatch
@@ -68,7 +68,7 @@ class DoclessPipeline:
                     tokens.char_starts[found.starts].tolist(),
                     (tokens.char_starts[lasts] + tokens.char_lengths[lasts]).tolist(),
                     map(labels.__getitem__, found.labels.tolist()),
-                    numpy.where(numpy.isnan(found.probs), None, found.probs).tolist(),  # type: ignore[call-overload]
+                    [None if math.isnan(prob) else prob for prob in found.probs.tolist()],
                     (~(found.probs < least[found.labels])).tolist(),
                     strict=True,
                 )

@@ -94,7 +94,9 @@ def match_length_bound(search: Any, *, at_end: bool = False) -> Bound:
 
 
 def _is_anchored_at_end(nodes: Any) -> bool:
-    operator, argument = nodes[-1] if nodes else (None, None)
+    if not nodes:
+        return False
+    operator, argument = nodes[-1]
     if operator is sre_parse.BRANCH:
         return all(map(_is_anchored_at_end, argument[1]))
     return operator is sre_parse.AT and argument is sre_parse.AT_END

@@ -118,6 +118,12 @@ def test_a_chunks_tokens_may_depend_on_the_next_chunk_but_not_on_the_next_text()
     assert_same_tokens(tokenizer, table, ["good:) )", "good:)", ")", "good:) ) good:)"])
 
 
+@pytest.mark.parametrize("texts", [[], [""], ["", " ", ""]])
+def test_a_batch_may_have_no_words(texts):
+    tokenizer = table_for("unusual")[0]
+    assert_same_tokens(tokenizer, ChunkTable(tokenizer), texts)
+
+
 def test_a_special_case_with_a_space_in_it_is_noticed():
     splitter = table_for("es")[1].splitter
     assert splitter.has_spanning_case("los EE. UU., hoy")

@@ -50,6 +50,7 @@ def test_rows_are_the_same(kind, unsure, nested_once, tmp_path, monkeypatch):
         {"redact": "label"},
     ):
         assert fast(TEXTS, **options) == plain(TEXTS, **options)
+    assert fast([""]) == plain([""])
     assert pickle.loads(pickle.dumps(fast))(TEXTS) == plain(TEXTS)
 
 
