@@ -1,8 +1,8 @@
-"""Time `spacy lstm-crf tag` on a long stream, with one process and with several.
+"""Time the whole `spacy lstm-crf tag` command, with one process and with several.
 
-The stream is the corpus's texts as JSONL, repeated until it is long enough, so the caches of
-words are warm for most of it. `ratio` compares whole commands. `ratio_after_start` leaves out
-what each takes to tag one row: importing spaCy, loading the pipeline and ending.
+The texts are written as JSONL. `seconds` is for the whole command. `start_seconds` is what it takes
+to tag one row: importing spaCy, loading the pipeline and ending. The runs take turns, and each
+figure is the best of the rounds, as other load can only slow a run down.
 """
 
 import argparse
@@ -13,83 +13,65 @@ import subprocess
 import sys
 import tempfile
 import time
-from itertools import cycle
 from pathlib import Path
 
-import spacy
+import srsly
 
-from spacy_lstm_crf.corpus import read_corpus
-
-from .common import ONE_THREAD, machine, save_result
-
-ROUNDS = 3
+from .common import environment_for, machine, read_texts, save_result
 
 
-def read_texts(path: Path) -> list[str]:
-    if path.suffix == ".txt":
-        texts = path.read_text("utf-8").splitlines()
-    else:
-        texts = [doc.text for doc in read_corpus(path, spacy.blank("xx")).docs]
-    return [text for text in texts if text.strip()]
-
-
-def write_stream(texts: list[str], n_words: int, path: Path) -> int:
-    """Write at least `n_words` words, counted between spaces, and say how many."""
-    written = 0
-    with path.open("w") as file:
-        for number, text in enumerate(cycle(texts)):
-            print(json.dumps({"id": number, "text": text}), file=file)
-            written += len(text.split())
-            if written >= n_words:
-                break
-    return written
-
-
-def time_tag(model: str, source: Path, output: Path, n_process: int) -> float:
+def time_tag(model: str, source: Path, output: Path, n_process: int, plugin: Path | None) -> float:
     command = [sys.executable, "-m", "spacy", "lstm-crf", "tag", model, str(source), str(output)]
+    options = {"env": environment_for(plugin), "cwd": source.parent}
     start = time.perf_counter()
-    subprocess.run([*command, f"--n-process={n_process}"], env=os.environ | ONE_THREAD, check=True)
+    subprocess.run([*command, f"--n-process={n_process}"], check=True, **options)
     return time.perf_counter() - start
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model")
-    parser.add_argument("corpus", type=Path, help="a .txt file of texts, or what `convert` reads")
-    parser.add_argument("--words", type=int, default=5_000_000, help="the stream's length")
+    parser.add_argument("texts", type=Path, help="a text on each line; it may be gzipped")
+    parser.add_argument("--words", type=int, default=4_000_000, help="how many to read, at most")
     parser.add_argument("--n-process", type=int, default=2)
+    parser.add_argument("--release", type=Path, help="another version's folder, to time as well")
+    parser.add_argument("--rounds", type=int, default=2)
     parser.add_argument("--save", action="store_true", help="keep the figures under results/")
     args = parser.parse_args()
-    texts = read_texts(args.corpus)
-    if not texts:
-        parser.error(f"{args.corpus} has no text")
-    spacy.load(args.model)(texts[0])  # compiles the kernels, if they are not cached
+    if not (texts := read_texts(args.texts, args.words)):
+        parser.error(f"{args.texts} has no text")
+    model = os.path.abspath(args.model) if os.path.exists(args.model) else args.model
+    runs = {"one": (1, None), "several": (args.n_process, None)}
+    runs |= {"release": (1, args.release)} if args.release else {}
 
-    with tempfile.TemporaryDirectory() as folder:
-        row, stream, one, several = (Path(folder, f"{name}.jsonl") for name in range(4))
-        write_stream(texts, 1, row)
-        n_words = write_stream(texts, args.words, stream)
-        runs = [(one, 1), (several, args.n_process)]
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
 
-        def best_times(source: Path) -> list[float]:
-            rounds = [[time_tag(args.model, source, *run) for run in runs] for _ in range(ROUNDS)]
-            return list(map(min, *rounds))
+        def best_times(texts: list[str]) -> dict[str, float]:
+            source = folder / "input.jsonl"
+            srsly.write_jsonl(source, ({"text": text} for text in texts))
+            rounds = [
+                [time_tag(model, source, folder / f"{run}.jsonl", *runs[run]) for run in runs]
+                for _ in range(args.rounds)
+            ]
+            return dict(zip(runs, map(min, zip(*rounds, strict=True)), strict=True))
 
-        starts, seconds = best_times(row), best_times(stream)
-        if not filecmp.cmp(one, several, shallow=False):
-            sys.exit("The two runs wrote different rows.")
+        starts, seconds = best_times(texts[:1]), best_times(texts)
+        if not filecmp.cmp(folder / "one.jsonl", folder / "several.jsonl", shallow=False):
+            sys.exit("One process and several wrote different rows.")
 
     result = {
         "machine": machine(),
-        "words": n_words,
-        "n_process": [1, args.n_process],
-        "seconds": [round(value, 2) for value in seconds],
-        "start_seconds": [round(value, 2) for value in starts],
-        "ratio": round(seconds[0] / seconds[1], 3),
-        "ratio_after_start": round((seconds[0] - starts[0]) / (seconds[1] - starts[1]), 3),
+        "words": sum(len(text.split()) for text in texts),
+        "n_process": args.n_process,
+        "rounds": args.rounds,
+        "runs": {
+            run: {"seconds": round(seconds[run], 2), "start_seconds": round(starts[run], 2)}
+            for run in runs
+        },
     }
     if args.save:
-        save_result("tag-scaling", result)
+        save_result("tag-command", result)
     else:
         print(json.dumps(result, indent=2))
 
