@@ -11,6 +11,7 @@ nav:
       - docs/training.md
       - docs/data.md
       - docs/few-labels.md
+      - docs/teachers.md
       - docs/terms.md
       - docs/labelling.md
       - docs/rules.md
@@ -19,6 +20,8 @@ nav:
       - docs/report.md
       - docs/probabilities.md
       - docs/tagging.md
+      - docs/serving.md
+      - docs/redaction.md
       - docs/deployment.md
       - docs/privacy.md
       - docs/tokenization.md

@@ -68,7 +68,7 @@ def _usage(param: Any) -> str:
 def _names(param: Any) -> str:
     if _is_argument(param):
         return f"`{_placeholder(param)}`"
-    first, *others = *param.opts, *param.secondary_opts
+    first, *others = param.opts + param.secondary_opts
     first = first if param.is_flag else f"{first} {_placeholder(param)}"
     return ", ".join(map(_code, [first, *others]))
 
