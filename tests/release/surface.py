@@ -21,6 +21,7 @@ DOCUMENTED = {
     "training": ["calibrate"],
     "corpus": ["read_corpus", "ReadOptions", "split_docs", "write_docs", "blank_pipeline"],
     "bulk": ["BatchTagger"],
+    "serving.app": ["create_app"],
 }
 # Users copy the folder project/, so what a release's scripts import has to keep working too.
 USED_BY_PROJECT_SCRIPTS = {
