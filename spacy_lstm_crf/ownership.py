@@ -25,7 +25,7 @@ _SIGNATURES = {
     r"report\.json": rb'(?s)\A\{\s*"model": .*"lang": .*"data": ',
     r"sources\.jsonl": rb'\A\{"key": ?"[^"]+", ?"disagreement":',
     r"[0-9a-f]{16}\.spacy": rb"\A\x78",
-    r"teacher-[0-9a-f]{16}\.checkpoint": rb"",
+    r"teacher(-\d+)?-[0-9a-f]{16}\.checkpoint": rb"",
     r".*\.(sqlite3?|db)": rb"(?s)\ASQLite format 3\x00.{52}LCRF",
 }
 _SIGNATURE_BYTES = 1 << 16
@@ -70,8 +70,8 @@ def own_contents(folder: Path, name: str) -> set[str]:
     manifest, meta = _read_json(folder / MANIFEST), _read_json(folder / "meta.json")
     if manifest.get("folder") == name:
         return {MANIFEST, *manifest.get("files", ())}
-    if name == "taught":
-        return {shard.name for shard in folder.glob("*.spacy") if is_own_file(shard)}
+    if name == "taught":  # Shards are named by their hash, so the user's files can lie beside them.
+        return {MANIFEST, *(shard.name for shard in folder.glob("*.spacy") if is_own_file(shard))}
     if name in ("vectors", "teacher"):
         is_ours = f"{name}_key" in meta
     else:

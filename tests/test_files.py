@@ -125,7 +125,7 @@ def test_folders_of_a_release_are_known_by_their_content():
     assert contents("taught") == ["my-own-labels-01.spacy", "new"]
 
 
-@pytest.mark.parametrize("name", ["model-best", "vectors", "teacher", "taught"])
+@pytest.mark.parametrize("name", ["model-best", "vectors", "teacher"])
 def test_the_users_folders_are_refused(name):
     put(f"plain/{name}/glove.txt")
     Path("pipeline").mkdir()
