@@ -28,6 +28,7 @@ class System(NamedTuple):
     model: str
     plugin: Path | None = None
     share: float = 1.0
+    baseline: str | None = None
 
 
 def parse_system(values: list[str]) -> System:
@@ -36,7 +37,7 @@ def parse_system(values: list[str]) -> System:
         sys.exit(f"{runner} is no runner. Choose from {', '.join(RUNNERS)}.")
     given = dict(option.split("=", 1) for option in options)
     plugin = Path(given["plugin"]) if "plugin" in given else None
-    return System(name, runner, model, plugin, float(given.get("share", 1)))
+    return System(name, runner, model, plugin, float(given.get("share", 1)), given.get("against"))
 
 
 def count_words(texts: list[str]) -> int:
@@ -100,7 +101,7 @@ def main() -> None:
         metavar="NAME RUNNER MODEL",
         help=f"RUNNER is one of {', '.join(RUNNERS)}. Add plugin=FOLDER to use the version that "
         "`pip install --no-deps --target FOLDER` put there, and share=0.1 to give a slow system "
-        "only that share of each batch.",
+        "only that share of each batch. against=NAME names another baseline for it.",
     )
     parser.add_argument("--words", type=int, default=1_000_000, help="counted between spaces")
     parser.add_argument("--save", metavar="NAME", help="keep the figures in results/NAME.json")
@@ -109,9 +110,10 @@ def main() -> None:
     systems, texts = list(map(parse_system, args.system)), read_texts(args.texts, args.words)
     batches = [texts[start : start + _BATCH_SIZE] for start in range(0, len(texts), _BATCH_SIZE)]
     measured = take_turns(systems, batches)
+    by_name = {system.name: own for system, own in zip(systems, measured, strict=True)}
     figures = {
-        system.name: summarize(own, measured[0])
-        for system, own in zip(systems, measured, strict=True)
+        system.name: summarize(by_name[system.name], by_name[system.baseline or systems[0].name])
+        for system in systems
     }
     result = {"machine": machine(), "texts": len(texts), "words": count_words(texts)}
     if args.save:
