@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 import spacy_lstm_crf
-from spacy_lstm_crf.workflows.lesson import MAX_WORDS
+from spacy_lstm_crf.workflows.inputs import MAX_WORDS
 
 from .common import RUNS, machine, save_result
 from .draws import as_raw_text, draw, read

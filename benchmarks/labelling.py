@@ -12,9 +12,9 @@ from spacy.tokens import Doc, Span
 import spacy_lstm_crf
 from spacy_lstm_crf.corpus import read_corpus
 from spacy_lstm_crf.progress import Console
+from spacy_lstm_crf.training.recipe import Recipe
+from spacy_lstm_crf.training.trainer import Task, Trainer, count_tokens
 from spacy_lstm_crf.vectors.loading import load_vectors
-from spacy_lstm_crf.workflows.recipe import Recipe
-from spacy_lstm_crf.workflows.trainer import Task, Trainer, count_tokens
 
 from .common import f1, load_result, save_result, sentences
 

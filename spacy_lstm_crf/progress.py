@@ -32,7 +32,9 @@ class Console:
         if not self.quiet:
             shown = (char if char.isprintable() else ascii(char)[1:-1] for char in line)
             encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
-            print("".join(shown).encode(encoding, "backslashreplace").decode(encoding), flush=True)
+            with tqdm.external_write_mode():  # This keeps a progress bar below the line.
+                text = "".join(shown).encode(encoding, "backslashreplace").decode(encoding)
+                print(text, flush=True)
 
     def counted(self, items: Iterable[Item], unit: str) -> Iterable[Item]:
         """The items, with a running count of them on a terminal."""

@@ -8,7 +8,7 @@ import typer
 from ..corpus import ReadOptions
 from ._app import app, exit_on_bad_input
 from ._overrides import TakesOverrides, overrides_of
-from ._reading import with_read_options
+from ._reading import TERM_COLUMNS, with_read_options
 
 
 @app.command("train", cls=TakesOverrides)
@@ -40,6 +40,9 @@ def train(
         "Repeat it to join several.",
     ),
     base: str | None = typer.Option(None, metavar="PIPELINE", help="A pipeline to fine-tune."),
+    init: str | None = typer.Option(
+        None, metavar="PIPELINE", help="A trained pipeline whose encoder to start from."
+    ),
     seed: int = typer.Option(0, help="The seed for training. It does not affect the folds."),
     vary_case: bool | None = typer.Option(
         None,
@@ -51,21 +54,39 @@ def train(
         None, metavar="PATH", help="Raw text for a teacher to label, in any form that `tag` reads."
     ),
     text_field: str | None = typer.Option(None, metavar="NAME", help="The text's field or column."),
-    teacher: str | None = typer.Option(
+    teacher: list[str] | None = typer.Option(
         None,
         metavar="NAME_OR_PATH",
-        help="self, a spaCy pipeline, or a Hugging Face encoder or tagger.  [default: self]",
+        help="What labels the text: self, a spaCy pipeline, a Hugging Face encoder or tagger, "
+        "llm:MODEL or gliner:MODEL. It can be repeated.  [default: self]",
+    ),
+    llm_url: str | None = typer.Option(
+        None,
+        metavar="URL",
+        help="The LLM's OpenAI-compatible server. Without it, OPENAI_BASE_URL must be set.",
+    ),
+    llm_texts: int | None = typer.Option(
+        None, metavar="N", help="The most texts to send to the LLM.  [default: 300]"
     ),
     teacher_labels: str | None = typer.Option(
         None, metavar="LIST", help="The teacher's labels to keep or rename: PER=PERSON,ORG."
     ),
-    taught: Path | None = typer.Option(
-        None, metavar="PATH", help="Text that a teacher has labelled, such as the output of `tag`."
+    taught: list[Path] | None = typer.Option(
+        None,
+        metavar="PATH",
+        help="Text that a teacher has labelled elsewhere, such as the output of `tag`. It can be "
+        "repeated, and should include the gold texts.",
     ),
     terms: list[str] | None = typer.Option(
         None,
         metavar="[LABEL=]FILE",
         help="A list of terms, as evidence or, with no DATA, as labels. It can be repeated.",
+    ),
+    term_columns: str | None = TERM_COLUMNS,
+    recall: list[str] | None = typer.Option(
+        None,
+        metavar="LABEL=SHARE",
+        help="A recall to reach, such as PERSON=0.98, at a cost in precision. It can be repeated.",
     ),
     max_words: int | None = typer.Option(
         None, metavar="N", help="How many words of the text to use.  [default: 300000]"
@@ -77,12 +98,12 @@ def train(
     *,
     options: ReadOptions,
 ) -> None:
-    """Train, calibrate and score a pipeline, from labelled data, raw text and term lists.
+    """Train, calibrate and score a pipeline, from gold data, teachers, term lists and rules.
 
     Any setting of the config can be given too, as in --training.max_steps 500.
     """
     from .. import workflows
-    from ..workflows.lesson import MAX_WORDS
+    from ..workflows.inputs import MAX_WORDS
 
     with exit_on_bad_input():
         workflows.train(
@@ -101,7 +122,12 @@ def train(
             text_field=text_field,
             teacher=teacher,
             teacher_labels=teacher_labels,
-            taught=taught,
+            taught=taught or None,
+            llm_url=llm_url,
+            llm_texts=llm_texts,
+            term_columns=term_columns,
+            recall=recall,
+            init=init,
             terms=terms,
             max_words=MAX_WORDS if max_words is None else max_words,
             curve=curve,

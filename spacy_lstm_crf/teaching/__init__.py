@@ -1,5 +1,8 @@
-"""From raw text and a teacher to a labelled corpus.
+"""Distillation's first half: from teachers and raw text to teacher-labelled documents.
 
-`passages` samples the text, `teachers` makes a spaCy pipeline of any teacher, and `shards` keeps
-what it finds. spaCy imports this package for its factory, so it imports no Hugging Face code.
+`registry` turns a `--teacher` string into a `protocol.Teacher`. `annotating` has each teacher label
+the `passages` into the `store`. `combiner` merges their answers, by `voting` or by `stacking`, and
+`pseudo_labels` makes the student's documents of the result.
+
+spaCy imports this package for a factory, so this module imports nothing.
 """

@@ -1,4 +1,4 @@
-"""Which of a teacher's labels the student learns, and under what names."""
+"""Which of the sources' labels the student learns, and under what names."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -6,24 +6,6 @@ from dataclasses import dataclass
 from ..errors import InputError
 
 LabelChoice = str | Sequence[str] | Mapping[str, str]
-
-
-@dataclass(frozen=True)
-class LabelMap:
-    """`names` gives the student's name for each label that is kept. None keeps all as they are."""
-
-    names: dict[str, str] | None = None
-    # The labels of the user's data that the teacher cannot find.
-    lacking: tuple[str, ...] = ()
-
-    @property
-    def kept(self) -> list[str]:
-        """The student's names for the labels that were chosen."""
-        return sorted(set((self.names or {}).values()))
-
-    def rename(self, label: str) -> str | None:
-        """The student's name for a label, or None if it is dropped."""
-        return label if self.names is None else self.names.get(label)
 
 
 def parse_choice(choice: LabelChoice) -> dict[str, str]:
@@ -38,21 +20,35 @@ def parse_choice(choice: LabelChoice) -> dict[str, str]:
     return names
 
 
-def map_labels(
-    chosen: dict[str, str] | None, of_teacher: Collection[str], of_user: Collection[str]
-) -> LabelMap:
-    """Keep the `chosen` labels. With no choice, keep the user's own, or all if there are none."""
-    known = ", ".join(sorted(of_teacher)) or "none"
-    if unknown := sorted(set(chosen or ()) - set(of_teacher)):
-        raise InputError(
-            f"--teacher-labels names {', '.join(unknown)}, but the teacher's labels are: {known}."
-        )
-    if chosen is None and not of_user:
-        return LabelMap()
-    names = chosen or {label: label for label in sorted(of_user) if label in of_teacher}
-    if not names:
-        raise InputError(
-            f"The teacher's labels ({known}) include none of yours ({', '.join(sorted(of_user))}). "
-            "Say which to keep, and their names, as in --teacher-labels PER=PERSON,ORG."
-        )
-    return LabelMap(names, tuple(sorted(set(of_user) - set(names.values()))))
+@dataclass(frozen=True)
+class LabelPlan:
+    """What the user has said about labels.
+
+    wanted: The labels of the gold data and of `labels.yml`. If there are none, all are wanted.
+    chosen: `--teacher-labels`: the teachers' labels to keep, each with the student's name for it.
+    """
+
+    wanted: frozenset[str]
+    chosen: Mapping[str, str] | None = None
+
+    def rename(self, labels: Collection[str], *, is_chosen: bool) -> dict[str, str]:
+        """The student's name for each of a source's `labels` that is kept.
+
+        is_chosen: Whether `--teacher-labels` applies. It does not to the user's own term lists, or
+            to a teacher that learned the student's labels in this run.
+        """
+        renamed = set(self.chosen.values()) if self.chosen else set()
+        if self.chosen and is_chosen:
+            kept = {label: label for label in labels if label in renamed}
+            return kept | {label: name for label, name in self.chosen.items() if label in labels}
+        return {
+            label: label for label in labels if not self.wanted or label in self.wanted | renamed
+        }
+
+    def check(self, of_teachers: Collection[str]) -> None:
+        """Raise `InputError` if `--teacher-labels` names a label that is not in `of_teachers`."""
+        if unknown := sorted(set(self.chosen or ()) - set(of_teachers)):
+            raise InputError(
+                f"--teacher-labels names {', '.join(unknown)}, but the teacher's labels are: "
+                f"{', '.join(sorted(of_teachers)) or 'none'}."
+            )

@@ -3,12 +3,15 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, NamedTuple, Protocol, runtime_checkable
 
 from spacy.tokens import Doc
 
 from ..annotation import without_annotation
 from ..progress import Console
+
+if TYPE_CHECKING:
+    from ..training.trainer import Trainer
 
 
 class ScoredSpan(NamedTuple):
@@ -105,8 +108,10 @@ class TeacherContext:
     """What `train` knows when it builds a teacher.
 
     lang: spaCy's code for the language.
-    labels: The labels to find: those of `labels.yml` that no rule covers, and of the gold data.
+    labels: The labels to find: those of `labels.yml` and of the gold data.
     gold: The gold documents that a teacher may learn from. No held-out one is among them.
+    dev: The user's `--dev` data, on which a learner may choose its best checkpoint.
+    trainer: Trains the student's network, for a teacher that uses it.
     folder: Where this teacher may save a model, to be reused by the next run.
     n_words: About how many words of raw text it will label, for estimates of the time.
     llm_url, llm_texts: The flags `--llm-url` and `--llm-texts`, if they were given.
@@ -123,3 +128,5 @@ class TeacherContext:
     llm_url: str | None = None
     llm_texts: int | None = None
     console: Console = Console(quiet=True)
+    dev: Sequence[Doc] = ()
+    trainer: "Trainer | None" = None

@@ -14,13 +14,12 @@ from pathlib import Path
 from spacy.util import minibatch
 
 from ..errors import InputError
+from ..ownership import SQLITE_APPLICATION_ID
 from .passages import count_words
 from .protocol import Answer, RemoteTeacher, ScoredSpan, Teacher
 
-# SQLite's place for a mark of the program that a database belongs to. This one spells "LCRF".
-_APPLICATION_ID = 0x4C435246
 _SCHEMA = f"""
-PRAGMA application_id = {_APPLICATION_ID};
+PRAGMA application_id = {SQLITE_APPLICATION_ID};
 CREATE TABLE IF NOT EXISTS answers (
     teacher TEXT, text TEXT, spans TEXT, n_words INTEGER, seconds REAL, PRIMARY KEY (teacher, text)
 ) WITHOUT ROWID;
@@ -31,13 +30,6 @@ _TEXTS_IN_TRANSACTION = 64
 def text_key(text: str) -> str:
     """A hash that stands for `text` in files that must not hold the text itself."""
     return hashlib.blake2b(text.encode(errors="backslashreplace"), digest_size=16).hexdigest()
-
-
-def is_store(path: Path) -> bool:
-    """Whether the file `path` is a store, or one that a killed run left empty."""
-    with path.open("rb") as file:
-        header = file.read(72)
-    return not header or header[68:] == _APPLICATION_ID.to_bytes(4, "big")
 
 
 class Store:

@@ -1,10 +1,11 @@
-"""A term list's matches as annotation, grown and doubted by how the list's own terms are worded.
+"""Turn dictionary matches into weak labels.
 
-With every other token as `O`, a model learns to miss all that the list lacks. With every other
-token unknown, it calls everything an entity. So only words like the list's own are left unknown.
+If every unmatched token were `O`, a model would learn to miss all that the list lacks. If every one
+were masked from the loss, it would call everything an entity. So a match is extended with modifiers
+that are common in the list ("chronic"), and only unmatched words that look like terms are masked.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -20,7 +21,7 @@ _LEAST_GENERIC, _GENERIC_SHARE = 20, 0.015
 
 
 class Wording(NamedTuple):
-    """Of one label's terms, as `spell` has their words."""
+    """The kinds of word in one label's terms, each normalised by `spell`."""
 
     modifiers: set[bytes]
     endings: set[bytes]
@@ -29,7 +30,7 @@ class Wording(NamedTuple):
 
 
 def find_wording(terms: Iterable[str], seen: Counter[bytes]) -> Wording:
-    """`seen` counts the words of the text."""
+    """Classify the words of one label's `terms`. `seen` counts the words of the raw text."""
     spelled = {tuple(spell(term).split()) for term in terms}
     counts = Counter(word for words in spelled for word in words)
     firsts = Counter(words[0] for words in spelled if words[1:] in spelled)
@@ -44,14 +45,19 @@ def find_wording(terms: Iterable[str], seen: Counter[bytes]) -> Wording:
     )
 
 
-def annotate_matches(
-    docs: Sequence[Doc], terms: TermList, texts: Mapping[str, Sequence[str]]
-) -> None:
-    """Set the docs' entities from `terms`, whose `texts` are given by label."""
+def find_wordings(
+    texts: Mapping[str, Sequence[str]], docs: Iterable[Doc]
+) -> defaultdict[str, Wording]:
+    """The `Wording` of each label's terms, which are `texts`. `docs` are a sample of raw text."""
     seen: Counter[bytes] = Counter()
     for word, number in Counter(token.text for doc in docs for token in doc).items():
         seen[spell(word).strip()] += number
-    wordings = {label: find_wording(texts.get(label, ()), seen) for label in terms.labels}
+    wordings = {label: find_wording(terms, seen) for label, terms in texts.items()}
+    return defaultdict(lambda: Wording(set(), set(), set(), set()), wordings)
+
+
+def annotate_matches(docs: Sequence[Doc], terms: TermList, wordings: Mapping[str, Wording]) -> None:
+    """Set the docs' entities and masked tokens from `terms`, and what `find_wordings` gave."""
     typical = set().union(*(wording.typical for wording in wordings.values()))
     for doc, matches in zip(docs, match_docs(docs, terms), strict=True):
         words = [

@@ -13,6 +13,7 @@ from spacy.training.corpus import walk_corpus
 from ..annotation import INCORRECT_SPANS, without_annotation
 from ..errors import InputError
 from ..pipeline import LSTMCRFRecognizer
+from ..vectors.compacting import refuse_compact
 
 
 def load_base(base: str) -> tuple[Language, LSTMCRFRecognizer]:
@@ -23,6 +24,7 @@ def load_base(base: str) -> tuple[Language, LSTMCRFRecognizer]:
         raise InputError(
             f"{base} is neither an installed pipeline nor a pipeline's folder."
         ) from error
+    refuse_compact(nlp.meta, base, "--base")
     recognizers = [pipe for _, pipe in nlp.pipeline if isinstance(pipe, LSTMCRFRecognizer)]
     if not recognizers:
         raise InputError(

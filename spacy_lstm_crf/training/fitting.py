@@ -1,55 +1,142 @@
-"""One run of spaCy's training loop, with or without dev data."""
+"""spaCy's training loop, on gold data or on a stream of teacher-labelled shards."""
 
-from collections.abc import Callable, Iterator
+import itertools
+import math
+import os
+import random
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from spacy.language import Language
 from spacy.schemas import ConfigSchemaTraining
-from spacy.training.loop import (
-    create_evaluation_callback,
-    create_train_batches,
-    train_while_improving,
-)
+from spacy.training import Example
+from spacy.training.loop import create_evaluation_callback, train_while_improving
 from spacy.util import registry, resolve_dot_names
+from thinc.api import Config
+
+# This many shards are in memory at once, and are shuffled together.
+SHARDS_IN_MEMORY = 6
+# The gold data is repeated until it is this share of the teacher's text, or this many times.
+_SHARE_OF_GOLD, _MOST_GOLD_COPIES = float(os.environ.get("X_SG", 0.1)), 10
+# The last stretch, on gold data alone, has this share of the learning rate.
+_SHARE_OF_RATE_FOR_GOLD = float(os.environ.get("X_GR", 0.5))
 
 
-def fit(nlp: Language, folder: Path, *, choose_on_dev: bool) -> Iterator[int]:
-    """Train an initialized pipeline by its config, and yield the number of each finished step.
+class Evaluation(NamedTuple):
+    """The mean loss of the steps since the last evaluation, and the dev score if there is one."""
 
-    `folder` gets the pipeline without its vocabulary: the checkpoint that is best on the dev
-    corpus if `choose_on_dev`, and else the last. Unlike `spacy train`, this does not calibrate,
-    and does not write the vectors again at each checkpoint.
+    loss: float
+    score: float | None
+
+
+@dataclass
+class Fitting:
+    """One training run of an initialized pipeline, by its config.
+
+    Unlike `spacy train`, it does not calibrate, and does not write the vectors at each checkpoint.
+
+    nlp: The pipeline.
+    folder: Where the result is saved, without its vocabulary.
+    has_dev: Whether the config's dev corpus has any docs.
+    choose_on_dev: Keep the checkpoint with the best dev score, and not the last one.
     """
-    config = nlp.config.interpolate()
-    settings = registry.resolve(config["training"], schema=ConfigSchemaTraining)
-    train, dev = resolve_dot_names(config, [settings["train_corpus"], settings["dev_corpus"]])
-    optimizer = settings["optimizer"]
-    evaluate: Callable[[], tuple[float, dict[str, float]]] = (
-        create_evaluation_callback(nlp, dev, settings["score_weights"])
-        if choose_on_dev
-        else lambda: (0.0, {})
-    )
-    steps = train_while_improving(
-        nlp,
-        optimizer,
-        create_train_batches(nlp, train, settings["batcher"], settings["max_epochs"]),
-        evaluate,
-        dropout=settings["dropout"],
-        accumulate_gradient=settings["accumulate_gradient"],
-        patience=settings["patience"] if choose_on_dev else 0,
-        max_steps=settings["max_steps"],
-        eval_frequency=settings["eval_frequency"],
-        exclude=settings["frozen_components"],
-        annotating_components=settings["annotating_components"],
-        before_update=settings["before_update"],
-    )
-    best_score = float("-inf")
-    for _, info, is_best in steps:
-        if is_best and choose_on_dev:
-            best_score = info["score"]
-            with nlp.use_params(optimizer.averages):
-                nlp.to_disk(folder, exclude=["vocab"])
-        yield info["step"]
-    with nlp.use_params(optimizer.averages):
-        if evaluate()[0] >= best_score:
-            nlp.to_disk(folder, exclude=["vocab"])
+
+    nlp: Language
+    folder: Path
+    has_dev: bool
+    choose_on_dev: bool
+    _best_score: float = -math.inf
+
+    def run(
+        self, gold: Path, shards: Sequence[Path], gold_steps: int
+    ) -> Iterator[Evaluation | None]:
+        """Train on the `.spacy` files `gold` and `shards`, then for `gold_steps` on `gold` alone.
+
+        Yields once after each step: an `Evaluation` every `eval_frequency` steps, and else None.
+        """
+        config = self.nlp.config.copy()
+        examples = self._read(gold)
+        yield from self._train(config, self._blocks(examples, shards))
+        if shards and gold_steps:
+            self.nlp.from_disk(self.folder, exclude=["vocab"])
+            training = config["training"]
+            training.update(max_steps=gold_steps, max_epochs=0, eval_frequency=-(-gold_steps // 2))
+            if (
+                isinstance(rate := training["optimizer"]["learn_rate"], dict)
+                and "peak_rate" in rate
+            ):
+                rate["peak_rate"] *= _SHARE_OF_RATE_FOR_GOLD
+            yield from self._train(config, self._blocks(examples, ()))
+
+    def _read(self, path: Path) -> list[Example]:
+        """The examples that the config's training corpus makes of one file."""
+        config = self.nlp.config.interpolate()
+        config["corpora"]["train"]["path"] = str(path)
+        (corpus,) = resolve_dot_names(config, ["corpora.train"])
+        return list(corpus(self.nlp))
+
+    def _blocks(
+        self, gold: list[Example], shards: Sequence[Path]
+    ) -> Iterator[tuple[int, list[Example]]]:
+        """Yield (epoch, shuffled examples) without end, with few shards in memory at a time."""
+        n_blocks = max(1, math.ceil(len(shards) / SHARDS_IN_MEMORY))
+        block: list[Example] = []
+        for epoch in itertools.count():
+            order = random.sample(shards, len(shards)) if n_blocks > 1 else shards
+            for first in range(n_blocks):
+                if n_blocks > 1 or not epoch:
+                    block.clear()
+                    for shard in order[first::n_blocks]:
+                        block += self._read(shard)
+                    copies = round(_SHARE_OF_GOLD * _count(block) / max(1, _count(gold)))
+                    block += gold * min(max(copies, 1), _MOST_GOLD_COPIES)
+                random.shuffle(block)
+                yield epoch, block
+
+    def _train(
+        self, config: Config, blocks: Iterable[tuple[int, list[Example]]]
+    ) -> Iterator[Evaluation | None]:
+        nlp, config = self.nlp, config.interpolate()
+        settings = registry.resolve(config["training"], schema=ConfigSchemaTraining)
+        optimizer, max_epochs = settings["optimizer"], settings["max_epochs"]
+        (dev,) = resolve_dot_names(config, [settings["dev_corpus"]])
+        evaluate: Any = create_evaluation_callback(nlp, dev, settings["score_weights"])
+        if max_epochs > 0:
+            blocks = itertools.takewhile(lambda pair: pair[0] < max_epochs, blocks)
+        steps = train_while_improving(
+            nlp,
+            optimizer,
+            ((epoch, batch) for epoch, block in blocks for batch in settings["batcher"](block)),
+            evaluate if self.has_dev else lambda: (0.0, {}),
+            dropout=settings["dropout"],
+            accumulate_gradient=settings["accumulate_gradient"],
+            patience=settings["patience"] if self.choose_on_dev else 0,
+            max_steps=settings["max_steps"],
+            eval_frequency=settings["eval_frequency"],
+            exclude=settings["frozen_components"],
+            annotating_components=settings["annotating_components"],
+            before_update=settings["before_update"],
+        )
+        for _, info, is_best in steps:
+            if is_best is None:  # No evaluation was due.
+                yield None
+                continue
+            if self.choose_on_dev and info["score"] >= self._best_score:
+                self._best_score = info["score"]
+                with nlp.use_params(optimizer.averages):
+                    nlp.to_disk(self.folder, exclude=["vocab"])
+            loss = sum(info["losses"].values()) / settings["eval_frequency"]
+            scores = info["other_scores"]
+            f1 = scores.get("ents_f", scores.get("spans_sc_f"))
+            yield Evaluation(float(loss), f1) if info["step"] else None
+        with nlp.use_params(optimizer.averages):
+            score = evaluate()[0] if self.choose_on_dev else math.inf
+            if score >= self._best_score:
+                self._best_score = score
+                nlp.to_disk(self.folder, exclude=["vocab"])
+
+
+def _count(examples: Iterable[Example]) -> int:
+    return sum(map(len, examples))

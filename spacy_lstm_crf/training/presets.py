@@ -9,6 +9,7 @@ from thinc.api import Config
 from ..annotation import INCORRECT_SPANS
 from ..errors import InputError
 from .base_labels import load_base
+from .warm_start import start_from
 
 _NAME, _NESTED_NAME = "lstm_crf_ner", "lstm_crf_spans"
 _MODEL = f"components.{_NAME}.model"
@@ -61,6 +62,9 @@ eval_frequency = 1000
 case_prob = {_CASE_PROB}
 
 [training.before_to_disk]
+@callbacks = "spacy_lstm_crf.drop_unused_strings.v1"
+
+[training.before_to_disk.after]
 @callbacks = "spacy_lstm_crf.calibrate.v1"
 
 [training.optimizer]
@@ -159,19 +163,30 @@ def choose_config(
     base: str | None,
     vary_case: bool | None = None,
     nested: bool = False,
+    init: str | None = None,
 ) -> Config:
-    """`preset_config` or, with `base`, `fine_tuning_config`. None is an option not given."""
-    for path in (vectors, base):
+    """The config for `train`'s options of the same names, where None is an option not given.
+
+    That is `preset_config` or, with `base`, `fine_tuning_config`. Raises `InputError` for options
+    that do not go together.
+    """
+    for path in (vectors, base, init):
         if path and "$" in path:
             raise InputError(f"{path} has a $, which spaCy's configs cannot hold. Rename it.")
     if base is None:
-        return preset_config(
+        config = preset_config(
             preset or "default",
             lang=lang or "en",
             vectors=vectors or None,
             vary_case=vary_case,
             nested=nested,
         )
+        if init:
+            start_from(config, init, preset=preset)
+            config = _fill(config)
+        return config
+    if init:
+        raise InputError("--base keeps a whole pipeline, and --init only an encoder. Give one.")
     if nested:
         raise InputError("--base fine-tunes a flat recogniser only: drop --nested.")
     if preset or vectors:
@@ -204,7 +219,8 @@ def preset_config(
         )
     if preset == "transformer" and vectors:
         raise InputError("The preset 'transformer' does not use word vectors: drop --vectors.")
-    changes = {"nlp.lang": lang, "paths.vectors": vectors} | PRESETS[preset]
+    changes: dict[str, Any] = {"nlp.lang": lang, "paths.vectors": vectors} | PRESETS[preset]
+    changes["initialize.before_init"] = {"@callbacks": "spacy_lstm_crf.accents_as_letters.v1"}
     config = _shared_config(changes, vary_case)
     if nested:
         component = config["components"].pop(_NAME) | {"factory": _NESTED_NAME}
@@ -228,7 +244,7 @@ def fine_tuning_config(base: str, *, vary_case: bool = False) -> Config:
         "training.max_steps": 2000,
         "training.optimizer.learn_rate.peak_rate": 0.001,
         # Most of the dev labels are now the base's own, which would make the model look sure.
-        "training.before_to_disk": None,
+        "training.before_to_disk.after": None,
         "nlp.lang": nlp.lang,
     }
     config = _fill(_shared_config(changes, vary_case))

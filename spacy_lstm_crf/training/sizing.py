@@ -1,57 +1,93 @@
-"""The settings that follow from how much data there is."""
+"""The training settings that follow from how much data there is."""
 
+import os
 from typing import Any
 
 from thinc.api import Config
 
-# The presets' steps are for a corpus of this many words, which is CoNLL-2003's size.
+from .presets import preset_config
+
+# A preset's `max_steps` is meant for a corpus of this many words, which is CoNLL-2003's size.
 FULL_SIZE = 200_000
-# Batches shrink with the corpus too, so a small one still gets more passes than a full one.
+# Batches shrink with the corpus too, so a small corpus still gets more epochs than a full one.
 _POWER = 0.65
 _FEWEST_STEPS = 300
-# A teacher's labels are regular, and so quick to learn. This many words get the steps of one.
-_TAUGHT_FOR_LABELLED = 12
+# When choosing the number of steps, 12 teacher-labelled words count as one gold word, because a
+# teacher's labels are more consistent.
+_PSEUDO_WORDS_PER_GOLD_WORD = int(os.environ.get("X_PW", 12))
 _EVALUATIONS = 8
-LITTLE_DATA = 20_000  # words
+_LITTLE_DATA = 20_000  # words
 _FEWEST_WORDS_FOR_VARIED_CASE = 50_000
-_ENCODER_FOR_LITTLE_DATA = {"word_width": 2, "dropout_per_token": True, "whitening_power": 0.1}
+
+# Little data has too few words to learn embeddings for them, or to use the vectors' minor axes.
+# None of these settings changes the shape of a weight, so `--init` can start from any pipeline.
+_ENCODER_FOR_LITTLE_DATA = {"max_words": 1, "dropout_per_token": True, "whitening_power": 0.1}
 _RATE_FOR_LITTLE_DATA = 0.005
+# The encoder memorises the few names in little data, so training underrates a term list.
+_TERM_BOOST_FOR_LITTLE_DATA = 2.0
+# A warm start has less to learn, and more steps would only overfit.
+_SHARE_OF_STEPS_FOR_WARM_START = float(os.environ.get("X_WS", 0.5))
+# The last stretch on gold data takes this share of the steps that the gold data alone would get,
+# but no more than the second share of the steps before it.
+_SHARE_OF_GOLD_STEPS, _MOST_SHARE_FOR_GOLD = float(os.environ.get("X_GS", 0.35)), 0.25
+
+
+def count_steps(full_steps: int, n_words: int) -> int:
+    """`full_steps * (n_words / 200000) ** 0.65`, rounded to ten and at least 300."""
+    steps = round(full_steps * (n_words / FULL_SIZE) ** _POWER, -1)
+    return int(max(steps, min(full_steps, _FEWEST_STEPS)))
+
+
+def count_gold_steps(config: Config, n_words: int, main_steps: int) -> int:
+    """The length of the last stretch on `n_words` gold words, after `main_steps` of distillation.
+
+    config: The preset's config, before sizing.
+    """
+    alone = count_steps(config["training"]["max_steps"], min(n_words, FULL_SIZE))
+    return int(min(_SHARE_OF_GOLD_STEPS * alone, _MOST_SHARE_FOR_GOLD * main_steps))
 
 
 def settings_for_size(
     config: Config, n_words: int, n_taught_words: int = 0, *, keep_case: bool = False
 ) -> dict[str, Any]:
-    """Overrides that suit `config` to `n_words` labelled words and `n_taught_words` of a teacher's.
+    """The overrides that suit a preset's config to the amount of data.
 
-    They shorten the training. Unless `keep_case`, they also stop it varying the case of few
-    labelled words, where that costs F1.
+    config: The config, which is not changed.
+    n_words: The number of gold words. Past `FULL_SIZE`, more of them add no steps.
+    n_taught_words: The number of teacher-labelled words, with which the steps keep growing.
+    keep_case: Leave `case_prob` as it is. Otherwise it is 0 for little gold data, where varying
+        the case costs F1.
+
+    Returns the settings by their dotted names.
     """
-    most = config["training"]["max_steps"]
-    share = (n_words + n_taught_words // _TAUGHT_FOR_LABELLED) / FULL_SIZE
-    steps = int(min(most, max(_FEWEST_STEPS, round(most * share**_POWER, -1))))
+    size = min(n_words, FULL_SIZE) + n_taught_words // _PSEUDO_WORDS_PER_GOLD_WORD
+    steps = count_steps(config["training"]["max_steps"], size)
+    if config["initialize"]["after_init"] and not n_taught_words:
+        steps = round(steps * _SHARE_OF_STEPS_FOR_WARM_START)
     overrides: dict[str, Any] = {
         "training.max_steps": steps,
         "training.eval_frequency": -(-steps // _EVALUATIONS),
     }
     if n_words < _FEWEST_WORDS_FOR_VARIED_CASE and not keep_case:
         overrides["training.batcher.case_prob"] = 0.0
+    if n_words + n_taught_words < _LITTLE_DATA:
+        overrides |= _settings_for_little_data(config)
     return overrides
 
 
-def leaning_on_vectors(config: Config) -> dict[str, Any]:
-    """Overrides of `default` for under `LITTLE_DATA` words, where there are word vectors.
-
-    Too few words are seen to learn embeddings for them, or to use the vectors' minor axes.
-    """
-    encoder = f"components.{config['nlp']['pipeline'][-1]}.model.tok2vec"
-    overrides = {f"{encoder}.{name}": value for name, value in _ENCODER_FOR_LITTLE_DATA.items()}
-    return overrides | {"training.optimizer.learn_rate.peak_rate": _RATE_FOR_LITTLE_DATA}
-
-
-def leaning_on_terms(config: Config) -> dict[str, Any]:
-    """Overrides for under `LITTLE_DATA` words, where there is a term list.
-
-    The encoder learns so few names by heart, and training then sees less need for the list than
-    new text has.
-    """
-    return {f"components.{config['nlp']['pipeline'][-1]}.model.term_boost": 2.0}
+def _settings_for_little_data(config: Config) -> dict[str, Any]:
+    name = config["nlp"]["pipeline"][-1]
+    model, path = config["components"][name].get("model"), f"components.{name}.model"
+    if model is None:  # The component is sourced from a base pipeline.
+        return {}
+    overrides: dict[str, Any] = {}
+    if model["use_terms"]:
+        overrides[f"{path}.term_boost"] = _TERM_BOOST_FOR_LITTLE_DATA
+    # These settings were tuned for the default encoder, trained from scratch with word vectors.
+    is_default = (
+        model["tok2vec"] == preset_config()["components"]["lstm_crf_ner"]["model"]["tok2vec"]
+    )
+    if is_default and config["paths"]["vectors"] and not config["initialize"]["after_init"]:
+        overrides |= {f"{path}.tok2vec.{key}": v for key, v in _ENCODER_FOR_LITTLE_DATA.items()}
+        overrides["training.optimizer.learn_rate.peak_rate"] = _RATE_FOR_LITTLE_DATA
+    return overrides

@@ -17,6 +17,7 @@ from spacy.cli.package import package as write_package
 from spacy.language import Language
 
 from ..errors import InputError
+from ..evaluation.summary import record_score
 from ..files import check_outputs, protect_inputs, replacing
 from ..pipeline import save_pipeline
 from ..pipeline.requirement import require_plugin
@@ -25,7 +26,6 @@ from ..vectors import pruning
 from ..vectors.compacting import compact_pipeline, refuse_compact
 from .loading import load_pipeline
 from .plugin_wheel import write_plugin_wheel
-from .summary import record_score
 
 _BUILD = "import sys, setuptools.build_meta as backend; backend.build_wheel(sys.argv[1])"
 

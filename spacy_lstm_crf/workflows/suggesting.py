@@ -20,6 +20,8 @@ from ..corpus.split import deal_folds
 from ..errors import InputError
 from ..evaluation.comparison import predictions_of
 from ..evaluation.mistakes import describe, find_suspects, locate_mistakes
+from ..evaluation.outcome import calibrate_on, compare_on
+from ..evaluation.validation import CROSS_VALIDATE_BELOW, N_FOLDS, fold_tasks
 from ..files import is_ours, is_stream, protect_inputs
 from ..nn import require_torch
 from ..pipeline import RuleMatcher, spans_key_of
@@ -28,10 +30,12 @@ from ..sources import read_texts
 from ..sources.inputs import InputOptions
 from ..sources.messages import FileError, count
 from ..sources.texts import read_rows
-from ..teaching.passages import cut_passages
+from ..teaching.passages import Texts, cut_passages, each_text
 from ..teaching.store import text_key
+from ..training.gold import Data, is_path, read_gold
+from ..training.recipe import Recipe
+from ..training.trainer import Trainer, count_tokens
 from ..vectors.compacting import refuse_compact
-from .alone import CROSS_VALIDATE_BELOW, N_FOLDS, fold_tasks
 from .annotation_tools import (
     LABEL_STUDIO,
     Suggestion,
@@ -39,13 +43,8 @@ from .annotation_tools import (
     write_labelling_config,
     write_tasks,
 )
-from .data import Data, is_path, read_labelled
-from .lesson import Texts, each_text
 from .loading import load_pipeline
-from .recipe import Recipe
-from .scoring import calibrate_on, compare_on
 from .selection import Candidate, choose, find_doubts, find_pipe
-from .trainer import Trainer, count_tokens
 
 # With much data, a model trained on half of it is good enough, and takes far less time.
 _FOLDS_FOR_MUCH_DATA = 2
@@ -249,7 +248,7 @@ def _likely_mistakes(
     excluded: NearDuplicates,
 ) -> list[Suggestion]:
     console, recipe = trainer.console, trainer.recipe
-    data = read_labelled({"train": source}, nlp, options, console, nested=recipe.nested)
+    data = read_gold({"train": source}, nlp, options, console, nested=recipe.nested)
     is_little = count_tokens(data.train) < CROSS_VALIDATE_BELOW
     folds = deal_folds(data.train, N_FOLDS if is_little else _FOLDS_FOR_MUCH_DATA)
     models = trainer.train(f"Training {len(folds)} folds", fold_tasks(folds, data))

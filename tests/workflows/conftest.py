@@ -2,7 +2,7 @@ import pytest
 from typer.testing import CliRunner
 
 from spacy_lstm_crf.cli import app
-from spacy_lstm_crf.workflows.trainer import Trainer
+from spacy_lstm_crf.training.trainer import Trainer
 
 
 @pytest.fixture

@@ -43,3 +43,17 @@ def write_jsonl(path, made):
 
 def flags(settings=TINY):
     return [word for name, value in settings.items() for word in (f"--{name}", str(value))]
+
+
+class FunctionTeacher:
+    """A teacher that answers with `function(text)`, and records what it is asked."""
+
+    labels, is_complete = frozenset(), True
+
+    def __init__(self, function, key="function"):
+        self.function, self.key, self.asked = function, key, []
+
+    def annotate(self, texts):
+        for text in texts:
+            self.asked.append(text)
+            yield self.function(text)

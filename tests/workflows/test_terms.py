@@ -12,6 +12,7 @@ from spacy_lstm_crf.errors import InputError
 from .data import PEOPLE, PLACES, TINY, flags, pairs, texts, write_jsonl
 
 
+@pytest.mark.slow
 def test_a_list_and_raw_text_beat_matching(command, tmp_path):
     (tmp_path / "people.txt").write_text("\n".join(PEOPLE[:-2]))
     (tmp_path / "loc.txt").write_text("\n".join(PLACES))
@@ -22,11 +23,14 @@ def test_a_list_and_raw_text_beat_matching(command, tmp_path):
     status, said = command("train", *lists, *options)
     assert status == 0, said
     assert "Terms: PER (6), LOC (6)" in said and "Strike from your list" in said
-    matching = float(said.partition("with no model, has F1 ")[2].split()[0])
     report = srsly.read_json(tmp_path / "out" / "report" / "report.json")
-    assert 85 < matching < 100 * report["total"]["f1"]
+    rows = {row["name"]: row["f1"] for row in report["training"]["sources"]}
+    assert 0.85 < rows["terms"] < report["total"]["f1"]
+    # The teacher's row scores all that labelled the text, and so includes the list's matches.
+    assert report["training"]["models"][0]["f1"] == rows["combination"] >= rows["terms"]
 
 
+@pytest.mark.slow
 def test_with_labelled_data_the_list_is_saved_and_the_config_trains_again(tmp_path):
     brief = TINY | {"training.max_steps": 3}
     data = write_jsonl(tmp_path / "data.jsonl", pairs(20))
@@ -57,6 +61,7 @@ def test_refusals(options, cause):
         spacy_lstm_crf.train(**options, quiet=True)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not os.environ.get("LSTM_CRF_DOWNLOADS"), reason="LSTM_CRF_DOWNLOADS is unset")
 def test_the_list_teaches_an_encoder():
     result = spacy_lstm_crf.train(

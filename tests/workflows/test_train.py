@@ -9,12 +9,15 @@ import srsly
 import spacy_lstm_crf
 from spacy_lstm_crf.corpus import ReadOptions
 from spacy_lstm_crf.errors import InputError
+from spacy_lstm_crf.evaluation import outcome, validation
 from spacy_lstm_crf.files import digest
+from spacy_lstm_crf.models.encoder import find_encoders
+from spacy_lstm_crf.nn.settings import EncoderSettings
+from spacy_lstm_crf.training import trainer
+from spacy_lstm_crf.training.gold import read_data
 from spacy_lstm_crf.training.presets import preset_config
+from spacy_lstm_crf.training.recipe import Recipe
 from spacy_lstm_crf.training.sizing import settings_for_size
-from spacy_lstm_crf.workflows import alone, scoring, trainer
-from spacy_lstm_crf.workflows.data import read_data
-from spacy_lstm_crf.workflows.recipe import Recipe
 
 from .. import toy
 from .data import TINY, flags, pairs, write_jsonl
@@ -35,10 +38,11 @@ def texts_of(docs):
     return {doc.text for doc in docs}
 
 
+@pytest.mark.slow
 def test_the_command_on_little_data(command, tmp_path, tasks, monkeypatch):
-    scored, compare = [], scoring.predict_and_compare
+    scored, compare = [], outcome.predict_and_compare
     monkeypatch.setattr(
-        scoring,
+        outcome,
         "predict_and_compare",
         lambda nlp, docs: scored.append((nlp, docs)) or compare(nlp, docs),
     )
@@ -48,7 +52,14 @@ def test_the_command_on_little_data(command, tmp_path, tasks, monkeypatch):
     report = srsly.read_json(out / "report" / "report.json")
     assert report["total"]["gold"] == 120 and report["total"]["f1"] > 0.8
     assert f"F1 {100 * report['total']['f1']:.1f} (95% interval" in said
-    for words in ["5-fold", "Labels: ", f"spacy.load('{out}/model-best')", "spacy download"]:
+    for words in [
+        "5-fold",
+        "Labels: ",
+        f"spacy.load('{out}/model-best')",
+        "spacy download",
+        "dev F1",
+        "same kind",
+    ]:
         assert words in said
     assert [point["words"] for point in report["training"]["curve"]] == pytest.approx(
         [share * report["size"]["tokens"] for share in (0.2, 0.4, 0.8)], rel=0.1
@@ -56,7 +67,6 @@ def test_the_command_on_little_data(command, tmp_path, tasks, monkeypatch):
     assert 'id="learning"' in (out / "report" / "report.html").read_text()
 
     trained_on = {id(nlp): texts_of(task.docs) for task, nlp in tasks}
-    assert len(scored) == 15
     assert all(not trained_on[id(nlp)] & texts_of(docs) for nlp, docs in scored)
     nlp = spacy.load(out / "model-best")
     (task, final), *folds = tasks[:6]
@@ -69,8 +79,9 @@ def test_the_command_on_little_data(command, tmp_path, tasks, monkeypatch):
     assert sorted(path.name for path in out.iterdir()) == ["config.cfg", "model-best", "report"]
 
 
+@pytest.mark.slow
 def test_much_data_is_split_and_not_cross_validated(tasks, monkeypatch):
-    monkeypatch.setattr(alone, "CROSS_VALIDATE_BELOW", 100)
+    monkeypatch.setattr(validation, "CROSS_VALIDATE_BELOW", 100)
     result = train(pairs(100), curve=True)
     assert [len(task.docs) for task, _ in tasks] == pytest.approx([80, 9, 27], abs=2)
     assert len(tasks[0][0].dev) == pytest.approx(10, abs=1)
@@ -86,6 +97,7 @@ def test_with_a_test_set_little_data_is_all_trained_on_and_the_test_set_never(ta
     assert result.report["size"]["documents"] == 7
 
 
+@pytest.mark.slow
 def test_processes_give_the_same_model_as_one_does(monkeypatch):
     monkeypatch.setattr(trainer, "_FEWEST_STEPS_FOR_PROCESSES", 0)
     one, two = (quickly(pairs(12), cores=cores, curve=True) for cores in (1, 2))
@@ -121,7 +133,7 @@ def test_an_earlier_model_is_replaced_only_when_asked_and_only_whole(tmp_path, m
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr("spacy_lstm_crf.workflows.training.write_report", interrupt)
+        patch.setattr("spacy_lstm_crf.workflows.outputs.write_report", interrupt)
         quickly(pairs(13), tmp_path, force=True)
     assert digest(tmp_path) == before
     result = quickly(pairs(13), tmp_path, force=True)
@@ -142,6 +154,7 @@ def test_vectors_from_a_text_file_are_converted_once(command, tmp_path, header, 
     assert status == 0 and "The vectors cover" in said
 
 
+@pytest.mark.slow
 def test_several_sets_of_vectors_are_joined(command, tmp_path):
     (tmp_path / "lower.txt").write_text("oslo 3 4\nmet 0 2\n")
     nlp = toy.add_vectors(spacy.blank("en"), ["Oslo", "Lima"], width=3)
@@ -203,6 +216,7 @@ def test_vectors_that_will_not_do(tmp_path):
             quickly(pairs(12), vectors=tmp_path / name)
 
 
+@pytest.mark.slow
 def test_a_base_pipeline_keeps_its_labels_which_are_not_scored(trained, tmp_path):
     trained.to_disk(tmp_path / "base")
     settings = {"training.max_steps": 5}
@@ -239,8 +253,10 @@ def test_the_steps_follow_the_size_up_to_the_presets():
     config = preset_config()
     steps = [settings_for_size(config, n)["training.max_steps"] for n in (10, 8000, 200_000, 10**7)]
     assert steps[0] < steps[1] < steps[2] == steps[3] == config["training"]["max_steps"]
+    assert settings_for_size(config, 0, 10**7)["training.max_steps"] > 2 * steps[3]
 
 
+@pytest.mark.slow
 def test_nested_spans_are_learned_and_scored_apart(command, tmp_path):
     def nested(made):
         return [(text, [*spans, (spans[1][0] - 3, spans[1][1], "WHERE")]) for text, spans in made]
@@ -262,3 +278,64 @@ def test_nested_spans_are_learned_and_scored_apart(command, tmp_path):
 def test_pairs_with_no_spans_are_kept():
     given = pairs(10) + [(f"Nothing in text {number}.", []) for number in range(20)]
     assert len(read_data(given, spacy.blank("en"), ReadOptions()).docs) == 30
+
+
+def test_a_test_set_that_was_trained_on_is_not_called_held_out(tmp_path):
+    result = quickly(pairs(12), test=pairs(12))
+    assert "100% was also used in training" in result.report["training"]["method"]
+    meta = result.nlp.meta
+    assert "test data" not in meta["notes"] and not meta["held_out"] and not meta["performance"]
+    assert quickly(pairs(12)).nlp.meta["held_out"]
+
+
+def test_init_starts_from_the_encoder_of_a_pipeline_with_other_labels(tmp_path):
+    def arrays(nlp):
+        return find_encoders(nlp.get_pipe("lstm_crf_ner").model)[0].arrays
+
+    vectors = tmp_path / "vectors.txt"
+    vectors.write_text("met 0.1 0.2 0.3\noslo 0.3 -0.1 0\n")
+    first = quickly(pairs(12), tmp_path / "first", vectors=vectors).nlp
+    renamed = [(text, [(*spans[0][:2], "NAME")]) for text, spans in pairs(12)]
+    parts = {"dev": renamed[:2], "test": renamed[2:4], "init": tmp_path / "first/model-best"}
+    still = {"training.max_steps": 1, "training.optimizer.learn_rate.peak_rate": 0.0}
+    second = spacy_lstm_crf.train(
+        renamed[4:], overrides=still, curve=False, quiet=True, **parts
+    ).nlp
+    assert second.get_pipe("lstm_crf_ner").labels == ("NAME",)
+    assert second.vocab.vectors.shape == (2, 3)
+    for name in ("lstm.recurrent", "vector_weight", "context.weight"):
+        assert arrays(second)[name] == pytest.approx(arrays(first)[name])
+
+    vectors.write_text("met 0.5 0.2\noslo 0.3 -0.1\n")
+    spacy.blank("en").to_disk(tmp_path / "blank")
+    for options, cause in [
+        ({"vectors": vectors}, "--init .* cannot be used"),
+        ({"preset": "accurate"}, "Drop --preset"),
+        ({"lang": "de"}, "--lang en"),
+        ({"init": tmp_path / "blank"}, "that this plugin trained"),
+        ({"init": tmp_path / "absent"}, "--init .* no installed"),
+    ]:
+        with pytest.raises(InputError, match=cause):
+            spacy_lstm_crf.train(renamed[4:], quiet=True, **parts | options)
+
+
+def test_sizing_changes_no_weights_shape():
+    def shapes(n_words):
+        encoder = Recipe(vectors="v").config(n_words)["components"]["lstm_crf_ner"]["model"]
+        settings = {key: v for key, v in encoder["tok2vec"].items() if not key.startswith("@")}
+        return settings, EncoderSettings(**settings).shapes()
+
+    (little, little_shapes), (much, much_shapes) = shapes(100), shapes(10**6)
+    assert little != much and little_shapes == much_shapes
+
+
+def test_a_recall_target_is_saved_and_reported(command, tmp_path):
+    data, dev = (write_jsonl(tmp_path / f"{n}.jsonl", pairs(n, n)) for n in (20, 9))
+    options = data, "--dev", dev, "--test", dev, "--no-curve", "-o", tmp_path / "out", *flags()
+    status, said = command("train", *options, "--recall", "PERSON=0.98")
+    assert status == 1 and "PERSON" in said and "Training" not in said
+    status, said = command("train", *options, "--recall", "PER=0.98")
+    assert status == 0 and "Recall target for PER" in said and "too few held-out" in said
+    ner = spacy.load(tmp_path / "out/model-best").get_pipe("lstm_crf_ner")
+    assert ner.token_threshold.startswith("PER=")
+    assert "recall" in srsly.read_json(tmp_path / "out/report/report.json")

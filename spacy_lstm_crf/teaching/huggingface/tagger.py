@@ -12,7 +12,7 @@ from torch import Tensor
 
 from ...nn.threads import workers
 from .layers import freeze, thaw
-from .loading import max_input_length, read_config, read_model, read_tokenizer, set_tags, tags_of  # noqa
+from .loading import max_input_length, read_model, read_tokenizer, set_tags, tags_of
 
 # A word's later subwords say little, and one long token must not fill a passage.
 _MAX_SUBWORDS_IN_WORD = 16

@@ -1,21 +1,22 @@
-"""The user's labelled data as `Doc`s, and what `check` finds in it."""
+"""The user's gold data as `Doc`s, and what `check` finds in it."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, TypeGuard
 
-import srsly
 from spacy.language import Language
 from spacy.tokens import Doc, DocBin
 
 from ..annotation import all_spans
 from ..corpus import Corpus, ReadOptions, read_corpus
 from ..corpus.audit import audit, count_labels, vector_coverage
+from ..corpus.from_offsets import doc_from_text
+from ..corpus.merging import merge_copies
 from ..corpus.problems import count
+from ..corpus.records import AnnotatedText, Annotation, Reading
 from ..errors import InputError
 from ..progress import Console
 
@@ -25,8 +26,12 @@ _ITEMS_SHOWN = 2
 
 
 @dataclass(frozen=True)
-class Labelled:
-    """The parts that the user gave. One that was not given is empty."""
+class Gold:
+    """The gold data in its three parts. A part that was not given is empty.
+
+    n_problems: How many problems the readers reported.
+    nested: Whether overlapping spans count, and not only `doc.ents`.
+    """
 
     train: list[Doc] = field(default_factory=list)
     dev: list[Doc] = field(default_factory=list)
@@ -36,27 +41,29 @@ class Labelled:
 
     @property
     def labels(self) -> list[str]:
+        """The labels of the training data, sorted."""
         spans = (all_spans(doc) if self.nested else doc.ents for doc in self.train)
         return sorted({span.label_ for own in spans for span in own})
 
     @property
     def all_labels(self) -> set[str]:
-        """Those of the dev and test data too."""
+        """The labels of all three parts."""
         return {*self.labels, *count_labels([*self.dev, *self.test])}
 
 
-def is_path(data: object) -> bool:
+def is_path(data: object) -> TypeGuard[str | PathLike]:
+    """Whether `data` names a file or folder, as opposed to being the data itself."""
     return isinstance(data, str | PathLike)
 
 
-def read_labelled(
+def read_gold(
     parts: Mapping[str, Data | None],
     nlp: Language,
     options: ReadOptions,
     console: Console,
     *,
     nested: bool,
-) -> Labelled:
+) -> Gold:
     """Read `parts`, which are named train, dev and test, and say what will hurt the result."""
     docs, n_problems = {}, 0
     for name, data in parts.items():
@@ -79,7 +86,7 @@ def read_labelled(
         labels = count_labels(docs["train"]).most_common()
         console.say("Labels: " + ", ".join(f"{label} ({number:,})" for label, number in labels))
         _say_findings(docs, nlp, console)
-    return Labelled(**docs, n_problems=n_problems, nested=nested)
+    return Gold(**docs, n_problems=n_problems, nested=nested)
 
 
 def read_data(data: Data, nlp: Language, options: ReadOptions) -> Corpus:
@@ -89,34 +96,36 @@ def read_data(data: Data, nlp: Language, options: ReadOptions) -> Corpus:
     items: list[Any] = list(data)
     if not items:
         raise InputError("The data is empty.")
-    with TemporaryDirectory() as scratch:
-        if all(isinstance(item, Doc) for item in items):
-            path = Path(scratch, "docs.spacy")
-            DocBin(docs=items).to_disk(path)
-        else:
-            path = Path(scratch, "pairs.jsonl")
-            srsly.write_jsonl(path, _records(items))
-        exact = ReadOptions(offsets="code-points", ends="exclusive")
-        return read_corpus(path, nlp, replace(exact, strict=options.strict, trust=options.trust))
+    reading = Reading(Path("the given data"), options)
+    if all(isinstance(item, Doc) for item in items):
+        docs = list(DocBin(docs=items).get_docs(nlp.vocab))
+    else:
+        texts = merge_copies([(reading, _annotated_text(*pair)) for pair in enumerate(items)])
+        docs = [doc for _, text in texts if (doc := doc_from_text(text, nlp, reading))]
+    if options.strict and reading.problems:
+        raise InputError(f"`strict` does not allow this problem: {reading.problems[0]}")
+    return Corpus(docs, "", reading.problems, [])
 
 
-def _records(pairs: Iterable[Any]) -> Iterator[Any]:
-    for place, pair in enumerate(pairs):
-        try:
-            text, spans = pair
-            spans = spans["entities"] if isinstance(spans, Mapping) else spans
-            spans = [
-                (span["start"], span["end"], span["label"]) if isinstance(span, Mapping) else span
-                for span in spans
-            ]
-            # In this shape, unlike a tool's export, a text with no spans is known to have none.
-            entities = [{"start": int(s), "end": int(e), "label": name} for s, e, name in spans]
-            yield text + "", {"entities": entities}
-        except (TypeError, ValueError, KeyError):
-            raise InputError(
-                f"Item {place} of the data is {pair!r:.100}. Give a path, Docs, or pairs such as "
-                '("Ann left", [(0, 3, "PERSON")]).'
-            ) from None
+def _annotated_text(place: int, pair: Any) -> AnnotatedText:
+    try:
+        text, spans = pair
+        spans = spans["entities"] if isinstance(spans, Mapping) else spans
+        spans = [
+            (span["start"], span["end"], span["label"]) if isinstance(span, Mapping) else span
+            for span in spans
+        ]
+        annotations = [
+            Annotation([(int(start), int(end))], label + "", place + 1)
+            for start, end, label in spans
+        ]
+        # Adding "" raises TypeError for anything but a string.
+        return AnnotatedText(text + "", annotations, place + 1, opened=True)
+    except (TypeError, ValueError, KeyError):
+        raise InputError(
+            f"Item {place} of the data is {pair!r:.100}. Give a path, Docs, or pairs such as "
+            '("Ann left", [(0, 3, "PERSON")]).'
+        ) from None
 
 
 def _say_findings(docs: Mapping[str, list[Doc]], nlp: Language, console: Console) -> None:

@@ -1,19 +1,29 @@
-import random
-
 import pytest
 import spacy
 
-from spacy_lstm_crf.teaching.from_terms import matched_docs, names_like
-from spacy_lstm_crf.teaching.swapping import swap_names
+from spacy_lstm_crf.models.term_list import TermList
+from spacy_lstm_crf.teaching.protocol import ScoredSpan
+from spacy_lstm_crf.teaching.pseudo_labels import pseudo_label
+from spacy_lstm_crf.teaching.term_teacher import ExtendedTermTeacher, TermTeacher
+
+from ..workflows.data import FunctionTeacher
 
 NLP = spacy.blank("en")
 ILLS = ["gout", "asthma", "anemia"]
 SYNDROMES = [f"{a}{b}x syndrome" for a in "bcdfg" for b in "aeiou"]
 
 
-def marked(text, **terms):
+def teacher_of(text, **terms):
     patterns = [{"label": label, "pattern": term} for label in terms for term in terms[label]]
-    (doc,) = matched_docs([text], patterns, NLP)
+    return TermTeacher(patterns, TermList().extended(patterns, NLP.vocab), [NLP(text)], NLP)
+
+
+def labelled(text, teacher):
+    return pseudo_label(NLP(text), *teacher.annotate([text]))
+
+
+def marked(text, **terms):
+    doc = labelled(text, teacher_of(text, **terms))
     return [(ent.text, ent.label_) for ent in doc.ents], [t.text for t in doc if not t.ent_iob]
 
 
@@ -47,12 +57,21 @@ def test_what_the_list_says_of_a_text(text, terms, entities, unknown):
 
 
 def test_swapped_names_keep_their_mentions_together_and_the_rest_as_it_was():
-    patterns = [{"label": "X", "pattern": term} for term in ("Asthma", "Hay Fever", "Flu, Avian")]
-    (doc,) = matched_docs(["ASTHMA: his asthma, then more asthma."], patterns, NLP)
-    names = names_like([doc], patterns, NLP)
-    swapped = [swap_names(doc, names, 1.0, random.Random(seed)) for seed in range(8)]
+    text = "ASTHMA: his asthma, then more asthma."
+    teacher = teacher_of(text, X=["Asthma", "Hay Fever", "Flu, Avian"])
+    doc = labelled(text, teacher)
+    swapped = teacher.with_other_terms([doc] * 40)
     assert {each.text for each in swapped} == {
         doc.text,
         "HAY FEVER: his hay fever, then more hay fever.",
     }
     assert all(len(each.ents) == 3 for each in swapped)
+
+
+def test_a_model_extends_matches_and_adds_likely_entities_but_never_removes_a_match():
+    text = "bad gout or flu or mumps or asthma"
+    found = [(0, 8, "X", 0.9), (12, 15, "X", 0.7), (19, 24, "X", 0.3), (25, 30, "X", 0.9)]
+    model = FunctionTeacher(lambda text: [ScoredSpan(*span) for span in found])
+    doc = labelled(text, ExtendedTermTeacher(teacher_of(text, X=["gout", "asthma"]), model))
+    assert [ent.text for ent in doc.ents] == ["bad gout", "flu", "asthma"]
+    assert [token.text for token in doc if not token.ent_iob] == ["mumps", "or"]

@@ -1,4 +1,4 @@
-"""Copies of a text with other names in the places of its entities."""
+"""Mention replacement: copies of a text with other names in the places of its entities."""
 
 import random
 from collections.abc import Mapping, Sequence

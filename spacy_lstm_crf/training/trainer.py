@@ -1,5 +1,6 @@
 """Training several models at once, each in a process and on a thread of its own."""
 
+import json
 import math
 import os
 import shutil
@@ -21,10 +22,10 @@ from spacy.vocab import Vocab
 
 from ..corpus import write_docs
 from ..progress import Console
-from ..training.fitting import fit
+from .fitting import Fitting
 from .recipe import Recipe
 
-# Each holds PyTorch and the vectors, which is about 1.5 GB with a large spaCy pipeline's.
+# Each process holds PyTorch and the vectors, which is about 1.5 GB with a large spaCy pipeline's.
 _MOST_PROCESSES = 6
 # With fewer steps in all, starting the processes takes longer than they save.
 _FEWEST_STEPS_FOR_PROCESSES = 600
@@ -32,9 +33,14 @@ _FEWEST_STEPS_FOR_PROCESSES = 600
 
 @dataclass(frozen=True)
 class Task:
-    """One model to train: on `docs` and a teacher's `shards`, and best on `dev` if there is any.
+    """One model to train.
 
-    It gets all of `labels`, even if a small part of the data lacks some.
+    docs: The gold data.
+    labels: All the labels that the model gets, even if its part of the data lacks some.
+    dev: Gold data on which the best checkpoint is chosen. Without it, the last one is kept.
+    shards, n_shard_words: `.spacy` files of teacher-labelled text, and the words in them.
+    held_out: Gold data whose score is shown while training, if there is no `dev`. It has no
+        effect on the model.
     """
 
     docs: Sequence[Doc]
@@ -42,6 +48,7 @@ class Task:
     dev: Sequence[Doc] = ()
     shards: Sequence[Path] = ()
     n_shard_words: int = 0
+    held_out: Sequence[Doc] = ()
 
     @property
     def n_words(self) -> int:
@@ -49,6 +56,7 @@ class Task:
 
 
 def count_tokens(docs: Sequence[Doc]) -> int:
+    """The number of tokens in all the docs."""
     return sum(map(len, docs))
 
 
@@ -64,7 +72,11 @@ class Trainer:
     console: Console
 
     def train(self, title: str, tasks: Sequence[Task]) -> list[Language]:
-        """A pipeline for each task. `title` heads the progress bar."""
+        """Train a pipeline for each task, and return them in the same order.
+
+        `title` heads the progress bar. The step, loss and dev F1 are shown for one task: the
+        first that has data to score on.
+        """
         folder = Path(mkdtemp(dir=self.scratch))
         jobs = [self._prepare(task, folder / str(place)) for place, task in enumerate(tasks)]
         steps = numpy.array([job.n_steps for job in jobs])
@@ -72,16 +84,22 @@ class Trainer:
         n_processes = min(self.cores, len(jobs), _MOST_PROCESSES)
         if self.gpu_id >= 0 or steps.sum() < _FEWEST_STEPS_FOR_PROCESSES:
             n_processes = 1
-        # The BiLSTM's small products are slower on several threads, but a transformer's are not.
+        # The BiLSTM's small matrices are slower on several threads, but a transformer's are not.
         threads = 1 if self.recipe.is_cheap else self.cores // n_processes
+        shown = next((job for job in jobs if job.has_dev), jobs[0])
         finished = Event()
 
         with self.console.progress(title) as update, ThreadPoolExecutor(1) as watcher:
 
             def watch() -> None:
-                while not finished.wait(0.5):
+                n_shown, is_last = 0, False
+                while not is_last:
+                    is_last = finished.wait(0.5)
                     done = numpy.array([job.steps_done for job in jobs]).clip(max=steps)
                     update(costs @ (done / steps) / costs.sum())
+                    for line in shown.describe_progress()[n_shown:]:
+                        self.console.say(line)
+                        n_shown += 1
 
             watcher.submit(watch)
             try:
@@ -95,10 +113,10 @@ class Trainer:
         return [self._load(job.folder / "model") for job in jobs]
 
     def _prepare(self, task: Task, folder: Path) -> "_Job":
-        write_docs(task.docs, folder / "train" / "labelled.spacy")
+        write_docs(task.docs, folder / "train" / "gold.spacy")
         for place, shard in enumerate(task.shards):
-            shutil.copyfile(shard, folder / "train" / f"{place:05}.spacy")
-        write_docs(task.dev, folder / "dev.spacy")
+            shutil.copyfile(shard, folder / "train" / f"shard-{place:05}.spacy")
+        write_docs(task.dev or task.held_out, folder / "dev.spacy")
         srsly.write_json(folder / "labels.json", list(task.labels))
         config = self.recipe.config(count_tokens(task.docs), task.n_shard_words)
         config["paths"].update(train=str(folder / "train"), dev=str(folder / "dev.spacy"))
@@ -108,9 +126,11 @@ class Trainer:
             config["initialize"]["components"].setdefault(name, {})["labels"] = labels
         config.to_disk(folder / "config.cfg", interpolate=False)
         training = config["training"]
-        in_epoch = math.sqrt(task.n_words)  # Roughly, and only for the progress bar.
-        n_steps = training["max_steps"] or math.ceil(training["max_epochs"] * in_epoch)
-        return _Job(folder, n_steps, choose_on_dev=bool(task.dev))
+        steps_in_epoch = math.sqrt(task.n_words)  # This is rough, and only for the progress bar.
+        steps = training["max_steps"] or math.ceil(training["max_epochs"] * steps_in_epoch)
+        gold_steps = self.recipe.gold_steps(count_tokens(task.docs), steps) if task.shards else 0
+        has_dev = bool(task.dev or task.held_out)
+        return _Job(folder, steps + gold_steps, gold_steps, has_dev, choose_on_dev=bool(task.dev))
 
     def _load(self, folder: Path) -> Language:
         nlp = spacy.load(folder, vocab=self.vocab, exclude=["vocab"])
@@ -122,10 +142,12 @@ class Trainer:
 
 @dataclass(frozen=True)
 class _Job:
-    """A task as files, which another process can take up."""
+    """A task as files, which another process can take up. It reports back through files too."""
 
     folder: Path
     n_steps: int
+    gold_steps: int
+    has_dev: bool
     choose_on_dev: bool
 
     @property
@@ -133,12 +155,32 @@ class _Job:
         tally = self.folder / "steps"
         return tally.stat().st_size if tally.exists() else 0
 
+    def describe_progress(self) -> list[str]:
+        """A line for each evaluation so far."""
+        log = self.folder / "evaluations.jsonl"
+        rows = log.read_text("ascii").split("\n")[:-1] if log.exists() else []
+        return [
+            f"  step {step:>6,} of {self.n_steps:,}   loss {loss:8.2f}"
+            + ("" if f1 is None else f"   dev F1 {100 * f1:5.1f}")
+            for step, loss, f1 in map(json.loads, rows)
+        ]
+
     def run(self, threads: int, gpu_id: int, parent: int) -> None:
         from ..nn.threads import using_threads
 
-        with using_threads(threads), (self.folder / "steps").open("wb", buffering=0) as tally:
-            nlp = init_nlp(spacy.util.load_config(self.folder / "config.cfg"), use_gpu=gpu_id)
-            for _ in fit(nlp, self.folder / "model", choose_on_dev=self.choose_on_dev):
+        folder = self.folder
+        with (
+            using_threads(threads),
+            (folder / "steps").open("wb", buffering=0) as tally,
+            (folder / "evaluations.jsonl").open("w", buffering=1) as log,
+        ):
+            nlp = init_nlp(spacy.util.load_config(folder / "config.cfg"), use_gpu=gpu_id)
+            fitting = Fitting(nlp, folder / "model", self.has_dev, self.choose_on_dev)
+            shards = sorted(folder.glob("train/shard-*.spacy"))
+            evaluations = fitting.run(folder / "train" / "gold.spacy", shards, self.gold_steps)
+            for step, evaluation in enumerate(evaluations):
                 tally.write(b".")
+                if evaluation:
+                    log.write(json.dumps([step, *evaluation]) + "\n")
                 if os.name == "posix" and parent not in (os.getpid(), os.getppid()):
-                    os._exit(1)  # The command was killed, and nobody is left to want the result.
+                    os._exit(1)  # The command was killed, so nobody is waiting for the result.

@@ -3,8 +3,13 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from ..evaluation.figures import Json
+from .figures import Json
 
+MODEL_TITLES = {"ours alone": "Baseline", "teacher": "Teacher", "student": "Student"}
+SCOPE_OF_SCORE = (
+    "The interval is for new text of the same kind. Text from another source or time usually "
+    "scores lower."
+)
 _WORTHWHILE_GAIN = 0.01
 
 
@@ -22,9 +27,10 @@ def describe_score(figures: Json) -> str:
 
 def record_score(meta: Json, figures: Json) -> None:
     """Put the held-out score in a pipeline's meta, where spaCy's model card finds it."""
-    meta["notes"] = describe_score(figures)
-    meta["held_out"] = True
-    meta["performance"] = {} if figures["training"]["is_agreement"] else spacy_scores(figures)
+    meta["notes"] = f"{describe_score(figures)} {SCOPE_OF_SCORE}"
+    meta["held_out"] = figures["training"]["is_held_out"]
+    is_accuracy = meta["held_out"] and not figures["training"]["is_agreement"]
+    meta["performance"] = spacy_scores(figures) if is_accuracy else {}
 
 
 def spacy_scores(figures: Json) -> Json:
@@ -41,22 +47,43 @@ def spacy_scores(figures: Json) -> Json:
 def closing_lines(
     figures: Json, output: Path | None, *, has_vectors: bool, nested: bool
 ) -> Iterator[str]:
-    """The score, where the pipeline is, how to load it, and what would most likely help."""
-    training = figures["training"]
-    for row in training["models"]:
-        yield (
-            f"{row['name'].capitalize():<11} F1 {100 * row['f1']:4.1f}"
-            f"{row['words_per_second']:>10,} words a second{'  (kept)' * row['kept']}"
-        )
-    yield describe_score(figures)
-    yield from training["notices"]
+    """The scores, where the pipeline is, how to load it, and what would most likely help.
+
+    figures: The report. It is empty for a pipeline of rules that was not scored.
+    output: The output folder, or None if nothing was saved.
+    """
+    if figures:
+        yield from _score_lines(figures)
+    else:
+        yield "There was nothing to train, so the pipeline has only rules. --test would score them."
     if output is not None:
         model, page = output / "model-best", output / "report" / "report.html"
-        yield f"The pipeline is in {model}, and a report of its errors in {page}"
+        yield f"The pipeline is in {model}" + f", and a report of its errors in {page}" * bool(
+            figures
+        )
         yield f"Load it with: spacy.load({model.as_posix()!r})"
     if nested:
         yield 'It writes to doc.spans["sc"], with probabilities in attrs["scores"].'
-    yield f"To do better: {_advice(figures, has_vectors)}"
+    if figures.get("probabilities") or figures and figures["training"]["is_agreement"]:
+        yield f"To do better: {_advice(figures, has_vectors)}"
+
+
+def _score_lines(figures: Json) -> Iterator[str]:
+    training = figures["training"]
+    if len(sources := training["sources"]) > 1:
+        for row in sources:
+            scores = (f"{100 * row[key]:5.1f}" for key in ("precision", "recall", "f1"))
+            yield "P {}  R {}  F1 {}   ".format(*scores) + row["name"]
+        yield ""
+    for row in training["models"]:
+        yield (
+            f"{MODEL_TITLES[row['name']]:<9} F1 {100 * row['f1']:4.1f}"
+            f"{row['words_per_second']:>10,} words a second{'  (kept)' * row['kept']}"
+        )
+    yield describe_score(figures)
+    if figures["interval"] and not training["is_agreement"]:
+        yield SCOPE_OF_SCORE
+    yield from training["notices"]
 
 
 def vectors_advice(lang: str) -> str:
@@ -76,7 +103,7 @@ def _advice(figures: Json, has_vectors: bool) -> str:
     if not has_vectors:
         return vectors_advice(figures["lang"])
     scores = {row["name"]: row["f1"] for row in training["models"]}
-    if not scores or training["teacher"] == "self":
+    if not scores or training["teacher"] in ("self", None):
         english = figures["lang"] == "en"
         teacher = "FacebookAI/roberta-base" if english else "FacebookAI/xlm-roberta-base"
         more = f"let a transformer label raw text like yours: --text FILE --teacher {teacher}"

@@ -1,0 +1,21 @@
+"""Finding the files of a pipeline without loading it."""
+
+from pathlib import Path
+
+import spacy
+
+from ..errors import InputError
+
+
+def pipeline_folder(name: str, *, flag: str = "--vectors") -> Path:
+    """The folder with the `config.cfg` of an installed or a saved pipeline.
+
+    Raises `InputError` if there is none. `flag` is the option that `name` was given for.
+    """
+    if spacy.util.is_package(name):
+        configs = sorted(spacy.util.get_package_path(name).glob("*/config.cfg"))
+    else:
+        configs = sorted(Path(name).glob("config.cfg"))
+    if not configs:
+        raise InputError(f"{flag} {name} is no installed spaCy pipeline, and no folder of one.")
+    return configs[0].parent

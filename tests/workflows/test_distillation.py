@@ -1,0 +1,357 @@
+import os
+import shutil
+import sqlite3
+import statistics
+import subprocess
+import sys
+import time
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+import spacy
+import srsly
+
+import spacy_lstm_crf
+from spacy_lstm_crf.bulk.tagger import BatchTagger
+from spacy_lstm_crf.corpus import read_corpus
+from spacy_lstm_crf.errors import InputError
+from spacy_lstm_crf.files import digest
+from spacy_lstm_crf.teaching import pseudo_labels
+from spacy_lstm_crf.teaching.pipeline_teacher import PipelineTeacher
+from spacy_lstm_crf.teaching.protocol import ScoredSpan
+from spacy_lstm_crf.teaching.stacking import StackedCRF
+from spacy_lstm_crf.training import fitting
+
+from .. import toy
+from ..release.pin import settings
+from ..teaching.llm_server import error, llm_server
+from .data import PEOPLE, PLACES, TINY, FunctionTeacher, flags, pairs, texts, write_jsonl
+
+BRIEF = TINY | {"training.max_steps": 2}
+
+
+def train(data, output=None, **options):
+    return spacy_lstm_crf.train(data, output, **{"quiet": True, "overrides": TINY} | options)
+
+
+def save_ruler(path, **names):
+    nlp = spacy.blank("en")
+    patterns = [{"label": label, "pattern": name} for label in names for name in names[label]]
+    nlp.add_pipe("entity_ruler").add_patterns(patterns)
+    nlp.to_disk(path)
+    return path
+
+
+@pytest.fixture
+def ruler(tmp_path):
+    return save_ruler(tmp_path / "ruler", PER=PEOPLE, LOC=PLACES, MISC=["rain"])
+
+
+@pytest.fixture
+def register():
+    """Register a function as the teacher `NAME:`, in the way that a user would."""
+
+    def add(name, function):
+        teacher = FunctionTeacher(function, key=name)
+        spacy.registry.lstm_crf_teachers.register(name, func=lambda _, context: teacher)
+        return teacher
+
+    return add
+
+
+def names_in(text):
+    every = [(name, "PER") for name in PEOPLE] + [(name, "LOC") for name in PLACES]
+    return [(name, label) for name, label in every if name in text]
+
+
+def spans_in(text):
+    return [(text.index(n), text.index(n) + len(n), label) for n, label in names_in(text)]
+
+
+def taught_texts(out):
+    return {doc.text for doc in read_corpus(out / "taught", spacy.blank("en")).docs}
+
+
+def test_with_no_labels_the_score_is_called_agreement(command, tmp_path, ruler, tasks):
+    (tmp_path / "raw.txt").write_text("\n".join(texts(100)))
+    options = "--teacher", ruler, "--teacher-labels", "PER=PERSON,LOC", *flags()
+    status, said = command("train", "--text", tmp_path / "raw.txt", "-o", tmp_path, *options)
+    assert status == 0, said
+    assert "Agreement with the teacher: F1" in said and "are dropped, since you did not ask" in said
+    report = srsly.read_json(tmp_path / "report" / "report.json")
+    assert report["total"]["f1"] > 0.8 and report["size"]["documents"] == 10
+    assert "Agreement: F1" in (tmp_path / "report" / "report.html").read_text()
+    nlp = spacy.load(tmp_path / "model-best")
+    assert nlp.get_pipe("lstm_crf_ner").labels == ("LOC", "PERSON") and not nlp.meta["performance"]
+    assert len(read_corpus(tmp_path / "taught", nlp).docs) == 90
+
+
+@pytest.mark.slow
+def test_self_training_keeps_the_held_out_labels_and_their_texts_away(tmp_path, tasks):
+    made = pairs(60)
+    copies = [f"As we said: {text.upper()}" for text, _ in made]
+    result = train(made, tmp_path, text=iter(texts(100) + copies))
+    assert taught_texts(tmp_path) == set(texts(100))
+    (baseline, _), (student, _), (final, saved) = tasks
+    assert {doc.text for doc in baseline.docs} == {doc.text for doc in student.docs}
+    assert (len(baseline.docs), result.report["size"]["documents"], len(final.docs)) == (50, 10, 60)
+    assert toy.weights(result.nlp) == toy.weights(saved) and not student.dev
+    rows = result.report["training"]["models"]
+    assert [row["name"] for row in rows] == ["ours alone", "teacher", "student"]
+    assert all(row["words_per_second"] > 0 for row in rows)
+    assert not any("did not train" in notice for notice in result.report["training"]["notices"])
+
+
+def test_held_out_labels_reach_nothing_that_is_scored(register, tasks, monkeypatch):
+    fitted, fit = [], StackedCRF.fit
+    monkeypatch.setattr(StackedCRF, "fit", lambda *args: fitted.append(args[1]) or fit(*args))
+    register("first", spans_in), register("second", lambda text: spans_in(text)[:1])
+    result = train(pairs(24), text=texts(20), teacher=["first:", "second:"], overrides=BRIEF)
+    *earlier, (student, _), (final, _) = tasks[:6]
+    held_out = {doc.text for doc in student.held_out}
+    assert len(held_out) == result.report["size"]["documents"] == 4
+    for docs in [fitted[0], student.docs, *(task.docs for task, _ in earlier)]:
+        assert held_out.isdisjoint(doc.text for doc in docs)
+    assert len(fitted[1]) == len(final.docs) == 24
+
+    rows = {row["name"]: row for row in result.report["training"]["sources"]}
+    assert list(rows) == ["first:", "second:", "baseline", "combination"]
+    assert [rows["second:"]["labels"][label]["recall"] for label in ("PER", "LOC")] == [1, 0]
+    notices = " ".join(result.report["training"]["notices"])
+    assert "first: has probably seen the labels" in notices and "did not train second:" in notices
+    assert "kept from the teacher" not in result.report["training"]["method"]
+
+
+@pytest.mark.slow
+def test_a_worse_student_is_not_kept(tmp_path, tasks, monkeypatch):
+    monkeypatch.setattr("spacy_lstm_crf.training.recipe.count_gold_steps", lambda *_: 0)
+    swap = {"PER": "LOC", "LOC": "PER"}
+    wrong = [
+        (text, [(*span[:2], swap[span[2]]) for span in spans]) for text, spans in pairs(300, 1)
+    ]
+    result = train(pairs(60), tmp_path / "out", taught=wrong, test=pairs(9, 9))
+    baseline, student = result.report["training"]["models"]
+    assert baseline["kept"] and baseline["f1"] > student["f1"]
+    notices = " ".join(result.report["training"]["notices"])
+    assert "the baseline was kept" in notices and "label the gold texts too" in notices
+    (_, first), (task, again) = tasks[2:]
+    saved = spacy.load(tmp_path / "out" / "model-best")
+    assert len(task.docs) == 60 and not task.shards and toy.weights(saved) == toy.weights(again)
+    temperatures = {nlp.get_pipe("lstm_crf_ner").temperature for nlp in (first, saved)}
+    assert len(temperatures) == 1 and temperatures != {1.0}
+
+
+def test_the_student_streams_every_shard_and_ends_on_gold(register, monkeypatch):
+    monkeypatch.setattr(pseudo_labels, "WORDS_IN_SHARD", 60)
+    monkeypatch.setattr(fitting, "SHARDS_IN_MEMORY", 2)
+    batches, update = [], spacy.Language.update
+
+    def record(nlp, examples, *args, **options):
+        batches.append({example.reference.text for example in examples})
+        return update(nlp, examples, *args, **options)
+
+    monkeypatch.setattr(spacy.Language, "update", record)
+    gold, settings = pairs(3), TINY | {"training.max_steps": 60}
+    train(gold, dev=pairs(2, 9), taught=pairs(20, 1), overrides=settings, cores=1)
+    main, last = set().union(*batches[:61]), set().union(*batches[61:77])
+    assert main == {*texts(20), *dict(gold)} and last == set(dict(gold))
+
+
+@pytest.mark.slow
+def test_a_label_that_only_one_side_has_is_learned(tmp_path):
+    teacher = save_ruler(tmp_path / "ruler", LOC=PLACES, MISC=["rain"])
+    options = {"teacher": teacher, "teacher_labels": "LOC,MISC", "dev": pairs(9, 9)}
+    settings = TINY | {"training.max_steps": 150}
+    result = train(pairs(40), text=texts(80), overrides=settings, **options)
+    assert result.report["training"]["models"][-1]["kept"]
+    doc = result.nlp("the rain of song met Bob quiet train in Oslo paper plan.")
+    assert [ent.label_ for ent in doc.ents] == ["MISC", "PER", "LOC"]
+
+
+def test_no_text_is_labelled_twice_until_the_teacher_changes(tmp_path, ruler, monkeypatch):
+    asked, annotate = [], PipelineTeacher.annotate
+
+    def record(teacher, given):
+        asked.extend(given if "entity_ruler" in teacher.nlp.pipe_names else ())
+        return annotate(teacher, given)
+
+    def newly_labelled(text, **options):
+        asked.clear()
+        settings = {"text": text, "teacher": ruler, "overrides": BRIEF, "force": True}
+        train(None, tmp_path / "out", dev=pairs(3, 9), **settings | options)
+        assert taught_texts(tmp_path / "out") == set(text)
+        return len(asked)
+
+    monkeypatch.setattr(PipelineTeacher, "annotate", record)
+    assert newly_labelled(texts(10)) == 13
+    assert newly_labelled(texts(10), seed=1, teacher_labels="PER=PERSON") == 0
+    assert newly_labelled(texts(12)) == 2
+    save_ruler(ruler, PER=PEOPLE)
+    assert newly_labelled(texts(10)) == 13
+
+
+@pytest.mark.slow
+def test_the_output_of_tag_can_be_taught(command, tmp_path, ruler):
+    (tmp_path / "raw.txt").write_text("\n".join(texts(100)))
+    assert command("tag", ruler, tmp_path / "raw.txt", tmp_path / "tagged.jsonl")[0] == 0
+    result = train(pairs(18), taught=tmp_path / "tagged.jsonl")
+    assert [row["name"] for row in result.report["training"]["models"]] == ["ours alone", "student"]
+    assert result.scores["ents_f"] > 0.8 and set(result.scores["ents_per_type"]) == {"PER", "LOC"}
+
+
+def test_every_label_of_every_source_is_learned(tmp_path, register):
+    register("people", lambda text: [span for span in spans_in(text) if span[2] == "PER"])
+    places = [(text, spans[1:]) for text, spans in pairs(10, 1)]
+    terms = {"WEATHER": ["rain"]}
+    options = {"teacher": "people:", "taught": places, "terms": terms, "overrides": BRIEF}
+    result = train(None, text=texts(30), **options)
+    assert result.nlp.get_pipe("lstm_crf_ner").labels == ("LOC", "PER", "WEATHER")
+
+
+def test_a_nested_pipeline_can_teach(nested_once, tmp_path):
+    nested_once.to_disk(tmp_path / "nested")
+    known = [text for text, _ in toy.NESTED]
+    settings = {"training.max_steps": 2}
+    options = {"teacher": tmp_path / "nested", "nested": True, "overrides": settings}
+    train(None, tmp_path / "out", text=known, dev=pairs(2), **options)
+    docs = read_corpus(tmp_path / "out" / "taught", spacy.blank("en")).docs
+    assert any(len(doc.spans.get("sc", ())) > len(doc.ents) for doc in docs)
+
+
+@pytest.fixture
+def label_file(tmp_path):
+    path = tmp_path / "labels.yml"
+    path.write_text("PER: A person.\nLOC: A town.\nORDER:\n  regex: 'ORD-\\d+-[A-Z]+'\n")
+    return path
+
+
+def test_from_descriptions_and_an_llm_to_a_pipeline_with_rules(command, tmp_path, label_file):
+    pytest.importorskip("openai")
+    (tmp_path / "raw.txt").write_text("\n".join(texts(100)))
+    refused, out = texts(100)[::7], tmp_path / "out"
+    with llm_server(lambda text: error(400) if text in refused else names_in(text)) as server:
+        options = "--labels", label_file, "--text", tmp_path / "raw.txt", "-o", out, *flags()
+        options += "--teacher", "llm:mock", "--llm-url", server.url, "--llm-texts", 80
+        status, said = command("train", *options)
+        assert status == 0, said
+        asked = [text for text in server.texts if text in texts(100)]
+        assert len(set(asked)) == 80 and "ORDER" not in str(server.requests[0].body)
+        assert taught_texts(out) < set(asked) - set(refused)
+        server.requests.clear()
+        assert command("train", *options, "--force", "--training.max_steps", 80)[0] == 0
+        assert set(server.texts) & set(texts(100)) <= set(refused)
+    doc = spacy.load(out / "model-best")("the plan of song met Bob in Oslo about ORD-1041-GP.")
+    assert {("Bob", "PER"), ("ORD-1041-GP", "ORDER")} <= {(e.text, e.label_) for e in doc.ents}
+
+
+def test_a_learner_carries_an_llms_few_labels_to_the_rest(tmp_path, label_file):
+    pytest.importorskip("openai")
+    learned = []
+
+    class Learner:
+        def fit(self, docs):
+            learned.extend(docs)
+            return FunctionTeacher(lambda text: [ScoredSpan(*span) for span in spans_in(text)])
+
+    spacy.registry.lstm_crf_teachers.register("learner", func=lambda name, context: Learner())
+    with llm_server(names_in) as server:
+        options = {"teacher": ["llm:mock", "learner:"], "llm_url": server.url, "llm_texts": 20}
+        train(pairs(12), tmp_path, text=texts(50), labels=label_file, overrides=BRIEF, **options)
+    assert len(server.requests) == 20 and taught_texts(tmp_path) == set(texts(50))
+    n_raw = len(set(server.texts) & set(texts(50)))
+    assert n_raw >= 10 and len(learned) == 10 + n_raw
+
+
+def test_rules_alone_are_a_pipeline(command, tmp_path):
+    (tmp_path / "labels.yml").write_text("EMAIL:\n  builtin: email\n")
+    options = "--labels", tmp_path / "labels.yml", "-o", tmp_path / "out"
+    status, said = command("train", *options)
+    assert status == 0 and "only rules" in said, said
+    nlp = spacy.load(tmp_path / "out" / "model-best")
+    assert [ent.text for ent in nlp("Email:bob@example.com").ents] == ["bob@example.com"]
+    test = write_jsonl(tmp_path / "test.jsonl", [("Ask a@example.com", [(4, 17, "EMAIL")])])
+    status, said = command("train", *options, "--test", test, "--force")
+    assert status == 0 and "F1 100.0" in said, said
+
+
+@pytest.mark.slow
+def test_a_released_output_folder_is_trained_over_and_its_teacher_reused(tmp_path, monkeypatch):
+    pytest.importorskip("transformers")
+    shutil.copytree(Path(__file__).parents[1] / "release/runs/a0d1269", tmp_path / "run")
+    monkeypatch.chdir(tmp_path / "run")
+    Path("out/taught/my-own-labels-01.spacy").write_text("mine")
+    teacher = digest(Path("out/teacher"))
+    options = {"terms": "LOC=places.txt", "vectors": "cased.txt", "overrides": settings()}
+    train("labelled.conll", "out", text="raw.txt", teacher="encoder", force=True, **options)
+    assert digest(Path("out/teacher")) == teacher
+    shards = sorted(path.name for path in Path("out/taught").glob("*.spacy"))
+    assert shards == ["00000.spacy", "my-own-labels-01.spacy"]
+
+
+def test_why_nothing_was_learned_is_told_apart(register):
+    register("nothing", lambda text: [])
+    register("unsure", lambda text: [ScoredSpan(*span, 0.6) for span in spans_in(text)])
+    for name, cause in ("nothing:", "found no entities"), ("unsure:", "too unsure"):
+        with pytest.raises(InputError, match=cause):
+            train(None, text=texts(9), teacher=name)
+
+
+@pytest.mark.parametrize(
+    ("data", "options", "cause"),
+    [
+        (None, {"text": texts(9)}, "must first learn from labelled data"),
+        (pairs(12), {"teacher": "self"}, "--text"),
+        (pairs(12), {"text": texts(9), "teacher": "nonesuch:x"}, "no kind of teacher"),
+        (pairs(12), {"text": texts(9), "llm_url": "http://127.0.0.1:1"}, "llm:MODEL"),
+        (None, {"taught": pairs(9), "recall": {"PER": 0.9}}, "--recall"),
+        (pairs(12), {"text": texts(12, 0)}, "Too little text"),
+        (pairs(12), {"text": [3]}, "Item 0 of the text"),
+        (pairs(12), {"text": texts(9), "max_words": 0}, "--max-words"),
+    ],
+)
+def test_refusals(data, options, cause):
+    with pytest.raises(InputError, match=cause):
+        train(data, **options)
+
+
+def test_without_transformers_the_message_says_what_to_install(monkeypatch):
+    monkeypatch.setitem(sys.modules, "transformers", None)
+    with pytest.raises(InputError, match=r"spacy-lstm-crf\[teacher\]"):
+        train(pairs(12), text=texts(9), teacher="FacebookAI/roberta-base")
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not os.environ.get("LSTM_CRF_DOWNLOADS"), reason="LSTM_CRF_DOWNLOADS is unset")
+def test_a_real_teacher_that_is_killed_goes_on(tmp_path):
+    out = tmp_path / "out"
+    (tmp_path / "raw.txt").write_text("\n".join(texts(1000)))
+    arguments = [write_jsonl(tmp_path / "data.jsonl", pairs(60)), "--text", tmp_path / "raw.txt"]
+    arguments += ["--teacher", "sentence-transformers/all-MiniLM-L6-v2", "-o", out, *flags()]
+    command = [sys.executable, "-m", "spacy", "lstm-crf", "train", *map(str, arguments)]
+
+    def n_stored():
+        if not (out / "answers.sqlite").exists():
+            return 0
+        with closing(sqlite3.connect(out / "answers.sqlite")) as store:
+            has_table = store.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]
+            return has_table and store.execute("SELECT count(*) FROM answers").fetchone()[0]
+
+    with subprocess.Popen(command) as first:
+        while not n_stored() and first.poll() is None:
+            time.sleep(0.05)
+        first.kill()
+    assert 0 < n_stored() < 1000 and not (out / "model-best").exists()
+
+    said = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    assert "already learned" in said and n_stored() == 1010
+    rows = srsly.read_json(out / "report" / "report.json")["training"]["models"]
+    assert len(rows) == 3 and all(row["f1"] > 0.8 for row in rows[1:])
+    assert spacy.load(out / "model-best").pipe_names == ["lstm_crf_ner"]
+
+    # The manual's way to label on many machines.
+    found = [ent for row in BatchTagger(out / "teacher")(texts(20)) for ent in row["ents"]]
+    least = statistics.median(ent["prob"] for ent in found)
+    rows = BatchTagger(out / "teacher", min_prob=least)(texts(20))
+    unsure = [ent for row in rows for ent in row.get("unsure_ents", ())]
+    assert unsure and unsure == [ent for ent in found if ent["prob"] < least]
