@@ -16,12 +16,20 @@ from spacy_lstm_crf.cli import app
 from spacy_lstm_crf.training.presets import PRESETS
 
 ANY_KEYWORDS = "**"
+# The names in docs/reference.md. LSTMCRFNlpEngine is left out, as importing it needs Presidio.
 DOCUMENTED = {
-    "pipeline": ["LSTMCRFRecognizer", "LSTMCRFSpanRecognizer"],
+    "pipeline": [
+        "LSTMCRFRecognizer",
+        "LSTMCRFSpanRecognizer",
+        "Rule",
+        "add_rules",
+        "save_pipeline",
+    ],
     "training": ["calibrate"],
     "corpus": ["read_corpus", "ReadOptions", "split_docs", "write_docs", "blank_pipeline"],
     "bulk": ["BatchTagger"],
     "serving.app": ["create_app"],
+    "teaching.protocol": ["ScoredSpan", "TeacherContext"],
 }
 # Users copy the folder project/, so what a release's scripts import has to keep working too.
 USED_BY_PROJECT_SCRIPTS = {
