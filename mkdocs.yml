@@ -7,10 +7,12 @@ watch: [README.md, CONTRIBUTING.md]
 # Paths start at the repository's root. A page of docs/ that is not listed is added to Guides.
 nav:
   - Home: README.md
+  - Tutorial: docs/tutorial.md
   - Guides:
       - docs/training.md
       - docs/data.md
       - docs/few-labels.md
+      - docs/no-labels.md
       - docs/teachers.md
       - docs/terms.md
       - docs/labelling.md
