@@ -70,7 +70,7 @@ def own_contents(folder: Path, name: str) -> set[str]:
     manifest, meta = _read_json(folder / MANIFEST), _read_json(folder / "meta.json")
     if manifest.get("folder") == name:
         return {MANIFEST, *manifest.get("files", ())}
-    if name == "taught":  # Shards are named by their hash, so the user's files can lie beside them.
+    if name == "taught":  # Releases wrote no manifest, but named each shard by its hash.
         return {MANIFEST, *(shard.name for shard in folder.glob("*.spacy") if is_own_file(shard))}
     if name in ("vectors", "teacher"):
         is_ours = f"{name}_key" in meta

@@ -9,6 +9,7 @@ from weasel.util import get_checksum
 from spacy_lstm_crf.errors import InputError
 from spacy_lstm_crf.files import replacing
 from spacy_lstm_crf.training.presets import choose_config
+from spacy_lstm_crf.vectors.folders import pipeline_folder
 from spacy_lstm_crf.vectors.loading import as_pipeline
 
 from ._cli import run_script
@@ -29,16 +30,8 @@ def main(
 
 def find_vocab(vectors: str, lang: str) -> Path:
     """The vocab folder of an installed or a saved pipeline, which must have vectors for `lang`."""
-    if util.is_package(vectors):
-        found = sorted(util.get_package_path(vectors).glob("*/vocab"))
-    else:
-        found = sorted(Path(vectors).glob("vocab"))
-    if not found:
-        raise InputError(
-            f"--vars.vectors: {vectors} is no installed spaCy pipeline, no folder of one, and no "
-            "text file of vectors. Install a pipeline with `spacy download`."
-        )
-    meta = util.get_model_meta(found[0].parent)
+    folder = pipeline_folder(vectors, flag="--vars.vectors")
+    meta = util.get_model_meta(folder)
     if not meta["vectors"]["width"]:
         raise InputError(f"--vars.vectors: {vectors} has no word vectors. Name one that has.")
     if meta["lang"] != util.get_lang_class(lang).lang:
@@ -46,7 +39,7 @@ def find_vocab(vectors: str, lang: str) -> Path:
             f"--vars.vectors: {vectors} is for the language {meta['lang']!r}, but --vars.lang is "
             f"{lang!r}. They must be the same."
         )
-    return found[0]
+    return folder / "vocab"
 
 
 if __name__ == "__main__":

@@ -75,7 +75,7 @@ def train(
         None,
         metavar="PATH",
         help="Text that a teacher has labelled elsewhere, such as the output of `tag`. It can be "
-        "repeated, and should include the gold texts.",
+        "repeated. Include the gold texts, unless that teacher was trained on them.",
     ),
     terms: list[str] | None = typer.Option(
         None,

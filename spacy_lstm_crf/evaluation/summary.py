@@ -86,7 +86,7 @@ def _score_lines(figures: Json) -> Iterator[str]:
     yield from training["notices"]
 
 
-def vectors_advice(lang: str) -> str:
+def _vectors_advice(lang: str) -> str:
     """What word vectors give, and where to get them."""
     name = f"{lang}_core_{'web' if lang in ('en', 'zh') else 'news'}_lg"
     return (
@@ -101,7 +101,7 @@ def _advice(figures: Json, has_vectors: bool) -> str:
     if training["is_agreement"]:
         return "label a hundred texts and give them as DATA. That also measures the accuracy."
     if not has_vectors:
-        return vectors_advice(figures["lang"])
+        return _vectors_advice(figures["lang"])
     scores = {row["name"]: row["f1"] for row in training["models"]}
     if not scores or training["teacher"] in ("self", None):
         english = figures["lang"] == "en"

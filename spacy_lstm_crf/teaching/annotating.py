@@ -1,9 +1,9 @@
 """Stages 2 and 3 of `train`: building the teachers, and having them label text into the store."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property, partial
 from itertools import chain, islice, zip_longest
 from pathlib import Path
 from tempfile import mkdtemp
@@ -15,13 +15,16 @@ from spacy.tokens import Doc
 from ..annotation import leave_open
 from ..corpus.repeats import NearDuplicates
 from ..errors import InputError
+from ..files import digest
 from ..training.gold import Gold
 from ..training.trainer import Trainer
+from .augmentation import vary_texts
 from .combiner import Combiner, Source
 from .labels import LabelPlan
-from .passages import count_words
-from .protocol import Learner, RemoteTeacher, Teacher, TeacherContext, TokenizedText
+from .passages import count_words, take_words
+from .protocol import Answer, Learner, RemoteTeacher, Teacher, TeacherContext, TokenizedText
 from .pseudo_labels import ShortSentences
+from .recorded import RecordedTeacher
 from .registry import SELF, build_teacher
 from .self_training import StudentLearner, bundled_ner
 from .store import Store, text_key
@@ -33,6 +36,7 @@ _MOST_WORDS_FOR_STACKING = 20_000
 # How many teacher-labelled words our own network, and a slower model, may learn from.
 _WORDS_FOR_OWN_NETWORK, _WORDS_FOR_OTHER_LEARNER = 300_000, 20_000
 _FOLDS_FOR_OWN_NETWORK, _FOLDS_FOR_OTHER_LEARNER = 3, 2
+_MOST_VARIATIONS_OF_TEXT = 6
 
 
 @dataclass
@@ -85,26 +89,60 @@ class Annotator:
                 self._add(self._fit(name, learner, cross_fit=is_stacked))
         return self.sources
 
+    def augment(self, combiner: Combiner, passages: Iterable[str], n_words: int) -> list[str]:
+        """Make up to about `n_words` words of new text, and have the sources label it.
+
+        combiner, passages: Give the labelled text that is varied, together with the gold data.
+
+        Returns the new texts. There are none unless a named teacher can label them for free, and
+        knows more than the student does. Nor are there any beside `--taught` files, whose
+        knowledge the labels of new text would lack.
+        """
+        local = [source for source in self.sources if not isinstance(source.teacher, RemoteTeacher)]
+        named = [source for source in local if not source.is_auxiliary and source.name != SELF]
+        if not any(source.teacher.is_complete for source in named) or any(
+            isinstance(source.teacher, RecordedTeacher) for source in local
+        ):
+            return []
+        held_out = ShortSentences([*self.gold.dev, *self.gold.test])
+        docs = [*combiner.documents(passages, held_out), *self._stacking_docs]
+        if not any(doc.ents for doc in docs):
+            return []
+        docs.sort(key=lambda doc: text_key(doc.text))
+        variations = vary_texts(docs, self.nlp.vocab, _MOST_VARIATIONS_OF_TEXT)
+        known = {*passages, *(doc.text for doc in self.gold.train)}
+        texts = [
+            text for text in dict.fromkeys(take_words(variations, n_words)) if text not in known
+        ]
+        self.context.console.say(
+            f"There is little text, so {sum(map(count_words, texts)):,} more words were made from "
+            "it, with other names and similar words."
+        )
+        for source in local:
+            self._label(source, texts)
+        return texts
+
+    def _label(self, source: Source, texts: Iterable[str], gold: Sequence[Doc] = ()) -> None:
+        """Store a local teacher's answers for `gold` and `texts`, which is read twice."""
+        teacher, console = source.teacher, self.context.console
+        known = list(map(TokenizedText.of, gold))
+        missing = (text for text in chain(known, texts) if not self.store.has(teacher, text))
+        if not (n_words := sum(map(count_words, missing))):
+            console.say(f"The answers of {source.name} are already stored.")
+            return
+        with console.progress(f"Labelling with {source.name}") as update:
+            self.store.fill(teacher, chain(known, texts), lambda done: update(done / n_words))
+
     def _add(self, source: Source) -> None:
         """Store the source's answers for the raw and the gold texts, and settle its labels."""
-        teacher, console = source.teacher, self.context.console
+        teacher = source.teacher
         docs = [*(() if source.seen else self._stacking_docs), *self.gold.dev, *self.gold.test]
         if isinstance(teacher, RemoteTeacher):
             texts: Iterable[str] = self._within_budget(teacher.max_texts)
             self.store.fill(teacher, texts)
         else:
             texts = self.passages
-            n_words = sum(
-                count_words(text)
-                for text in chain(texts, (doc.text for doc in docs))
-                if not self.store.has(teacher, text)
-            )
-            if not n_words:
-                console.say(f"The answers of {source.name} are already stored.")
-            else:
-                with console.progress(f"Labelling with {source.name}") as update:
-                    every = chain(map(TokenizedText.of, docs), texts)
-                    self.store.fill(teacher, every, lambda done: update(done / n_words))
+            self._label(source, texts, docs)
         answers = (self.store.get(teacher, text) or () for text in texts)
         found = (span.label for spans in answers for span in spans if span.label)
         source.labels = teacher.labels or frozenset(found)
@@ -114,9 +152,11 @@ class Annotator:
 
     def _within_budget(self, max_texts: int) -> list[str]:
         """At most `max_texts` texts: gold ones up to half, and then varied passages."""
-        parts = zip_longest(self._stacking_docs, self.gold.dev, self.gold.test)
-        in_turn = (doc for docs in parts for doc in docs if doc)
-        gold = list(map(TokenizedText.of, islice(in_turn, max_texts // 2)))
+        # Two docs to learn its errors from, and then one to score it on.
+        learned, scored = self._stacking_docs, self.gold.test or self.gold.dev
+        parts = chain(*zip_longest(learned[::2], learned[1::2], scored), self.gold.dev)
+        in_turn = dict.fromkeys(TokenizedText.of(doc) for doc in parts if doc)
+        gold = list(islice(in_turn, max_texts // 2))
         return [*gold, *islice(_varied(self.passages), max_texts - len(gold))]
 
     @cached_property
@@ -144,12 +184,19 @@ class Annotator:
             fitted, *copies = models = learner.fit_each([docs, *others])
             self.baseline = models[0].nlp
         else:
-            fitted, copies = learner.fit(docs), (self._fit_copy(name, part) for part in others)
+            fitted = learner.fit(docs)
+            copies = [
+                _LazyTeacher(
+                    digest(fitted.key, "fold", number), partial(self._fit_copy, name, part)
+                )
+                for number, part in enumerate(others)
+            ]
         source = Source(name, fitted, self.store, is_trained_here=True)
         source.seen = dict.fromkeys(doc.text for doc in docs)
         for fold, copy in zip(folds, copies, strict=True):
             texts = list(map(TokenizedText.of, fold))
-            source.seen.update(zip(texts, copy.annotate(texts), strict=True))
+            self.store.fill(copy, texts)
+            source.seen.update((text, self.store.get(copy, text)) for text in texts)
         return source
 
     def _fit_copy(self, spec: str, docs: Sequence[Doc]) -> Teacher:
@@ -199,6 +246,19 @@ class Annotator:
             teacher = learner.fit([*own, *docs])
         seen = dict.fromkeys(doc.text for doc in gold.train)
         self._add(Source(name, teacher, self.store, is_trained_here=True, seen=seen))
+
+
+class _LazyTeacher:
+    """A teacher that is trained only if it is asked something, so that a rerun trains nothing."""
+
+    labels: frozenset[str] = frozenset()
+    is_complete = True
+
+    def __init__(self, key: str, fit: Callable[[], Teacher]) -> None:
+        self.key, self._fit = key, cache(fit)
+
+    def annotate(self, texts: Iterable[str]) -> Iterator[Answer]:
+        return self._fit().annotate(texts)
 
 
 def _varied(passages: Iterable[str]) -> Iterator[str]:

@@ -72,7 +72,7 @@ class Teacher(Protocol):
 class RemoteTeacher(Protocol):
     """What a teacher adds if each of its answers costs money, as an LLM's do.
 
-    max_texts: The most raw texts that it may be asked about.
+    max_texts: The most texts, raw and gold together, that it may be asked about.
     """
 
     max_texts: int

@@ -62,7 +62,9 @@ class Fitting:
         if shards and gold_steps:
             self.nlp.from_disk(self.folder, exclude=["vocab"])
             training = config["training"]
-            training.update(max_steps=gold_steps, max_epochs=0, eval_frequency=-(-gold_steps // 2))
+            training.update(
+                max_steps=gold_steps, max_epochs=0, eval_frequency=max(1, gold_steps // 2)
+            )
             if (
                 isinstance(rate := training["optimizer"]["learn_rate"], dict)
                 and "peak_rate" in rate

@@ -66,10 +66,12 @@ def settings_for_size(
         steps = round(steps * _SHARE_OF_STEPS_FOR_WARM_START)
     overrides: dict[str, Any] = {
         "training.max_steps": steps,
-        "training.eval_frequency": -(-steps // _EVALUATIONS),
+        "training.eval_frequency": max(1, steps // _EVALUATIONS),
     }
     if n_words < _FEWEST_WORDS_FOR_VARIED_CASE and not keep_case:
-        overrides["training.batcher.case_prob"] = 0.0
+        overrides["training.batcher.case_prob"] = (
+            float(os.environ.get("X_CP", 0)) if n_taught_words else 0.0
+        )
     if n_words + n_taught_words < _LITTLE_DATA:
         overrides |= _settings_for_little_data(config)
     return overrides

@@ -105,7 +105,9 @@ class Trainer:
             try:
                 with joblib.parallel_config("loky", inner_max_num_threads=threads):
                     joblib.Parallel(n_processes, batch_size=1)(
-                        joblib.delayed(jobs[place].run)(threads, self.gpu_id, os.getpid())
+                        joblib.delayed(jobs[place].run)(
+                            threads, self.gpu_id, os.getpid(), Path.cwd()
+                        )
                         for place in numpy.argsort(-costs, kind="stable")
                     )
             finally:
@@ -160,14 +162,16 @@ class _Job:
         log = self.folder / "evaluations.jsonl"
         rows = log.read_text("ascii").split("\n")[:-1] if log.exists() else []
         return [
-            f"  step {step:>6,} of {self.n_steps:,}   loss {loss:8.2f}"
+            f"  step {min(step, self.n_steps):>6,} of {self.n_steps:,}   loss {loss:8.2f}"
             + ("" if f1 is None else f"   dev F1 {100 * f1:5.1f}")
             for step, loss, f1 in map(json.loads, rows)
         ]
 
-    def run(self, threads: int, gpu_id: int, parent: int) -> None:
+    def run(self, threads: int, gpu_id: int, parent: int, directory: Path) -> None:
         from ..nn.threads import using_threads
 
+        # The config may have relative paths, and a reused worker is still where an earlier run was.
+        os.chdir(directory)
         folder = self.folder
         with (
             using_threads(threads),

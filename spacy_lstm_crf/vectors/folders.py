@@ -17,5 +17,9 @@ def pipeline_folder(name: str, *, flag: str = "--vectors") -> Path:
     else:
         configs = sorted(Path(name).glob("config.cfg"))
     if not configs:
-        raise InputError(f"{flag} {name} is no installed spaCy pipeline, and no folder of one.")
+        other = ", and no text file of vectors" if flag.endswith("vectors") else ""
+        raise InputError(
+            f"{flag}: {name} is no installed spaCy pipeline, no folder of one{other}. To install a "
+            "pipeline, run: spacy download NAME"
+        )
     return configs[0].parent

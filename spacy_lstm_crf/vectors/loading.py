@@ -12,6 +12,7 @@ from ..errors import InputError
 from ..files import digest, replacing_folder
 from ..models.joined_vectors import join_vectors
 from .compacting import refuse_compact
+from .folders import pipeline_folder
 
 
 def as_pipeline(vectors: str | Sequence[str], lang: str, folder: Path) -> str:
@@ -23,7 +24,7 @@ def as_pipeline(vectors: str | Sequence[str], lang: str, folder: Path) -> str:
     names = [vectors] if isinstance(vectors, str) else list(vectors)
     if len(names) == 1 and not Path(names[0]).is_file():
         return names[0]
-    sources = [Path(name) if Path(name).is_file() else _folder_of(name) for name in names]
+    sources = [Path(name) if Path(name).is_file() else pipeline_folder(name) for name in names]
     key = digest(*sources, lang)
     meta = folder / "meta.json"
     if meta.is_file() and spacy.util.load_meta(meta).get("vectors_key") == key:
@@ -64,28 +65,15 @@ def _read_text_file(nlp: Language, file: Path) -> None:
         ) from error
 
 
-def _folder_of(name: str) -> Path:
-    if spacy.util.is_package(name):
-        return spacy.util.get_package_path(name)
-    if not (Path(name) / "meta.json").is_file():
-        raise InputError(
-            f"The vectors {name} are no installed spaCy pipeline, no folder of one, and no text "
-            "file. To install a pipeline, run: spacy download NAME"
-        )
-    return Path(name)
-
-
 def load_vectors(nlp: Language, name: str) -> None:
     """Give `nlp` the vectors of the pipeline `name`, which must have some, for `nlp`'s language."""
-    folder = _folder_of(name)
-    if (folder / "meta.json").is_file():
-        meta = spacy.util.load_meta(folder / "meta.json")
-        refuse_compact(meta, name, "--vectors")
-        if (lang := meta["lang"]) != nlp.lang:
-            raise InputError(
-                f"The vectors {name} are for the language {lang!r}, but the data is taken to be "
-                f"{nlp.lang!r}. Give --lang {lang}, or other vectors."
-            )
+    meta = spacy.util.load_meta(pipeline_folder(name) / "meta.json")
+    refuse_compact(meta, name, "--vectors")
+    if (lang := meta["lang"]) != nlp.lang:
+        raise InputError(
+            f"The vectors {name} are for the language {lang!r}, but the data is taken to be "
+            f"{nlp.lang!r}. Give --lang {lang}, or other vectors."
+        )
     try:
         load_vectors_into_model(nlp, name)
     except (OSError, ValueError, ImportError) as error:

@@ -56,10 +56,13 @@ def evaluate_distillation(
 
     chosen, nlp, notices = student, models.get("final", student), []
     if baseline and (notice := _why_baseline_wins(student, baseline, split)):
-        chosen = nlp = baseline
-        notices.append(notice)
-        if split is not data:
-            (nlp,) = trainer.train("Training on all the gold data", [Task(data.train, data.labels)])
+        if others := ", ".join(sorted(combiner.labels - set(data.labels))):
+            notices.append(f"{notice} It was kept all the same, since only it knows {others}.")
+        else:
+            chosen = nlp = baseline
+            notices.append(f"{notice} So the baseline was kept.")
+    if chosen is baseline and split is not data:
+        (nlp,) = trainer.train("Training on all the gold data", [Task(data.train, data.labels)])
     if not split.dev:
         notices.append("The probabilities are not calibrated, which takes labelled data or --dev.")
     if data.test:
@@ -76,11 +79,15 @@ def evaluate_distillation(
     outcome = Outcome(nlp, [(chosen, split.dev)], [(scored, docs)], method, trained_on or None)
     outcome.sources, outcome.notices = rows, notices
 
+    # The baseline has the student's network. Timing it too would only show that it has already met
+    # the words, if it served as a teacher.
+    speed = _words_per_second(student, passages)
+
     def row(name: str, model: Language) -> Json:
         return {
             "name": name,
             "f1": f1_of(compare_on([(scored if model is chosen else model, docs)], data.labels)),
-            "words_per_second": _words_per_second(model, passages),
+            "words_per_second": speed,
             "kept": model is chosen,
         }
 
@@ -107,7 +114,7 @@ def _why_baseline_wins(student: Language, baseline: Language, split: Gold) -> st
     return (
         f"The student was worse than the baseline, which is trained on gold labels only, with F1 "
         f"{100 * f1_of(results[0]):.1f} against {100 * f1_of(results[1]):.1f} on the held-out "
-        "labels. So the baseline was kept."
+        "labels."
     )
 
 

@@ -35,6 +35,8 @@ from .comparing import evaluate_distillation, rank_disagreements
 from .inputs import Inputs, TeacherOptions
 from .outputs import STORE, Distilled, teacher_folder
 
+# Less raw text than this is topped up with variations of it.
+_ENOUGH_WORDS = int(__import__("os").environ.get("X_EN", 100_000))
 _MOST_WORDS_FOR_AGREEMENT = 10_000
 _MOST_WORDS_FOR_TERM_STATISTICS = 300_000
 
@@ -71,7 +73,9 @@ def distil(
         notices = list(_label_notices(sources, combiner, inputs))
         for notice in notices:
             console.say(notice)
-        passages = _Except(sample, set(unseen))
+        passages = _Passages(sample, set(unseen))
+        if (n_wanted := min(options.max_words, _ENOUGH_WORDS) - sample.n_words) > 0:
+            passages = replace(passages, more=annotator.augment(combiner, passages, n_wanted))
         students, shards = _fit_students(inputs, split, combiner, annotator, passages)
         outcome = evaluate_distillation(
             students, inputs.gold, split, combiner, unseen, sample, trainer
@@ -170,7 +174,8 @@ def _label_notices(sources: Sequence[Source], combiner: Combiner, inputs: Inputs
         if gold.train and source not in combiner.stackable and not source.is_trained_here:
             yield (
                 f"{source.name} has too few answers for your gold texts to learn how far to trust "
-                "it, so it is taken as it is. Have it label the gold texts too."
+                "it, so it is taken as it is. Have it label the gold texts too, unless it was "
+                "trained on them."
             )
     ruled = {label for label, spec in specs.items() if spec.rules}
     if lacking := sorted(set(specs) - ruled - combiner.labels - set(gold.labels)):
@@ -178,18 +183,19 @@ def _label_notices(sources: Sequence[Source], combiner: Combiner, inputs: Inputs
 
 
 @dataclass(frozen=True)
-class _Except:
-    """The passages of `sample` but for `others`. It can be read more than once."""
+class _Passages:
+    """The student's text: `sample` but for `unseen`, and `more`. It can be read more than once."""
 
     sample: Sample
-    others: set[str]
+    unseen: set[str]
+    more: Sequence[str] = ()
 
     def __iter__(self) -> Iterator[str]:
-        return (text for text in self.sample if text not in self.others)
+        return (text for text in chain(self.sample, self.more) if text not in self.unseen)
 
 
 def _fit_students(
-    inputs: Inputs, split: Gold, combiner: Combiner, annotator: Annotator, passages: _Except
+    inputs: Inputs, split: Gold, combiner: Combiner, annotator: Annotator, passages: _Passages
 ) -> tuple[dict[str, Language], Shards]:
     """Train the student that is scored, and the baseline that it must beat.
 
@@ -226,7 +232,7 @@ def _fit_students(
     return models | ({"baseline": annotator.baseline} if annotator.baseline else {}), shards
 
 
-def _why_no_entities(sources: Sequence[Source], passages: _Except) -> str:
+def _why_no_entities(sources: Sequence[Source], passages: _Passages) -> str:
     named = [source for source in sources if not source.is_auxiliary]
     answers = (source.answer(text) or () for text in passages for source in named)
     found = {span.label for spans in answers for span in spans if not span.is_candidate} - {""}

@@ -22,7 +22,7 @@ from ..evaluation.figures import Json, gather_figures
 from ..evaluation.held_out import read_recall_targets, record_mean_probs, set_recall_targets
 from ..evaluation.outcome import Outcome, calibrate_on, compare_on
 from ..evaluation.output import check_folder
-from ..evaluation.summary import closing_lines, record_score, spacy_scores, vectors_advice
+from ..evaluation.summary import closing_lines, record_score, spacy_scores
 from ..evaluation.validation import ON_TEST_DATA, share_repeated, train_supervised
 from ..files import find_input, protect_inputs
 from ..nn import require_torch
@@ -214,7 +214,7 @@ def train(
             read_recall_targets(recall_targets, {*inputs.gold.all_labels, *label_specs, *renamed})
         has_vectors = bool(recipe.base or recipe.vectors_source) or not recipe.is_cheap
         if not has_vectors and not is_rules_only:
-            console.say(f"Note: you could {vectors_advice(recipe.language)}")
+            console.say("Note: there are no word vectors. --vectors is worth several points of F1.")
         if inputs.patterns:
             recipe = replace(recipe, terms=Path(scratch, outputs.TERMS))
             srsly.write_jsonl(Path(scratch, outputs.TERMS), inputs.patterns)

@@ -112,10 +112,17 @@ def test_these_are_refused(command, changed_files, line):
     assert status == 1 and any(cause in said for cause in causes), said
 
 
+@pytest.mark.slow
+def test_train_leaves_a_term_list_that_has_the_name_of_its_own(command, changed_files):
+    shutil.rmtree("report")
+    options = "-o", ".", "--force", "--terms", "terms-used.jsonl", "--no-curve", *flags()
+    status, said = command("train", "labelled/a.jsonl", *options)
+    assert status == 0 and changed_files() == ["report/report.json"], said
+
+
 @pytest.mark.parametrize(
     "line",
     [
-        "terms-used.jsonl --terms terms-used.jsonl",
         "terms-used.jsonl --terms terms.txt",
         "vectors --vectors vectors/glove.txt",
         "vectors --vectors glove.txt",

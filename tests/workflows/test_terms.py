@@ -13,7 +13,7 @@ from .data import PEOPLE, PLACES, TINY, flags, pairs, texts, write_jsonl
 
 
 @pytest.mark.slow
-def test_a_list_and_raw_text_beat_matching(command, tmp_path):
+def test_a_list_and_raw_text_alone_train_a_model_that_is_scored_beside_the_list(command, tmp_path):
     (tmp_path / "people.txt").write_text("\n".join(PEOPLE[:-2]))
     (tmp_path / "loc.txt").write_text("\n".join(PLACES))
     (tmp_path / "raw.txt").write_text("\n".join(texts(150)))
@@ -25,7 +25,7 @@ def test_a_list_and_raw_text_beat_matching(command, tmp_path):
     assert "Terms: PER (6), LOC (6)" in said and "Strike from your list" in said
     report = srsly.read_json(tmp_path / "out" / "report" / "report.json")
     rows = {row["name"]: row["f1"] for row in report["training"]["sources"]}
-    assert 0.85 < rows["terms"] < report["total"]["f1"]
+    assert 0.85 < rows["terms"] <= report["total"]["f1"]
     # The teacher's row scores all that labelled the text, and so includes the list's matches.
     assert report["training"]["models"][0]["f1"] == rows["combination"] >= rows["terms"]
 

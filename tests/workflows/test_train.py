@@ -177,7 +177,7 @@ def test_several_sets_of_vectors_are_joined(command, tmp_path):
     assert (first**2).mean() == pytest.approx((second**2).mean())
     assert (vocab["oslo"].vector == vocab["Oslo"].vector).all()
     assert not vocab["Lima"].vector[3:].any() and not vocab["met"].vector[:3].any()
-    with pytest.raises(InputError, match="absent are no installed spaCy pipeline"):
+    with pytest.raises(InputError, match="absent is no installed spaCy pipeline"):
         quickly(pairs(12), vectors=[tmp_path / "cased", tmp_path / "absent"])
 
 
@@ -298,6 +298,7 @@ def test_init_starts_from_the_encoder_of_a_pipeline_with_other_labels(tmp_path):
     renamed = [(text, [(*spans[0][:2], "NAME")]) for text, spans in pairs(12)]
     parts = {"dev": renamed[:2], "test": renamed[2:4], "init": tmp_path / "first/model-best"}
     still = {"training.max_steps": 1, "training.optimizer.learn_rate.peak_rate": 0.0}
+    still["training.optimizer.use_averages"] = False
     second = spacy_lstm_crf.train(
         renamed[4:], overrides=still, curve=False, quiet=True, **parts
     ).nlp

@@ -89,7 +89,7 @@ class LLMTeacher:
         self._console.say(
             f"Sending {_count(len(texts), 'text')} to {self._model} at {self._url.geturl()}: about "
             f"{float(f'{n_tokens:.2g}'):,.0f} tokens, counting the instructions{examples} in each "
-            "call. --llm-texts limits the raw texts."
+            "call. --llm-texts limits the number of texts."
         )
 
 
