@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 
 import spacy_lstm_crf
+from spacy_lstm_crf.teaching.passages import each_text, take_words
 from spacy_lstm_crf.workflows.inputs import MAX_WORDS
 
 from .common import RUNS, machine, save_result
@@ -20,8 +21,9 @@ def main() -> None:
     parser.add_argument("--sentences", type=int, default=500)
     parser.add_argument("--draw", type=int, default=0, help="a seed, or 0 for the first documents")
     parser.add_argument("--text", help="raw text, or `rest` for the other training documents")
-    parser.add_argument("--teacher")
-    parser.add_argument("--taught", type=Path, help="the shards of an earlier run")
+    parser.add_argument("--first-words", type=int, help="as if there were no more raw text")
+    parser.add_argument("--teacher", nargs="*", default=[])
+    parser.add_argument("--init", type=Path, help="a trained pipeline to start from")
     parser.add_argument("--terms", help="[LABEL=]FILE")
     parser.add_argument("--dev", type=Path, help="for all of a corpus's labels only")
     parser.add_argument("--max-words", type=int, default=MAX_WORDS)
@@ -33,8 +35,12 @@ def main() -> None:
     args = parser.parse_args()
 
     labelled, rest = draw(read(args.train), args.sentences, args.draw)
-    source = Path(args.text or args.taught or "none").name.partition(".")[0]
-    learner = Path(args.teacher or args.preset or "alone").name + "+terms" * bool(args.terms)
+    text = map(as_raw_text, rest) if args.text == "rest" else args.text
+    if args.first_words:
+        text = take_words(each_text(text), args.first_words)
+    source = Path(args.text or "none").name.partition(".")[0]
+    helps = [*args.teacher, *["init"] * bool(args.init)] or [args.preset or "alone"]
+    learner = "+".join(Path(name).name for name in helps) + "+terms" * bool(args.terms)
     run = f"{args.corpus} {args.sentences} {args.draw} {learner}"
     start = time.monotonic()
     result = spacy_lstm_crf.train(
@@ -42,9 +48,9 @@ def main() -> None:
         RUNS / "few-labels" / run.replace(" ", "-"),  # Other texts then reuse the teacher.
         dev=args.dev,
         test=args.test,
-        text=map(as_raw_text, rest) if args.text == "rest" else args.text,
-        teacher=args.teacher,
-        taught=args.taught,
+        text=text,
+        teacher=args.teacher or None,
+        init=args.init,
         terms=args.terms,
         max_words=args.max_words,
         vectors=args.vectors,
@@ -63,9 +69,11 @@ def main() -> None:
         },
         "notices": result.report["training"]["notices"],
         "seconds": round(time.monotonic() - start),
+        "cores": args.cores,
         "machine": machine(),
     }
-    cap = f" {args.max_words}" if args.max_words != MAX_WORDS else ""
+    n_words = args.first_words or args.max_words
+    cap = f" {n_words}" if n_words != MAX_WORDS else ""
     save_result("few-labels", {f"{run} {source}{cap}": figures})
 
 
