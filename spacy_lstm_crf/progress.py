@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from tqdm import tqdm
 
-_SECONDS_BEFORE_ESTIMATE = 10
+_SECONDS_BEFORE_ESTIMATE, _SECONDS_BETWEEN_ESTIMATES = 10, 120
 Item = TypeVar("Item")
 
 
@@ -44,7 +44,7 @@ class Console:
     def progress(self, title: str) -> Iterator[Callable[[float], None]]:
         """Give a function to call with the share done, from 0 to 1.
 
-        A terminal shows a bar with the time left. A log gets that estimate as one line.
+        A terminal shows a bar with the time left. A log gets that estimate every two minutes.
         """
         layout = "{desc}: {percentage:3.0f}%|{bar}| {elapsed} gone, {remaining} left"
         disable = True if self.quiet else None
@@ -52,19 +52,19 @@ class Console:
             desc=title, total=1000, bar_format=layout, smoothing=0.02, disable=disable
         ) as bar:
             first: tuple[float, float] | None = None
-            owes_estimate = bar.disable
+            due: float = _SECONDS_BEFORE_ESTIMATE
 
             def update(share: float) -> None:
-                nonlocal first, owes_estimate
+                nonlocal first, due
                 bar.update(int(1000 * min(share, 1.0)) - bar.n)
-                if not owes_estimate or not share:
+                if not bar.disable or not share:
                     return
                 # Timed from the first result, since loading and compiling happen only once.
                 first = first or (time.monotonic(), share)
                 seconds, done = time.monotonic() - first[0], share - first[1]
-                if seconds > _SECONDS_BEFORE_ESTIMATE and done > 0:
+                if seconds > due and done > 0:
                     self.say(f"{title}: {duration(seconds / done * (1 - share))} left")
-                    owes_estimate = False
+                    due = seconds + _SECONDS_BETWEEN_ESTIMATES
 
             if bar.disable:
                 self.say(f"{title}...")

@@ -142,6 +142,19 @@ def test_a_worse_student_is_not_kept(tmp_path, tasks, monkeypatch):
     assert len(temperatures) == 1 and temperatures != {1.0}
 
 
+def test_a_worse_student_is_kept_if_only_it_knows_a_label(monkeypatch):
+    monkeypatch.setattr("spacy_lstm_crf.training.recipe.count_gold_steps", lambda *_: 0)
+    swap = {"PER": "LOC", "LOC": "NAME"}
+    wrong = [
+        (text, [(*span[:2], swap[span[2]]) for span in spans]) for text, spans in pairs(300, 1)
+    ]
+    result = train(pairs(60), dev=pairs(9, 9), taught=wrong, teacher_labels="LOC,NAME")
+    baseline, student = result.report["training"]["models"]
+    assert student["kept"] and baseline["f1"] > student["f1"]
+    assert "only it knows NAME" in " ".join(result.report["training"]["notices"])
+    assert "NAME" in result.nlp.get_pipe("lstm_crf_ner").labels
+
+
 def test_the_student_streams_every_shard_and_ends_on_gold(register, monkeypatch):
     monkeypatch.setattr(pseudo_labels, "WORDS_IN_SHARD", 60)
     monkeypatch.setattr(fitting, "SHARDS_IN_MEMORY", 2)
