@@ -24,6 +24,7 @@ from ..training.trainer import Task, Trainer
 
 # The baseline's name in report.json, which programs may rely on.
 BASELINE_ROW = "ours alone"
+_COMBINED = "combination"
 _SECONDS_FOR_SPEED = 1.0
 _PASSAGES_AT_ONCE = 16
 _MOST_WORDS_FOR_DISAGREEMENT = 300_000
@@ -74,7 +75,19 @@ def evaluate_distillation(
             method += "; the pipeline was then trained on all the data"
             notices += split_notices(data.train, split.dev)
 
-    rows = list(_source_rows(combiner, docs, data.labels))
+    # A --taught file often has answers for the training texts, but not for those of --test.
+    unanswered = [
+        source.name
+        for source in combiner.sources
+        if all(source.answer(doc.text) is None for doc in docs)
+        and any(source.answer(doc.text) is not None for doc in split.dev)
+    ]
+    rows = list(_source_rows(combiner, split.dev if unanswered else docs, data.labels))
+    if unanswered:
+        notices.append(
+            "The sources are scored on the held-out labels, and not on the test data, for which "
+            f"there are no answers from {', '.join(unanswered)}."
+        )
     notices += _contamination_notices(rows)
     outcome = Outcome(nlp, [(chosen, split.dev)], [(scored, docs)], method, trained_on or None)
     outcome.sources, outcome.notices = rows, notices
@@ -92,7 +105,8 @@ def evaluate_distillation(
         }
 
     outcome.models = [*([row(BASELINE_ROW, baseline)] if baseline else []), row("student", student)]
-    if rows and rows[-1]["words_per_second"]:
+    is_whole_teacher = bool(rows) and (len(combiner.sources) == 1 or rows[-1]["name"] == _COMBINED)
+    if is_whole_teacher and rows[-1]["words_per_second"] and not unanswered:
         teacher = {key: rows[-1][key] for key in ("f1", "words_per_second")}
         outcome.models.insert(-1, {"name": "teacher", **teacher, "kept": False})
     return outcome
@@ -146,7 +160,7 @@ def _source_rows(combiner: Combiner, docs: Sequence[Doc], labels: Sequence[str])
             yield row | figures
     if len(speeds) > 1 and (figures := scores(combined)):
         speed = round(1 / sum(1 / speed for speed in speeds)) if all(speeds) else 0
-        yield {"name": "combination", "trained_here": True, "words_per_second": speed} | figures
+        yield {"name": _COMBINED, "trained_here": True, "words_per_second": speed} | figures
 
 
 def _contamination_notices(rows: Sequence[Json]) -> Iterator[str]:

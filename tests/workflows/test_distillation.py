@@ -124,6 +124,18 @@ def test_held_out_labels_reach_nothing_that_is_scored(register, tasks, monkeypat
 
 
 @pytest.mark.slow
+def test_a_source_with_no_answers_for_the_test_data_is_scored_on_the_held_out_labels():
+    taught = [(text, spans[:1]) for text, spans in pairs(24) + pairs(20, 1)]
+    result = train(pairs(24), taught=taught, test=pairs(9, 9), overrides=BRIEF)
+    training = result.report["training"]
+    source, *others = training["sources"]
+    assert (source["precision"], source["recall"], source["documents"]) == (1, 0.5, 4)
+    assert [row["name"] for row in others] == ["baseline", "combination"]
+    assert [row["name"] for row in training["models"]] == ["ours alone", "student"]
+    assert "not on the test data" in " ".join(training["notices"])
+
+
+@pytest.mark.slow
 def test_a_worse_student_is_not_kept(tmp_path, tasks, monkeypatch):
     monkeypatch.setattr("spacy_lstm_crf.training.recipe.count_gold_steps", lambda *_: 0)
     swap = {"PER": "LOC", "LOC": "PER"}
@@ -142,6 +154,7 @@ def test_a_worse_student_is_not_kept(tmp_path, tasks, monkeypatch):
     assert len(temperatures) == 1 and temperatures != {1.0}
 
 
+@pytest.mark.slow
 def test_a_worse_student_is_kept_if_only_it_knows_a_label(monkeypatch):
     monkeypatch.setattr("spacy_lstm_crf.training.recipe.count_gold_steps", lambda *_: 0)
     swap = {"PER": "LOC", "LOC": "NAME"}
