@@ -37,7 +37,7 @@ def main() -> None:
     labelled, rest = draw(read(args.train), args.sentences, args.draw)
     text = map(as_raw_text, rest) if args.text == "rest" else args.text
     if args.first_words:
-        text = take_words(each_text(text), args.first_words)
+        text = take_words(each_text(text, text_field=None), args.first_words)
     source = Path(args.text or "none").name.partition(".")[0]
     helps = [*args.teacher, *["init"] * bool(args.init)] or [args.preset or "alone"]
     learner = "+".join(Path(name).name for name in helps) + "+terms" * bool(args.terms)

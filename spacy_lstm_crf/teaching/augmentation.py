@@ -1,6 +1,5 @@
 """Data augmentation: copies of a text with other names, and with similar words."""
 
-import os
 import random
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -15,14 +14,11 @@ from thinc.api import to_numpy
 from ..annotation import UNKNOWN
 from ..models.vectors import has_table, rescale, vector_width
 
-_SHARE_OF_SWAPPED_NAMES = float(os.environ.get("X_SW", 0.3))
+_SHARE_OF_SWAPPED_NAMES = 0.3
 # The chance that a word is replaced by a similar one, inside an entity and outside.
-_SHARE_OF_ENTITY_WORDS, _SHARE_OF_OTHER_WORDS = (
-    float(os.environ.get("X_EW", 0.6)),
-    float(os.environ.get("X_OW", 0.2)),
-)
+_SHARE_OF_ENTITY_WORDS, _SHARE_OF_OTHER_WORDS = 0.6, 0.2
 # A word's replacements are its nearest neighbours among this many of the most frequent words.
-_N_NEIGHBOURS, _WORDS_TO_SEARCH = int(os.environ.get("X_NN", 30)), 150_000
+_N_NEIGHBOURS, _WORDS_TO_SEARCH = 30, 150_000
 
 Name = tuple[tuple[str, bool], ...]  # its tokens, each with whether a space follows
 

@@ -1,6 +1,5 @@
 """From several sources' stored answers to one partly known annotation."""
 
-import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
@@ -20,7 +19,7 @@ from .voting import Opinion, vote
 
 # A teacher's entity is masked from the student's loss if it is less likely than this.
 MIN_PROB = 0.8
-_MIN_STACKED_PROB = float(os.environ.get("X_MP", 0.7))
+_MIN_STACKED_PROB = 0.7
 # With fewer gold entities than this to learn from, sources vote.
 _FEWEST_ENTITIES_FOR_STACKING = 10
 _WORDS_FOR_STATISTICS = 200_000

@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import os
 import random
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -19,9 +18,10 @@ from thinc.api import Config
 # This many shards are in memory at once, and are shuffled together.
 SHARDS_IN_MEMORY = 6
 # The gold data is repeated until it is this share of the teacher's text, or this many times.
-_SHARE_OF_GOLD, _MOST_GOLD_COPIES = float(os.environ.get("X_SG", 0.1)), 10
-# The last stretch, on gold data alone, has this share of the learning rate.
-_SHARE_OF_RATE_FOR_GOLD = float(os.environ.get("X_GR", 0.5))
+_SHARE_OF_GOLD, _MOST_GOLD_COPIES = 0.1, 10
+# The last stretch, on gold data alone, has this share of the learning rate. At a half, the student
+# overfits the gold data and loses up to a point of dev F1.
+_SHARE_OF_RATE_FOR_GOLD = 0.15
 
 
 class Evaluation(NamedTuple):

@@ -1,6 +1,5 @@
 """The training settings that follow from how much data there is."""
 
-import os
 from typing import Any
 
 from thinc.api import Config
@@ -12,9 +11,9 @@ FULL_SIZE = 200_000
 # Batches shrink with the corpus too, so a small corpus still gets more epochs than a full one.
 _POWER = 0.65
 _FEWEST_STEPS = 300
-# When choosing the number of steps, 12 teacher-labelled words count as one gold word, because a
+# When choosing the number of steps, 8 teacher-labelled words count as one gold word, because a
 # teacher's labels are more consistent.
-_PSEUDO_WORDS_PER_GOLD_WORD = int(os.environ.get("X_PW", 12))
+_PSEUDO_WORDS_PER_GOLD_WORD = 8
 _EVALUATIONS = 8
 _LITTLE_DATA = 20_000  # words
 _FEWEST_WORDS_FOR_VARIED_CASE = 50_000
@@ -26,10 +25,10 @@ _RATE_FOR_LITTLE_DATA = 0.005
 # The encoder memorises the few names in little data, so training underrates a term list.
 _TERM_BOOST_FOR_LITTLE_DATA = 2.0
 # A warm start has less to learn, and more steps would only overfit.
-_SHARE_OF_STEPS_FOR_WARM_START = float(os.environ.get("X_WS", 0.5))
+_SHARE_OF_STEPS_FOR_WARM_START = 0.5
 # The last stretch on gold data takes this share of the steps that the gold data alone would get,
 # but no more than the second share of the steps before it.
-_SHARE_OF_GOLD_STEPS, _MOST_SHARE_FOR_GOLD = float(os.environ.get("X_GS", 0.35)), 0.25
+_SHARE_OF_GOLD_STEPS, _MOST_SHARE_FOR_GOLD = 0.35, 0.25
 
 
 def count_steps(full_steps: int, n_words: int) -> int:
@@ -69,9 +68,7 @@ def settings_for_size(
         "training.eval_frequency": max(1, steps // _EVALUATIONS),
     }
     if n_words < _FEWEST_WORDS_FOR_VARIED_CASE and not keep_case:
-        overrides["training.batcher.case_prob"] = (
-            float(os.environ.get("X_CP", 0)) if n_taught_words else 0.0
-        )
+        overrides["training.batcher.case_prob"] = 0.0
     if n_words + n_taught_words < _LITTLE_DATA:
         overrides |= _settings_for_little_data(config)
     return overrides

@@ -36,7 +36,7 @@ from .inputs import Inputs, TeacherOptions
 from .outputs import STORE, Distilled, teacher_folder
 
 # Less raw text than this is topped up with variations of it.
-_ENOUGH_WORDS = int(__import__("os").environ.get("X_EN", 100_000))
+_ENOUGH_WORDS = 100_000
 _MOST_WORDS_FOR_AGREEMENT = 10_000
 _MOST_WORDS_FOR_TERM_STATISTICS = 300_000
 
