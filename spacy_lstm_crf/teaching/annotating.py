@@ -179,9 +179,10 @@ class Annotator:
         folds = [fold for fold in folds if 0 < len(fold) < len(docs)]
         others = [[doc for doc in docs if doc not in fold] for fold in map(set, folds)]
         fitted: Teacher
-        copies: Iterable[Teacher]
+        copies: Sequence[Teacher]
         if isinstance(learner, StudentLearner):
-            fitted, *copies = models = learner.fit_each([docs, *others])
+            models = learner.fit_each([docs, *others])
+            fitted, copies = models[0], models[1:]
             self.baseline = models[0].nlp
         else:
             fitted = learner.fit(docs)

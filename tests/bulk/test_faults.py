@@ -58,11 +58,13 @@ def test_containers(tag, name, write):
 
 
 def test_stray_quotes_are_each_read_a_few_times(tag, monkeypatch):
-    from spacy_lstm_crf.sources.quoting import Records
+    from spacy_lstm_crf.sources.quoting import RecordSplitter
 
     calls = []
-    next_line = Records._next_line
-    monkeypatch.setattr(Records, "_next_line", lambda self: calls.append(1) or next_line(self))
+    next_line = RecordSplitter._next_line
+    monkeypatch.setattr(
+        RecordSplitter, "_next_line", lambda self: calls.append(1) or next_line(self)
+    )
     Path("in.csv").write_text("id,text\n" + 'a","b\n' * 500)
     assert len(tag("in.csv").rows) == 500 and len(calls) < 5000
 
