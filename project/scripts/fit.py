@@ -1,5 +1,6 @@
 """Run `spacy train` with the project's variables."""
 
+import json
 import shlex
 from pathlib import Path
 
@@ -18,7 +19,7 @@ def main(config: Path, corpus: Path, output: Path, seed: int = 0, overrides: str
     run_spacy(
         *("train", config, "--output", output, "--system.seed", str(seed)),
         *("--paths.train", corpus / "train.spacy", "--paths.dev", corpus / "dev.spacy"),
-        *(word for name, value in sized.items() for word in (f"--{name}", str(value))),
+        *(word for name, value in sized.items() for word in (f"--{name}", json.dumps(value))),
         *parse_overrides(overrides),
     )
 

@@ -150,8 +150,9 @@ def _keep_held_out_score(nlp: Language, model: Path) -> None:
     if report.is_file() and report.stat().st_mtime >= (model / "meta.json").stat().st_mtime:
         figures = srsly.read_json(report)
         if Path(figures["model"]).resolve() == model.resolve():
-            training = {"is_agreement": False, "method": f"on {Path(figures['data']).name}"}
-            record_score(nlp.meta, {"training": training} | figures)
+            method = f"on {Path(figures['data']).name}"
+            training = {"is_agreement": False, "is_held_out": True, "method": method}
+            record_score(nlp.meta, figures | {"training": training | figures.get("training", {})})
 
 
 def _build_wheel(source: Path, folder: Path) -> Path:

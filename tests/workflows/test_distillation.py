@@ -84,7 +84,8 @@ def test_with_no_labels_the_score_is_called_agreement(command, tmp_path, ruler, 
     assert "Agreement: F1" in (tmp_path / "report" / "report.html").read_text()
     nlp = spacy.load(tmp_path / "model-best")
     assert nlp.get_pipe("lstm_crf_ner").labels == ("LOC", "PERSON") and not nlp.meta["performance"]
-    assert len(read_corpus(tmp_path / "taught", nlp).docs) == 90
+    assert len(taught_texts(tmp_path) & set(texts(100))) == 90
+    assert "more words were made from it" in said and len(taught_texts(tmp_path)) > 200
 
 
 @pytest.mark.slow
