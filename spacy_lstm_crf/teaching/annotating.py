@@ -24,7 +24,6 @@ from .labels import LabelPlan
 from .passages import count_words, take_words
 from .protocol import Answer, Learner, RemoteTeacher, Teacher, TeacherContext, TokenizedText
 from .pseudo_labels import ShortSentences
-from .recorded import RecordedTeacher
 from .registry import SELF, build_teacher
 from .self_training import StudentLearner, bundled_ner
 from .store import Store, text_key
@@ -94,15 +93,18 @@ class Annotator:
 
         combiner, passages: Give the labelled text that is varied, together with the gold data.
 
-        Returns the new texts. There are none unless a named teacher can label them for free, and
-        knows more than the student does. Nor are there any beside `--taught` files, whose
-        knowledge the labels of new text would lack.
+        Returns the new texts. There are none unless this run has trained a teacher that knows more
+        than the student. Nor are there any beside a ready teacher, which may cost money for each
+        text, or a `--taught` file, whose knowledge the labels of new text would lack.
         """
         local = [source for source in self.sources if not isinstance(source.teacher, RemoteTeacher)]
-        named = [source for source in local if not source.is_auxiliary and source.name != SELF]
-        if not any(source.teacher.is_complete for source in named) or any(
-            isinstance(source.teacher, RecordedTeacher) for source in local
-        ):
+        named = [
+            source
+            for source in local
+            if not (source.is_auxiliary or source.name == SELF)
+            and not isinstance(source.teacher, TermTeacher)
+        ]
+        if not named or not all(source.is_trained_here for source in named):
             return []
         held_out = ShortSentences([*self.gold.dev, *self.gold.test])
         docs = [*combiner.documents(passages, held_out), *self._stacking_docs]

@@ -84,8 +84,7 @@ def test_with_no_labels_the_score_is_called_agreement(command, tmp_path, ruler, 
     assert "Agreement: F1" in (tmp_path / "report" / "report.html").read_text()
     nlp = spacy.load(tmp_path / "model-best")
     assert nlp.get_pipe("lstm_crf_ner").labels == ("LOC", "PERSON") and not nlp.meta["performance"]
-    assert len(taught_texts(tmp_path) & set(texts(100))) == 90
-    assert "more words were made from it" in said and len(taught_texts(tmp_path)) > 200
+    assert len(read_corpus(tmp_path / "taught", nlp).docs) == 90
 
 
 @pytest.mark.slow
@@ -285,7 +284,10 @@ def test_a_learner_carries_an_llms_few_labels_to_the_rest(tmp_path, label_file):
     with llm_server(names_in) as server:
         options = {"teacher": ["llm:mock", "learner:"], "llm_url": server.url, "llm_texts": 20}
         train(pairs(12), tmp_path, text=texts(50), labels=label_file, overrides=BRIEF, **options)
-    assert len(server.requests) == 20 and taught_texts(tmp_path) == set(texts(50))
+    # So little text is topped up with variations, which the learner labels and the LLM never sees.
+    variations = taught_texts(tmp_path) - set(texts(50))
+    assert len(variations) > 100 and taught_texts(tmp_path) >= set(texts(50))
+    assert len(server.requests) == 20 and variations.isdisjoint(server.texts)
     n_raw = len(set(server.texts) & set(texts(50)))
     assert n_raw >= 10 and len(learned) == 10 + n_raw
 
