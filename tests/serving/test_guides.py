@@ -9,6 +9,7 @@ import threading
 from pathlib import Path
 
 import pytest
+import requests
 import spacy
 from typer.testing import CliRunner
 
@@ -52,7 +53,7 @@ def test_presidio():
 
 
 def test_serving():
-    httpx, uvicorn = map(pytest.importorskip, ["httpx", "uvicorn"])
+    uvicorn = pytest.importorskip("uvicorn")
     from spacy_lstm_crf.serving.app import create_app
 
     server = uvicorn.Server(uvicorn.Config(create_app(BatchTagger("model-best")), log_config=None))
@@ -64,9 +65,9 @@ def test_serving():
             exec("\n".join(blocks(page, "python")), {})
             _, url, _, body = shlex.split(blocks(page, "bash")[0].splitlines()[-1])
             form = {"Content-Type": "application/x-www-form-urlencoded"}  # as `curl -d` sends
-            assert httpx.post(url, content=body, headers=form).json()["results"][0]["ents"]
+            assert requests.post(url, data=body, headers=form).json()["results"][0]["ents"]
             setup = {"schema": blocks(page, "xml")[0]}
-            assert httpx.post(url.replace("/tag", "/setup"), json=setup).status_code == 200
+            assert requests.post(url.replace("/tag", "/setup"), json=setup).status_code == 200
         finally:
             server.should_exit = True
             thread.join()

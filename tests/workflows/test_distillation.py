@@ -357,6 +357,7 @@ def test_a_real_teacher_that_is_killed_goes_on(tmp_path):
     (tmp_path / "raw.txt").write_text("\n".join(texts(1000)))
     arguments = [write_jsonl(tmp_path / "data.jsonl", pairs(60)), "--text", tmp_path / "raw.txt"]
     arguments += ["--teacher", "sentence-transformers/all-MiniLM-L6-v2", "-o", out, *flags()]
+    arguments += ["--max-words", len(" ".join(texts(1000)).split())]  # So no variations are added.
     command = [sys.executable, "-m", "spacy", "lstm-crf", "train", *map(str, arguments)]
 
     def n_stored():

@@ -314,7 +314,7 @@ def test_init_starts_from_the_encoder_of_a_pipeline_with_other_labels(tmp_path):
         ({"preset": "accurate"}, "Drop --preset"),
         ({"lang": "de"}, "--lang en"),
         ({"init": tmp_path / "blank"}, "that this plugin trained"),
-        ({"init": tmp_path / "absent"}, "--init .* no installed"),
+        ({"init": tmp_path / "absent"}, "--init: .* no installed"),
     ]:
         with pytest.raises(InputError, match=cause):
             spacy_lstm_crf.train(renamed[4:], quiet=True, **parts | options)
