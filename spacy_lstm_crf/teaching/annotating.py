@@ -18,10 +18,9 @@ from ..errors import InputError
 from ..files import digest
 from ..training.gold import Gold
 from ..training.trainer import Trainer
-from .augmentation import vary_texts
 from .combiner import Combiner, Source
 from .labels import LabelPlan
-from .passages import count_words, take_words
+from .passages import count_words
 from .protocol import Answer, Learner, RemoteTeacher, Teacher, TeacherContext, TokenizedText
 from .pseudo_labels import ShortSentences
 from .registry import SELF, build_teacher
@@ -35,7 +34,6 @@ _MOST_WORDS_FOR_STACKING = 20_000
 # How many teacher-labelled words our own network, and a slower model, may learn from.
 _WORDS_FOR_OWN_NETWORK, _WORDS_FOR_OTHER_LEARNER = 300_000, 20_000
 _FOLDS_FOR_OWN_NETWORK, _FOLDS_FOR_OTHER_LEARNER = 3, 2
-_MOST_VARIATIONS_OF_TEXT = 6
 
 
 @dataclass
@@ -88,43 +86,7 @@ class Annotator:
                 self._add(self._fit(name, learner, cross_fit=is_stacked))
         return self.sources
 
-    def augment(self, combiner: Combiner, passages: Iterable[str], n_words: int) -> list[str]:
-        """Make up to about `n_words` words of new text, and have the sources label it.
-
-        combiner, passages: Give the labelled text that is varied, together with the gold data.
-
-        Returns the new texts. There are none unless this run has trained a teacher that knows more
-        than the student. Nor are there any beside a ready teacher, which may cost money for each
-        text, or a `--taught` file, whose knowledge the labels of new text would lack.
-        """
-        local = [source for source in self.sources if not isinstance(source.teacher, RemoteTeacher)]
-        named = [
-            source
-            for source in local
-            if not (source.is_auxiliary or source.name == SELF)
-            and not isinstance(source.teacher, TermTeacher)
-        ]
-        if not named or not all(source.is_trained_here for source in named):
-            return []
-        held_out = ShortSentences([*self.gold.dev, *self.gold.test])
-        docs = [*combiner.documents(passages, held_out), *self._stacking_docs]
-        if not any(doc.ents for doc in docs):
-            return []
-        docs.sort(key=lambda doc: text_key(doc.text))
-        variations = vary_texts(docs, self.nlp.vocab, _MOST_VARIATIONS_OF_TEXT)
-        known = {*passages, *(doc.text for doc in self.gold.train)}
-        texts = [
-            text for text in dict.fromkeys(take_words(variations, n_words)) if text not in known
-        ]
-        self.context.console.say(
-            f"There is little text, so {sum(map(count_words, texts)):,} more words were made from "
-            "it, with other names and similar words."
-        )
-        for source in local:
-            self._label(source, texts)
-        return texts
-
-    def _label(self, source: Source, texts: Iterable[str], gold: Sequence[Doc] = ()) -> None:
+    def _label(self, source: Source, texts: Iterable[str], gold: Sequence[Doc]) -> None:
         """Store a local teacher's answers for `gold` and `texts`, which is read twice."""
         teacher, console = source.teacher, self.context.console
         known = list(map(TokenizedText.of, gold))

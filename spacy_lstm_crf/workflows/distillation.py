@@ -35,8 +35,6 @@ from .comparing import evaluate_distillation, rank_disagreements
 from .inputs import Inputs, TeacherOptions
 from .outputs import STORE, Distilled, teacher_folder
 
-# Less raw text than this is topped up with variations of it.
-_ENOUGH_WORDS = 100_000
 _MOST_WORDS_FOR_AGREEMENT = 10_000
 _MOST_WORDS_FOR_TERM_STATISTICS = 300_000
 
@@ -74,8 +72,6 @@ def distil(
         for notice in notices:
             console.say(notice)
         passages = _Passages(sample, set(unseen))
-        if (n_wanted := min(options.max_words, _ENOUGH_WORDS) - sample.n_words) > 0:
-            passages = replace(passages, more=annotator.augment(combiner, passages, n_wanted))
         students, shards = _fit_students(inputs, split, combiner, annotator, passages)
         outcome = evaluate_distillation(
             students, inputs.gold, split, combiner, unseen, sample, trainer
@@ -184,14 +180,13 @@ def _label_notices(sources: Sequence[Source], combiner: Combiner, inputs: Inputs
 
 @dataclass(frozen=True)
 class _Passages:
-    """The student's text: `sample` but for `unseen`, and `more`. It can be read more than once."""
+    """The student's text: `sample` but for `unseen`. It can be read more than once."""
 
     sample: Sample
     unseen: set[str]
-    more: Sequence[str] = ()
 
     def __iter__(self) -> Iterator[str]:
-        return (text for text in chain(self.sample, self.more) if text not in self.unseen)
+        return (text for text in self.sample if text not in self.unseen)
 
 
 def _fit_students(

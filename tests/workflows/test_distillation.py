@@ -284,10 +284,7 @@ def test_a_learner_carries_an_llms_few_labels_to_the_rest(tmp_path, label_file):
     with llm_server(names_in) as server:
         options = {"teacher": ["llm:mock", "learner:"], "llm_url": server.url, "llm_texts": 20}
         train(pairs(12), tmp_path, text=texts(50), labels=label_file, overrides=BRIEF, **options)
-    # So little text is topped up with variations, which the learner labels and the LLM never sees.
-    variations = taught_texts(tmp_path) - set(texts(50))
-    assert len(variations) > 100 and taught_texts(tmp_path) >= set(texts(50))
-    assert len(server.requests) == 20 and variations.isdisjoint(server.texts)
+    assert len(server.requests) == 20 and taught_texts(tmp_path) == set(texts(50))
     n_raw = len(set(server.texts) & set(texts(50)))
     assert n_raw >= 10 and len(learned) == 10 + n_raw
 
@@ -357,7 +354,6 @@ def test_a_real_teacher_that_is_killed_goes_on(tmp_path):
     (tmp_path / "raw.txt").write_text("\n".join(texts(1000)))
     arguments = [write_jsonl(tmp_path / "data.jsonl", pairs(60)), "--text", tmp_path / "raw.txt"]
     arguments += ["--teacher", "sentence-transformers/all-MiniLM-L6-v2", "-o", out, *flags()]
-    arguments += ["--max-words", len(" ".join(texts(1000)).split())]  # So no variations are added.
     command = [sys.executable, "-m", "spacy", "lstm-crf", "train", *map(str, arguments)]
 
     def n_stored():
