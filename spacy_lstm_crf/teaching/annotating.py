@@ -143,10 +143,10 @@ class Annotator:
         folds = [fold for fold in folds if 0 < len(fold) < len(docs)]
         others = [[doc for doc in docs if doc not in fold] for fold in map(set, folds)]
         fitted: Teacher
-        copies: Sequence[Teacher]
+        copies: list[Teacher]
         if isinstance(learner, StudentLearner):
             models = learner.fit_each([docs, *others])
-            fitted, copies = models[0], models[1:]
+            fitted, copies = models[0], list(models[1:])
             self.baseline = models[0].nlp
         else:
             fitted = learner.fit(docs)
