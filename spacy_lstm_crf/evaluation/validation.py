@@ -29,12 +29,32 @@ _SHORTEST_REPEAT = 4  # tokens
 def train_supervised(data: Gold, trainer: Trainer, *, curve: bool) -> Outcome:
     """Train on the gold data alone, with cross-validation if it is little and else a split.
 
-    curve: Whether to train on smaller parts of the data too, for a learning curve.
+    curve: Whether to train on smaller parts of the data too, for a learning curve. A warm start on
+        little data has none.
     """
     is_cheap = trainer.recipe.is_cheap
-    if is_cheap and count_tokens(data.train) < CROSS_VALIDATE_BELOW and not data.test:
+    is_little = is_cheap and count_tokens(data.train) < CROSS_VALIDATE_BELOW
+    if is_little and trainer.recipe.init:
+        return _hold_out_one_fold(data, trainer)
+    if is_little and not data.test:
         return _cross_validate(data, trainer, curve=curve)
     return _hold_out(data, trainer, curve=curve and is_cheap)
+
+
+def _hold_out_one_fold(data: Gold, trainer: Trainer) -> Outcome:
+    """Train at most two models, since a warm start is rerun after each batch of labels."""
+    tasks, folds = [Task(data.train, data.labels, data.dev)], []
+    if not (data.dev and data.test):
+        folds = deal_folds(data.train, N_FOLDS)
+        tasks.append(fold_tasks(folds, data)[0])
+    nlp, *others = trainer.train("Training", tasks)
+    scored = list(zip(others, folds, strict=False))
+    held_out = [*scored, (nlp, data.dev)]
+    if data.test:
+        return Outcome(nlp, held_out, [(nlp, data.test)], ON_TEST_DATA, data.train)
+    method = "on a held-out part of the data; the pipeline was then trained on all the data"
+    notices = split_notices(data.train, folds[0])
+    return Outcome(nlp, held_out, scored, method, _join(folds[1:]), notices=notices)
 
 
 def _cross_validate(data: Gold, trainer: Trainer, *, curve: bool) -> Outcome:

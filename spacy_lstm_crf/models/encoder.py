@@ -75,6 +75,7 @@ class EncoderWeights(Weights["FrozenEncoder"]):
     def __init__(self, settings: EncoderSettings) -> None:
         super().__init__(settings.shapes())
         self.settings = settings
+        self.learns = True  # If not, training runs it as prediction does, and leaves it as it is.
         self._counts: dict[int, int] = {}
         self._was_given_vectors = False
         self._set_vectors(numpy.zeros(0, "float32"), Fingerprint())
@@ -242,7 +243,7 @@ def _forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[list[Floats
     ends = numpy.cumsum([len(doc) for doc in docs])[:-1].tolist()
     if not any(docs):
         return [model.ops.alloc2f(0, model.get_dim("nO")) for _ in docs], lambda d_states: []
-    if not is_train:
+    if not (is_train and encoder.learns):
         return xp.split(xp.concatenate(list(encoder.stream(docs))), ends), lambda d_states: []
 
     states, backprop_states = encoder.encode_for_update(docs, model.attrs["dropout_rate"] or 0.0)

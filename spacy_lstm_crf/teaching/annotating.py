@@ -86,9 +86,9 @@ class Annotator:
                 self._add(self._fit(name, learner, cross_fit=is_stacked))
         return self.sources
 
-    def _label(self, source: Source, texts: Iterable[str], gold: Sequence[Doc]) -> None:
-        """Store a local teacher's answers for `gold` and `texts`, which is read twice."""
-        teacher, console = source.teacher, self.context.console
+    def _label(self, source: Source, gold: Sequence[Doc]) -> None:
+        """Store a local teacher's answers for `gold` and for all the passages."""
+        teacher, console, texts = source.teacher, self.context.console, self.passages
         known = list(map(TokenizedText.of, gold))
         missing = (text for text in chain(known, texts) if not self.store.has(teacher, text))
         if not (n_words := sum(map(count_words, missing))):
@@ -106,7 +106,7 @@ class Annotator:
             self.store.fill(teacher, texts)
         else:
             texts = self.passages
-            self._label(source, texts, docs)
+            self._label(source, docs)
         answers = (self.store.get(teacher, text) or () for text in texts)
         found = (span.label for spans in answers for span in spans if span.label)
         source.labels = teacher.labels or frozenset(found)

@@ -5,6 +5,7 @@ from typing import Any
 from thinc.api import Config
 
 from .presets import preset_config
+from .warm_start import starts_warm
 
 # A preset's `max_steps` is meant for a corpus of this many words, which is CoNLL-2003's size.
 FULL_SIZE = 200_000
@@ -25,7 +26,7 @@ _RATE_FOR_LITTLE_DATA = 0.005
 # The encoder memorises the few names in little data, so training underrates a term list.
 _TERM_BOOST_FOR_LITTLE_DATA = 2.0
 # A warm start has less to learn, and more steps would only overfit.
-_SHARE_OF_STEPS_FOR_WARM_START = 0.5
+_SHARE_OF_STEPS_FOR_WARM_START = 0.25
 # The last stretch on gold data takes this share of the steps that the gold data alone would get,
 # but no more than the second share of the steps before it.
 _SHARE_OF_GOLD_STEPS, _MOST_SHARE_FOR_GOLD = 0.35, 0.25
@@ -61,7 +62,7 @@ def settings_for_size(
     """
     size = min(n_words, FULL_SIZE) + n_taught_words // _PSEUDO_WORDS_PER_GOLD_WORD
     steps = count_steps(config["training"]["max_steps"], size)
-    if config["initialize"]["after_init"] and not n_taught_words:
+    if starts_warm(config) and not n_taught_words:
         steps = round(steps * _SHARE_OF_STEPS_FOR_WARM_START)
     overrides: dict[str, Any] = {
         "training.max_steps": steps,
@@ -82,11 +83,13 @@ def _settings_for_little_data(config: Config) -> dict[str, Any]:
     overrides: dict[str, Any] = {}
     if model["use_terms"]:
         overrides[f"{path}.term_boost"] = _TERM_BOOST_FOR_LITTLE_DATA
+    if starts_warm(config):
+        return overrides | {f"{path}.tok2vec.dropout_per_token": True}
     # These settings were tuned for the default encoder, trained from scratch with word vectors.
     is_default = (
         model["tok2vec"] == preset_config()["components"]["lstm_crf_ner"]["model"]["tok2vec"]
     )
-    if is_default and config["paths"]["vectors"] and not config["initialize"]["after_init"]:
+    if is_default and config["paths"]["vectors"]:
         overrides |= {f"{path}.tok2vec.{key}": v for key, v in _ENCODER_FOR_LITTLE_DATA.items()}
         overrides["training.optimizer.learn_rate.peak_rate"] = _RATE_FOR_LITTLE_DATA
     return overrides

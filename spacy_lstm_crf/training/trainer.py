@@ -27,8 +27,9 @@ from .recipe import Recipe
 
 # Each process holds PyTorch and the vectors, which is about 1.5 GB with a large spaCy pipeline's.
 _MOST_PROCESSES = 6
-# With fewer steps in all, starting the processes takes longer than they save.
-_FEWEST_STEPS_FOR_PROCESSES = 600
+# With fewer steps in all, starting the processes takes longer than they save. That does not hold
+# with this many word vectors, since each task takes seconds to load them.
+_FEWEST_STEPS_FOR_PROCESSES, _MANY_VECTORS = 600, 100_000
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,8 @@ class Trainer:
         steps = numpy.array([job.n_steps for job in jobs])
         costs = steps * numpy.sqrt([task.n_words for task in tasks])
         n_processes = min(self.cores, len(jobs), _MOST_PROCESSES)
-        if self.gpu_id >= 0 or steps.sum() < _FEWEST_STEPS_FOR_PROCESSES:
+        is_brief = steps.sum() < _FEWEST_STEPS_FOR_PROCESSES
+        if self.gpu_id >= 0 or is_brief and self.vocab.vectors.n_keys < _MANY_VECTORS:
             n_processes = 1
         # The BiLSTM's small matrices are slower on several threads, but a transformer's are not.
         threads = 1 if self.recipe.is_cheap else self.cores // n_processes
@@ -162,7 +164,7 @@ class _Job:
         log = self.folder / "evaluations.jsonl"
         rows = log.read_text("ascii").split("\n")[:-1] if log.exists() else []
         return [
-            f"  step {min(step, self.n_steps):>6,} of {self.n_steps:,}   loss {loss:8.2f}"
+            f"  step {step:>6,} of {self.n_steps:,}   loss {loss:8.2f}"
             + ("" if f1 is None else f"   dev F1 {100 * f1:5.1f}")
             for step, loss, f1 in map(json.loads, rows)
         ]
@@ -182,7 +184,7 @@ class _Job:
             fitting = Fitting(nlp, folder / "model", self.has_dev, self.choose_on_dev)
             shards = sorted(folder.glob("train/shard-*.spacy"))
             evaluations = fitting.run(folder / "train" / "gold.spacy", shards, self.gold_steps)
-            for step, evaluation in enumerate(evaluations):
+            for step, evaluation in enumerate(evaluations, start=1):
                 tally.write(b".")
                 if evaluation:
                     log.write(json.dumps([step, *evaluation]) + "\n")

@@ -14,12 +14,13 @@ from ..pipeline import CRFPipe
 from ..vectors.compacting import refuse_compact
 from ..vectors.folders import pipeline_folder
 
+_CALLBACK = "spacy_lstm_crf.init_encoder.v1"
 _ENCODER = "spacy_lstm_crf.BiLSTMEncoder.v1"
 # Sizing chose these for the data of the earlier run. They do not affect the weights' shapes.
 _SIZED_SETTINGS = ("max_words", "dropout_per_token")
 
 
-@registry.callbacks("spacy_lstm_crf.init_encoder.v1")
+@registry.callbacks(_CALLBACK)
 def create_encoder_initializer(pipeline: str) -> Callable[[Language], Language]:
     """A callback for `initialize.after_init`, which copies the encoder's weights from `pipeline`.
 
@@ -29,7 +30,7 @@ def create_encoder_initializer(pipeline: str) -> Callable[[Language], Language]:
 
     def copy_encoder(nlp: Language) -> Language:
         trained = spacy.load(pipeline, vocab=nlp.vocab, exclude=["vocab"])
-        _encoder_of(nlp).from_bytes(_encoder_of(trained).to_bytes())
+        encoder_weights(nlp).from_bytes(encoder_weights(trained).to_bytes())
         return nlp
 
     return copy_encoder
@@ -43,9 +44,15 @@ def check_start(pipeline: str, nlp: Language) -> None:
         raise InputError(f"--init {pipeline} cannot be used. {error}") from error
 
 
-def _encoder_of(nlp: Language) -> EncoderWeights:
+def encoder_weights(nlp: Language) -> EncoderWeights:
+    """The weights of the encoder of the pipeline's last recogniser."""
     pipe = next(pipe for _, pipe in reversed(nlp.pipeline) if isinstance(pipe, CRFPipe))
     return find_encoders(cast(CRFPipe, pipe).model)[0]
+
+
+def starts_warm(config: Config) -> bool:
+    """Whether the config takes its encoder from a trained pipeline."""
+    return (config["initialize"]["after_init"] or {}).get("@callbacks") == _CALLBACK
 
 
 def start_from(config: Config, pipeline: str, *, preset: str | None) -> None:
@@ -77,6 +84,6 @@ def start_from(config: Config, pipeline: str, *, preset: str | None) -> None:
     elif config["paths"]["vectors"]:
         raise InputError(f"{pipeline} was trained without word vectors. Drop --vectors or --init.")
     config["initialize"]["after_init"] = {
-        "@callbacks": "spacy_lstm_crf.init_encoder.v1",
+        "@callbacks": _CALLBACK,
         "pipeline": pipeline,
     }

@@ -5,21 +5,45 @@ from pathlib import Path
 import spacy
 
 from ..errors import InputError
+from .compacting import refuse_compact
 
 
-def pipeline_folder(name: str, *, flag: str = "--vectors") -> Path:
+def pipeline_folder(name: str, *, flag: str = "--vectors", otherwise: str = "") -> Path:
     """The folder with the `config.cfg` of an installed or a saved pipeline.
 
-    Raises `InputError` if there is none. `flag` is the option that `name` was given for.
+    Raises `InputError` if there is none. For its message, `flag` is the option that `name` was
+    given for, and `otherwise` is what else that option takes.
     """
     if spacy.util.is_package(name):
         configs = sorted(spacy.util.get_package_path(name).glob("*/config.cfg"))
     else:
         configs = sorted(Path(name).glob("config.cfg"))
     if not configs:
-        other = ", and no text file of vectors" if flag.endswith("vectors") else ""
+        other = f", and no {otherwise}" if otherwise else ""
         raise InputError(
             f"{flag}: {name} is no installed spaCy pipeline, no folder of one{other}. To install a "
             "pipeline, run: spacy download NAME"
         )
     return configs[0].parent
+
+
+def vectors_folder(name: str, lang: str, *, prefix: str = "--") -> Path:
+    """The folder of the pipeline `name`, whose word vectors are to be used for the language `lang`.
+
+    Raises `InputError` if it has no such vectors. The message names the options `vectors` and
+    `lang`, which the user's command writes with `prefix`.
+    """
+    flag = f"{prefix}vectors"
+    folder = pipeline_folder(name, flag=flag, otherwise="text file of vectors")
+    meta = spacy.util.get_model_meta(folder)
+    refuse_compact(meta, name, flag)
+    if meta["lang"] != lang:
+        raise InputError(
+            f"{flag}: {name} is for the language {meta['lang']!r}, but the data is taken to be "
+            f"{lang!r}. Give {prefix}lang {meta['lang']}, or other vectors."
+        )
+    if not meta.get("vectors", {}).get("vectors"):
+        raise InputError(
+            f"{flag}: {name} has no word vectors. Try a pipeline that ends in _md or _lg."
+        )
+    return folder

@@ -11,8 +11,7 @@ from spacy.training.initialize import convert_vectors, load_vectors_into_model
 from ..errors import InputError
 from ..files import digest, replacing_folder
 from ..models.joined_vectors import join_vectors
-from .compacting import refuse_compact
-from .folders import pipeline_folder
+from .folders import vectors_folder
 
 
 def as_pipeline(vectors: str | Sequence[str], lang: str, folder: Path) -> str:
@@ -24,7 +23,7 @@ def as_pipeline(vectors: str | Sequence[str], lang: str, folder: Path) -> str:
     names = [vectors] if isinstance(vectors, str) else list(vectors)
     if len(names) == 1 and not Path(names[0]).is_file():
         return names[0]
-    sources = [Path(name) if Path(name).is_file() else pipeline_folder(name) for name in names]
+    sources = [Path(name) if Path(name).is_file() else vectors_folder(name, lang) for name in names]
     key = digest(*sources, lang)
     meta = folder / "meta.json"
     if meta.is_file() and spacy.util.load_meta(meta).get("vectors_key") == key:
@@ -67,16 +66,8 @@ def _read_text_file(nlp: Language, file: Path) -> None:
 
 def load_vectors(nlp: Language, name: str) -> None:
     """Give `nlp` the vectors of the pipeline `name`, which must have some, for `nlp`'s language."""
-    meta = spacy.util.load_meta(pipeline_folder(name) / "meta.json")
-    refuse_compact(meta, name, "--vectors")
-    if (lang := meta["lang"]) != nlp.lang:
-        raise InputError(
-            f"The vectors {name} are for the language {lang!r}, but the data is taken to be "
-            f"{nlp.lang!r}. Give --lang {lang}, or other vectors."
-        )
+    vectors_folder(name, str(nlp.lang))
     try:
         load_vectors_into_model(nlp, name)
     except (OSError, ValueError, ImportError) as error:
         raise InputError(f"The vectors {name} do not load. {error}") from error
-    if not nlp.vocab.vectors.size:
-        raise InputError(f"{name} has no word vectors. Try a pipeline that ends in _md or _lg.")

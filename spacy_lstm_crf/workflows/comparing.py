@@ -75,13 +75,7 @@ def evaluate_distillation(
             method += "; the pipeline was then trained on all the data"
             notices += split_notices(data.train, split.dev)
 
-    # A --taught file often has answers for the training texts, but not for those of --test.
-    unanswered = [
-        source.name
-        for source in combiner.sources
-        if all(source.answer(doc.text) is None for doc in docs)
-        and any(source.answer(doc.text) is not None for doc in split.dev)
-    ]
+    unanswered = _sources_without_test_answers(combiner.sources, split)
     rows = list(_source_rows(combiner, split.dev if unanswered else docs, data.labels))
     if unanswered:
         notices.append(
@@ -130,6 +124,22 @@ def _why_baseline_wins(student: Language, baseline: Language, split: Gold) -> st
         f"{100 * f1_of(results[0]):.1f} against {100 * f1_of(results[1]):.1f} on the held-out "
         "labels."
     )
+
+
+def _sources_without_test_answers(sources: Sequence[Source], split: Gold) -> list[str]:
+    """The names of the sources that can be scored on the dev set, but not on the test set.
+
+    A --taught file often has answers for the training texts, and none for those of --test.
+    """
+
+    def answers_any(source: Source, docs: Sequence[Doc]) -> bool:
+        return any(source.answer(doc.text) is not None for doc in docs)
+
+    return [
+        source.name
+        for source in sources
+        if split.test and not answers_any(source, split.test) and answers_any(source, split.dev)
+    ]
 
 
 def _source_rows(combiner: Combiner, docs: Sequence[Doc], labels: Sequence[str]) -> Iterator[Json]:

@@ -78,7 +78,7 @@ def test_a_wrong_variable_stops_at_the_first_step(project, variable, cause):
 
 def test_vectors_that_will_not_do(project, tmp_path):
     run = project.run("configure", vectors=save_vectors(tmp_path / "vectors", 0, lang="xx"))
-    assert run.status == 1 and "is for the language 'xx', but --vars.lang is 'en'" in run.output
+    assert run.status == 1 and "taken to be 'en'. Give --vars.lang xx" in run.output
     spacy.blank("xx").to_disk(tmp_path / "empty")
     run = project.run("configure", vectors=tmp_path / "empty", lang="xx")
     assert run.status == 1 and "has no word vectors" in run.output

@@ -12,8 +12,10 @@ from spacy_lstm_crf.errors import InputError
 from spacy_lstm_crf.evaluation import outcome, validation
 from spacy_lstm_crf.files import digest
 from spacy_lstm_crf.models.encoder import find_encoders
+from spacy_lstm_crf.models.tagger import head_of
 from spacy_lstm_crf.nn.settings import EncoderSettings
 from spacy_lstm_crf.training import trainer
+from spacy_lstm_crf.training.fitting import Fitting
 from spacy_lstm_crf.training.gold import read_data
 from spacy_lstm_crf.training.presets import preset_config
 from spacy_lstm_crf.training.recipe import Recipe
@@ -318,6 +320,41 @@ def test_init_starts_from_the_encoder_of_a_pipeline_with_other_labels(tmp_path):
     ]:
         with pytest.raises(InputError, match=cause):
             spacy_lstm_crf.train(renamed[4:], quiet=True, **parts | options)
+
+
+@pytest.fixture(scope="module")
+def starter(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("starter")
+    toy.train(toy.blank(), updates=1).to_disk(folder)
+    return folder
+
+
+def test_a_warm_start_trains_two_models_and_scores_the_one_that_lacks_a_fold(starter, tasks):
+    result = spacy_lstm_crf.train(
+        pairs(20), init=starter, overrides={"training.max_steps": 2}, quiet=True
+    )
+    (whole, kept), (part, _) = tasks
+    assert kept is result.nlp and len(whole.docs) == 20
+    assert len(part.docs) == 16 and not set(part.docs) & set(part.held_out)
+    assert result.report["total"]["gold"] == 2 * len(part.held_out) == 8
+
+
+def test_a_warm_start_fits_the_head_before_the_encoder_moves(starter, monkeypatch):
+    def arrays(nlp):
+        model = nlp.get_pipe("lstm_crf_ner").model
+        return find_encoders(model)[0].arrays["lstm.recurrent"], head_of(model).arrays["weight"]
+
+    def spy(self, *arguments):
+        before = [array.copy() for array in arrays(self.nlp)]
+        train_head(self, *arguments)
+        moved.extend((a != b).any() for a, b in zip(before, arrays(self.nlp), strict=True))
+
+    train_head, moved, data = Fitting._train_head, [], pairs(12)
+    monkeypatch.setattr(Fitting, "_train_head", spy)
+    parts = {"dev": data[:2], "test": data[2:4], "overrides": {"training.max_steps": 2}}
+    nlp = spacy_lstm_crf.train(data[4:], init=starter, quiet=True, **parts).nlp
+    assert moved == [False, True]
+    assert (arrays(nlp)[0] != arrays(spacy.load(starter))[0]).any()
 
 
 def test_sizing_changes_no_weights_shape():
