@@ -1,12 +1,15 @@
 import pytest
 import torch
 from hypothesis import settings
+from spacy.lang.en import English
 
 from . import toy
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 torch.set_num_threads(1)  # The tensors are tiny.
+
+FOLDERS_THAT_TEST_TOKENS = {"bulk", "corpus", "inputs", "release"}
 
 
 def pytest_addoption(parser):
@@ -24,6 +27,20 @@ def pytest_collection_modifyitems(config, items):
 def seeded():
     """A test's draws do not depend on which tests ran before it."""
     toy.fix_random_seed(0)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def few_tokenizer_exceptions(request):
+    """English without most of its 1,300 special cases, such as "don't".
+
+    Loading them is half the time of a test that trains on made-up text, which has none of them.
+    """
+    every = English.Defaults.tokenizer_exceptions
+    kept = {text: tokens for text, tokens in every.items() if text.isspace() or text == "'s"}
+    with pytest.MonkeyPatch.context() as patch:
+        if request.path.parent.name not in FOLDERS_THAT_TEST_TOKENS:
+            patch.setattr(English.Defaults, "tokenizer_exceptions", kept)
+        yield
 
 
 @pytest.fixture(scope="session")

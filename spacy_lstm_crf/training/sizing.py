@@ -1,5 +1,6 @@
 """The training settings that follow from how much data there is."""
 
+from functools import cache
 from typing import Any
 
 from thinc.api import Config
@@ -75,6 +76,11 @@ def settings_for_size(
     return overrides
 
 
+@cache
+def _default_encoder() -> dict[str, Any]:
+    return preset_config()["components"]["lstm_crf_ner"]["model"]["tok2vec"]
+
+
 def _settings_for_little_data(config: Config) -> dict[str, Any]:
     name = config["nlp"]["pipeline"][-1]
     model, path = config["components"][name].get("model"), f"components.{name}.model"
@@ -86,10 +92,7 @@ def _settings_for_little_data(config: Config) -> dict[str, Any]:
     if starts_warm(config):
         return overrides | {f"{path}.tok2vec.dropout_per_token": True}
     # These settings were tuned for the default encoder, trained from scratch with word vectors.
-    is_default = (
-        model["tok2vec"] == preset_config()["components"]["lstm_crf_ner"]["model"]["tok2vec"]
-    )
-    if is_default and config["paths"]["vectors"]:
+    if config["paths"]["vectors"] and model["tok2vec"] == _default_encoder():
         overrides |= {f"{path}.tok2vec.{key}": v for key, v in _ENCODER_FOR_LITTLE_DATA.items()}
         overrides["training.optimizer.learn_rate.peak_rate"] = _RATE_FOR_LITTLE_DATA
     return overrides

@@ -46,6 +46,7 @@ def test_the_table_of_sample_sizes():
     assert misses == [[0, -1]] * 4
 
 
+@pytest.mark.conflicting_extra
 def test_presidio():
     pytest.importorskip("presidio_analyzer")
     _, code = blocks(REDACTION, "python")

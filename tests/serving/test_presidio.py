@@ -2,6 +2,8 @@
 
 import pytest
 
+pytestmark = pytest.mark.conflicting_extra
+
 pytest.importorskip("presidio_analyzer")
 pytest.importorskip("presidio_anonymizer")
 
