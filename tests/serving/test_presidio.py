@@ -2,8 +2,6 @@
 
 import pytest
 
-pytestmark = pytest.mark.conflicting_extra
-
 pytest.importorskip("presidio_analyzer")
 pytest.importorskip("presidio_anonymizer")
 
@@ -14,6 +12,8 @@ from presidio_anonymizer import AnonymizerEngine
 from spacy_lstm_crf.serving.presidio import LSTMCRFNlpEngine
 
 from .. import toy
+
+pytestmark = pytest.mark.conflicting_extra
 
 
 def found(results):
