@@ -16,7 +16,6 @@ import numpy
 import spacy
 import srsly
 import torch
-import transformers
 
 import spacy_lstm_crf
 from spacy_lstm_crf.corpus import read_corpus
@@ -40,6 +39,8 @@ def write_vectors(path, words, seed):
 
 def write_encoder(folder, docs):
     """A tiny BERT whose embeddings already tell the labels apart, as pretraining would."""
+    import transformers  # Tests import this module without the extra `teacher`.
+
     label_of = {token.text: token.ent_type_ for doc in docs for token in doc}
     labels = sorted(set(label_of.values()))
     subwords = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *sorted(label_of)]
