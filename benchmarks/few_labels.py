@@ -29,6 +29,7 @@ def main() -> None:
     parser.add_argument("--max-words", type=int, default=MAX_WORDS)
     parser.add_argument("--vectors", nargs="+")
     parser.add_argument("--preset")
+    parser.add_argument("--vary-case", action="store_true", default=None)
     parser.add_argument("--overrides", type=json.loads, help="settings of the config, as JSON")
     parser.add_argument("--cores", type=int)
     parser.add_argument("--no-curve", action="store_true")
@@ -55,6 +56,7 @@ def main() -> None:
         max_words=args.max_words,
         vectors=args.vectors,
         preset=args.preset,
+        vary_case=args.vary_case,
         overrides=args.overrides,
         curve=not args.no_curve,
         cores=args.cores,
@@ -74,7 +76,8 @@ def main() -> None:
     }
     n_words = args.first_words or args.max_words
     cap = f" {n_words}" if n_words != MAX_WORDS else ""
-    save_result("few-labels", {f"{run} {source}{cap}": figures})
+    case = " vary-case" if args.vary_case else ""
+    save_result("few-labels", {f"{run} {source}{cap}{case}": figures})
 
 
 if __name__ == "__main__":

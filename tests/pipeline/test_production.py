@@ -81,6 +81,7 @@ def test_memory_zones(unsure, expected):
     assert toy.results(nlp.pipe(TEXTS)) == expected
 
 
+@pytest.mark.slow
 def test_other_pipelines_do_not_import_numba():
     script = (
         "import sys, spacy, spacy.cli; spacy.blank('en')('x'); spacy.util.registry.cli.get_all();"

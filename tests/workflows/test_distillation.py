@@ -252,6 +252,7 @@ def label_file(tmp_path):
     return path
 
 
+@pytest.mark.slow
 def test_from_descriptions_and_an_llm_to_a_pipeline_with_rules(command, tmp_path, label_file):
     pytest.importorskip("openai")
     (tmp_path / "raw.txt").write_text("\n".join(texts(100)))
@@ -271,6 +272,7 @@ def test_from_descriptions_and_an_llm_to_a_pipeline_with_rules(command, tmp_path
     assert {("Bob", "PER"), ("ORD-1041-GP", "ORDER")} <= {(e.text, e.label_) for e in doc.ents}
 
 
+@pytest.mark.slow
 def test_a_learner_carries_an_llms_few_labels_to_the_rest(tmp_path, label_file):
     pytest.importorskip("openai")
     learned = []

@@ -143,6 +143,7 @@ def test_an_earlier_model_is_replaced_only_when_asked_and_only_whole(tmp_path, m
 
 
 @pytest.mark.parametrize("header", ["", "2 3\n"])
+@pytest.mark.slow
 def test_vectors_from_a_text_file_are_converted_once(command, tmp_path, header, monkeypatch):
     vectors = tmp_path / "vectors.txt.gz"
     vectors.write_bytes(gzip.compress(f"{header}met 0.1 0.2 0.3\noslo 0.3 -0.1 0\n".encode()))
