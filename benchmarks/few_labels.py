@@ -74,8 +74,8 @@ def main() -> None:
         "cores": args.cores,
         "machine": machine(),
     }
-    n_words = args.first_words or args.max_words
-    cap = f" {n_words}" if n_words != MAX_WORDS else ""
+    cap = f" first {args.first_words}" if args.first_words else ""
+    cap += f" {args.max_words}" if args.max_words != MAX_WORDS else ""
     case = " vary-case" if args.vary_case else ""
     save_result("few-labels", {f"{run} {source}{cap}{case}": figures})
 
