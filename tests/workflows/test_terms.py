@@ -1,4 +1,5 @@
 import os
+from collections import defaultdict
 
 import pytest
 import spacy
@@ -10,6 +11,7 @@ from spacy_lstm_crf.corpus import read_corpus, write_docs
 from spacy_lstm_crf.errors import InputError
 
 from .data import PEOPLE, PLACES, TINY, flags, pairs, texts, write_jsonl
+from .test_quality import SETTINGS, made_up
 
 
 @pytest.mark.slow
@@ -28,6 +30,20 @@ def test_a_list_and_raw_text_alone_train_a_model_that_is_scored_beside_the_list(
     assert 0.85 < rows["terms"] <= report["total"]["f1"]
     # The teacher's row scores all that labelled the text, and so includes the list's matches.
     assert report["training"]["models"][0]["f1"] == rows["combination"] >= rows["terms"]
+
+
+@pytest.mark.slow
+def test_the_model_beats_matching_on_names_that_the_list_lacks():
+    known, new = made_up(200, 3), made_up(60, 2)
+    terms = defaultdict(list)
+    for text, spans in known + new[:30]:
+        for start, end, label in spans:
+            terms[label].append(text[start:end])
+    result = spacy_lstm_crf.train(
+        text=[text for text, _ in known], terms=terms, test=new, overrides=SETTINGS, quiet=True
+    )
+    matching = {row["name"]: row["f1"] for row in result.report["training"]["sources"]}["terms"]
+    assert result.scores["ents_f"] > matching + 0.1 > 0.6
 
 
 @pytest.mark.slow
