@@ -15,8 +15,11 @@ from spacy.util import minibatch
 from ...errors import InputError
 from ...files import check_outputs, digest, remove_if_ours, replacing_folder
 from ...progress import duration
+from ..combiner import MIN_PROB
 from ..pipeline_teacher import PipelineTeacher
 from ..protocol import Answer, Learner, Teacher, TeacherContext, TokenizedText
+from ..pseudo_labels import pseudo_label
+from ..voting import Opinion, vote
 from .component import HubTeacher
 from .loading import read_config, read_tokenizer, revision, tags_of
 from .tags import gold_tags, iob_tags, labels_of, split_tag, standard_tags, visible_words
@@ -112,6 +115,7 @@ class EncoderLearner:
         tags = iob_tags(sorted({ent.label_ for doc in docs for ent in doc.ents}))
         if not labels_of(tags):
             raise InputError(f"The teacher {self._name!r} has no entities to learn from.")
+        # The key covers the unlabelled docs as they are, so that it is known without a first round.
         texts = _tagged([*docs, *context.unlabelled], tags)
         examples = [(text.words, text.breaks.tolist(), text.tags.tolist()) for text in texts]
         key = digest(revision(self._name), context.lang, tags, examples, Recipe(), context.seed)
@@ -126,10 +130,6 @@ class EncoderLearner:
 
     def _first_round(self, docs: Sequence[Doc]) -> Iterator[Doc]:
         """The context's unlabelled docs, with the confident labels of a teacher of `docs` alone."""
-        from ..combiner import MIN_PROB
-        from ..pseudo_labels import pseudo_label
-        from ..voting import Opinion, vote
-
         unlabelled = self._context.unlabelled
         with TemporaryDirectory() as scratch:
             folder, n_words = Path(scratch, "teacher"), sum(map(len, unlabelled))
