@@ -23,7 +23,6 @@ def main() -> None:
     parser.add_argument("--text", help="raw text, or `rest` for the other training documents")
     parser.add_argument("--first-words", type=int, help="as if there were no more raw text")
     parser.add_argument("--teacher", nargs="*", default=[])
-    parser.add_argument("--second-round", action="store_true")
     parser.add_argument("--init", type=Path, help="a trained pipeline to start from")
     parser.add_argument("--terms", help="[LABEL=]FILE")
     parser.add_argument("--dev", type=Path, help="for all of a corpus's labels only")
@@ -52,7 +51,6 @@ def main() -> None:
         test=args.test,
         text=text,
         teacher=args.teacher or None,
-        second_round=args.second_round,
         init=args.init,
         terms=args.terms,
         max_words=args.max_words,
@@ -79,8 +77,7 @@ def main() -> None:
     cap = f" first {args.first_words}" if args.first_words else ""
     cap += f" {args.max_words}" if args.max_words != MAX_WORDS else ""
     case = " vary-case" if args.vary_case else ""
-    rounds = " second-round" if args.second_round else ""
-    save_result("few-labels", {f"{run} {source}{cap}{case}{rounds}": figures})
+    save_result("few-labels", {f"{run} {source}{cap}{case}": figures})
 
 
 if __name__ == "__main__":

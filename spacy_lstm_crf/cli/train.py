@@ -60,11 +60,6 @@ def train(
         help="What labels the text: self, a spaCy pipeline, a Hugging Face encoder or tagger, "
         "llm:MODEL or gliner:MODEL. It can be repeated.  [default: self]",
     ),
-    second_round: bool = typer.Option(
-        False,
-        "--second-round",
-        help="Fine-tune an encoder again, adding its own confident labels for some of the text.",
-    ),
     llm_url: str | None = typer.Option(
         None,
         metavar="URL",
@@ -128,7 +123,6 @@ def train(
             teacher=teacher,
             teacher_labels=teacher_labels,
             taught=taught or None,
-            second_round=second_round,
             llm_url=llm_url,
             llm_texts=llm_texts,
             term_columns=term_columns,

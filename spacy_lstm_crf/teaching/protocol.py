@@ -115,7 +115,6 @@ class TeacherContext:
     folder: Where this teacher may save a model, to be reused by the next run.
     n_words: About how many words of raw text it will label, for estimates of the time.
     llm_url, llm_texts: The flags `--llm-url` and `--llm-texts`, if they were given.
-    unlabelled: With `--second-round`, raw passages from which a learner may teach itself.
     """
 
     lang: str
@@ -131,4 +130,3 @@ class TeacherContext:
     console: Console = Console(quiet=True)
     dev: Sequence[Doc] = ()
     trainer: "Trainer | None" = None
-    unlabelled: Sequence[Doc] = ()

@@ -19,12 +19,11 @@ from ..evaluation.validation import with_dev_set
 from ..progress import Console
 from ..teaching.annotating import Annotator
 from ..teaching.combiner import Combiner, Source
-from ..teaching.huggingface.teacher import EncoderLearner
 from ..teaching.labels import LabelPlan
 from ..teaching.passages import Sample, cut_passages, each_text, take_words
 from ..teaching.pipeline_teacher import doc_of
 from ..teaching.protocol import LabelGuide, Learner, Teacher, TeacherContext, TokenizedText
-from ..teaching.pseudo_labels import Shards, ShortSentences, pseudo_label
+from ..teaching.pseudo_labels import Shards, ShortSentences
 from ..teaching.recorded import RecordedTeacher
 from ..teaching.registry import build_teacher
 from ..teaching.store import Store
@@ -33,11 +32,10 @@ from ..terms.gathering import show_matches
 from ..training.gold import Gold, is_path, read_data
 from ..training.trainer import Task, Trainer
 from .comparing import evaluate_distillation, rank_disagreements
-from .inputs import SECOND_ROUND_NEEDS, Inputs, TeacherOptions
+from .inputs import Inputs, TeacherOptions
 from .outputs import STORE, Distilled, teacher_folder
 
 _MOST_WORDS_FOR_AGREEMENT = 10_000
-_MOST_WORDS_FOR_SECOND_ROUND = 15_000
 _MOST_WORDS_FOR_TERM_STATISTICS = 300_000
 
 
@@ -60,8 +58,6 @@ def distil(
         closing(Store(output / STORE)) as store,
     ):
         context = replace(context, n_words=sample.n_words)
-        if options.second_round:
-            context = replace(context, unlabelled=_unlabelled_docs(sample, split, nlp))
         teachers = recorded | _build_teachers(inputs, options, sample, context)
         # With no gold data to score on, every tenth passage shows how well the student agrees.
         tenth = () if split.dev or split.test else islice(sample, 0, None, 10)
@@ -137,13 +133,6 @@ def _sample(
     return sample
 
 
-def _unlabelled_docs(sample: Sample, split: Gold, nlp: Language) -> list[Doc]:
-    """The first passages of the sample, without the held-out sentences that they repeat."""
-    held_out = ShortSentences([*split.dev, *split.test])
-    docs = (doc_of(text, nlp) for text in take_words(sample, _MOST_WORDS_FOR_SECOND_ROUND))
-    return [kept for doc in docs if doc and (kept := pseudo_label(doc, [], without=held_out))]
-
-
 def _build_teachers(
     inputs: Inputs, options: TeacherOptions, sample: Sample, context: TeacherContext
 ) -> dict[str, Teacher | Learner]:
@@ -158,9 +147,6 @@ def _build_teachers(
         teachers[spec] = build_teacher(
             spec, replace(context, folder=context.folder.with_name(name))
         )
-    has_encoder = any(isinstance(teacher, EncoderLearner) for teacher in teachers.values())
-    if options.second_round and not (has_encoder and inputs.gold.train):
-        raise InputError(SECOND_ROUND_NEEDS)
     if not (inputs.gold.train or options.taught) and all(
         isinstance(teacher, Learner) for teacher in teachers.values()
     ):

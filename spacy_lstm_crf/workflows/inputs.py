@@ -23,10 +23,6 @@ from .outputs import teacher_folder
 PathOrName = str | os.PathLike
 # docs/results.md has the curve that this was read from.
 MAX_WORDS = 300_000
-SECOND_ROUND_NEEDS = (
-    "--second-round is for a Hugging Face encoder that learns from gold data alone. "
-    "Give DATA and such a --teacher, and no LLM."
-)
 
 
 @dataclass(frozen=True)
@@ -41,7 +37,6 @@ class TeacherOptions:
     max_words: int
     llm_url: str | None
     llm_texts: int | None
-    second_round: bool = False
 
     @property
     def has_text(self) -> bool:
@@ -69,8 +64,6 @@ class TeacherOptions:
             raise InputError("A teacher needs raw text to label. Give it with --text.")
         if (self.llm_url or self.llm_texts) and "llm" not in self.kinds:
             raise InputError("--llm-url and --llm-texts are for an LLM. Give --teacher llm:MODEL.")
-        if self.second_round and ("huggingface" not in self.kinds or "llm" in self.kinds):
-            raise InputError(SECOND_ROUND_NEEDS)
 
 
 def as_names(values: PathOrName | Sequence[PathOrName] | None) -> list[str]:

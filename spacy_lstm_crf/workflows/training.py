@@ -105,7 +105,6 @@ def train(
     llm_texts: int | None = None,
     term_columns: str | None = None,
     recall: ByLabel | Sequence[str] | None = None,
-    second_round: bool = False,
     **reading: Any,
 ) -> Result:
     """Train, calibrate and score a pipeline, as `spacy lstm-crf train` does.
@@ -120,7 +119,6 @@ def train(
     teacher: "self", a spaCy pipeline, a Hugging Face encoder or tagger, "llm:MODEL" or
         "gliner:MODEL", or a list of those.
     teacher_labels: The teachers' labels to keep, with their new names: `{"PER": "PERSON"}`.
-    second_round: Whether to fine-tune an encoder again, with its own labels for some raw text.
     llm_url, llm_texts: The LLM's server, and the most texts to send to it.
     taught: Text that a teacher has labelled elsewhere, in any form of `data`, or a list of paths.
     terms: Term lists, as `"[LABEL=]FILE"`, a list of such, or `{label: file or strings}`.
@@ -149,7 +147,6 @@ def train(
         max_words,
         llm_url,
         llm_texts,
-        second_round,
     )
     options.check()
     recall_targets = read_recall_targets(recall)

@@ -10,14 +10,12 @@ import torch
 from spacy.tokens import Doc
 from thinc.api import PyTorchWrapper
 
-from spacy_lstm_crf import train
 from spacy_lstm_crf.errors import InputError
 from spacy_lstm_crf.files import digest
 from spacy_lstm_crf.teaching.huggingface import build_teacher, fine_tuning, layers, speed_up
 from spacy_lstm_crf.teaching.huggingface.fine_tuning import Recipe, TaggedText, fine_tune
 from spacy_lstm_crf.teaching.huggingface.tagger import PASSAGE_SUBWORDS, PretrainedTagger
-from spacy_lstm_crf.teaching.huggingface.teacher import SavedTeacher
-from spacy_lstm_crf.teaching.protocol import Learner, ScoredSpan, TeacherContext
+from spacy_lstm_crf.teaching.protocol import Learner, TeacherContext
 
 transformers = pytest.importorskip("transformers")
 TAGS = ["O", "B-X", "I-X"]
@@ -106,46 +104,10 @@ def test_a_tagger_is_saved_as_a_pipeline(tagger_folder, tmp_path):
     assert not any(ent[0].is_space or ent[-1].is_space for ent in doc.ents)
 
 
-@pytest.fixture
-def encoder(tagger_folder, tmp_path):
-    folder = tmp_path / "encoder"
-    transformers.BertModel.from_pretrained(tagger_folder).save_pretrained(folder)
-    transformers.AutoTokenizer.from_pretrained(tagger_folder).save_pretrained(folder)
-    return folder
-
-
-def test_a_second_round_adds_the_confident_labels_of_the_first(encoder, tmp_path, monkeypatch):
-    vocab = spacy.blank("en").vocab
-    gold = Doc(vocab, ["a", "b"], ents=["O", "B-Y"])
-    raw = Doc(vocab, ["a", "b", "c", "a"])
-    answer = [ScoredSpan(2, 3, "Y", 0.9), ScoredSpan(4, 5, "Y", 0.6)]
-    monkeypatch.setattr(SavedTeacher, "annotate", lambda self, texts: (answer for _ in texts))
-    rounds = []
-
-    def record(tagger, texts, *args, **settings):
-        rounds.append([text.tags.tolist() for text in texts])
-        return ()
-
-    monkeypatch.setattr(fine_tuning, "fine_tune", record)
-
-    def fit(unlabelled):
-        context = TeacherContext("en", tmp_path / "teacher", unlabelled=unlabelled)
-        return build_teacher(str(encoder), context).fit([gold]).key
-
-    key = fit([raw])
-    assert rounds == [[[0, 1]], [[0, 1], [0, 1, fine_tuning.UNKNOWN_TAG, 0]]]
-    assert not raw.ents
-    assert fit([raw]) == key and len(rounds) == 2
-    assert len({key, fit([]), fit([raw[:3].as_doc()])}) == 3
-
-
-def test_a_second_round_is_refused_for_a_ready_tagger(tagger_folder):
-    with pytest.raises(InputError, match="--second-round"):
-        gold = [(f"a b {number}", [(2, 3, "X")]) for number in range(12)]
-        train(gold, text=["c c", "c a"], teacher=tagger_folder, second_round=True, quiet=True)
-
-
-def test_an_encoder_is_fine_tuned_once(encoder, tmp_path, monkeypatch):
+def test_an_encoder_is_fine_tuned_once(tagger_folder, tmp_path, monkeypatch):
+    encoder = tmp_path / "encoder"
+    transformers.BertModel.from_pretrained(tagger_folder).save_pretrained(encoder)
+    transformers.AutoTokenizer.from_pretrained(tagger_folder).save_pretrained(encoder)
     doc = Doc(spacy.blank("en").vocab, ["a", "b", "c"] * 5, ents=["O", "B-Y", "I-Y"] * 5)
     learner = build_teacher(str(encoder), TeacherContext("en", tmp_path / "teacher"))
     assert isinstance(learner, Learner)

@@ -336,7 +336,6 @@ def test_why_nothing_was_learned_is_told_apart(register):
         (pairs(12), {"text": texts(12, 0)}, "Too little text"),
         (pairs(12), {"text": [3]}, "Item 0 of the text"),
         (pairs(12), {"text": texts(9), "max_words": 0}, "--max-words"),
-        (pairs(12), {"text": texts(9), "second_round": True}, "--second-round"),
     ],
 )
 def test_refusals(data, options, cause):

@@ -2,10 +2,8 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, cast
 
 import spacy
@@ -15,11 +13,8 @@ from spacy.util import minibatch
 from ...errors import InputError
 from ...files import check_outputs, digest, remove_if_ours, replacing_folder
 from ...progress import duration
-from ..combiner import MIN_PROB
 from ..pipeline_teacher import PipelineTeacher
-from ..protocol import Answer, Learner, Teacher, TeacherContext, TokenizedText
-from ..pseudo_labels import pseudo_label
-from ..voting import Opinion, vote
+from ..protocol import Answer, Learner, Teacher, TeacherContext
 from .component import HubTeacher
 from .loading import read_config, read_tokenizer, revision, tags_of
 from .tags import gold_tags, iob_tags, labels_of, split_tag, standard_tags, visible_words
@@ -106,20 +101,21 @@ class EncoderLearner:
         """Fine-tune the encoder on `docs`, save it in the context's folder, and return it.
 
         A teacher that is already there, and was made from the same inputs, is used as it is. A
-        run that was killed continues from its checkpoint. If the context has unlabelled docs, the
-        encoder also learns from the labels that a first round gives them.
+        run that was killed continues from its checkpoint.
         """
-        from .fine_tuning import Recipe
+        from .fine_tuning import UNKNOWN_TAG, Recipe, TaggedText
 
         context = self._context
         tags = iob_tags(sorted({ent.label_ for doc in docs for ent in doc.ents}))
         if not labels_of(tags):
             raise InputError(f"The teacher {self._name!r} has no entities to learn from.")
-        # The key covers the unlabelled docs as they are, so that it is known without a first round.
-        texts = _tagged([*docs, *context.unlabelled], tags)
+        texts = []
+        for doc in docs:
+            places, words, breaks = visible_words(doc)
+            texts.append(TaggedText(words, breaks, gold_tags(doc, tags, UNKNOWN_TAG)[places]))
         examples = [(text.words, text.breaks.tolist(), text.tags.tolist()) for text in texts]
         key = digest(revision(self._name), context.lang, tags, examples, Recipe(), context.seed)
-        train = partial(self._train, docs, tags, key)
+        train = partial(self._train, texts, tags, key)
         if _saved_key(context.folder) == key:
             context.console.say(
                 f"The teacher in {context.folder} has already learned from these labels."
@@ -128,20 +124,7 @@ class EncoderLearner:
             train()
         return SavedTeacher(key, tags, context, train)
 
-    def _first_round(self, docs: Sequence[Doc]) -> Iterator[Doc]:
-        """The context's unlabelled docs, with the confident labels of a teacher of `docs` alone."""
-        unlabelled = self._context.unlabelled
-        with TemporaryDirectory() as scratch:
-            folder, n_words = Path(scratch, "teacher"), sum(map(len, unlabelled))
-            context = replace(self._context, folder=folder, unlabelled=(), n_words=n_words)
-            first = EncoderLearner(self._name, context).fit(docs)
-            answers = first.annotate(map(TokenizedText.of, unlabelled))
-            for doc, answer in zip(unlabelled, answers, strict=True):
-                if answer is not None:
-                    spans = vote([Opinion(answer, first.labels)], len(doc.text), MIN_PROB)
-                    yield pseudo_label(doc.copy(), spans)
-
-    def _train(self, docs: Sequence[Doc], tags: Sequence[str], key: str) -> None:
+    def _train(self, texts: Sequence["TaggedText"], tags: Sequence[str], key: str) -> None:
         import torch
 
         from .fine_tuning import Recipe, fine_tune
@@ -150,10 +133,6 @@ class EncoderLearner:
         context, recipe = self._context, Recipe()
         folder, console, threads = context.folder, context.console, context.threads
         check_outputs(folder.parent, folder.name)
-        if context.unlabelled:
-            docs = [*docs, *self._first_round(docs)]
-            console.say("In a second round, the teacher also learns from its own confident labels.")
-        texts = _tagged(docs, tags)
         torch.manual_seed(context.seed)  # Loading draws the head's layers that the files lack.
         tagger = PretrainedTagger(self._name, tags=tags, gpu_id=context.gpu_id, int8=True)
         n_words = sum(len(text.words) for text in texts)
@@ -174,16 +153,6 @@ class EncoderLearner:
         _save(tagger, key, context, strict=True)
         for finished in folder.parent.glob(f"{folder.name}-*.checkpoint"):
             remove_if_ours(finished)
-
-
-def _tagged(docs: Iterable[Doc], tags: Sequence[str]) -> list["TaggedText"]:
-    from .fine_tuning import UNKNOWN_TAG, TaggedText
-
-    texts = []
-    for doc in docs:
-        places, words, breaks = visible_words(doc)
-        texts.append(TaggedText(words, breaks, gold_tags(doc, tags, UNKNOWN_TAG)[places]))
-    return texts
 
 
 def _seconds_per_word(
