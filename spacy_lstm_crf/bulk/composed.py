@@ -5,7 +5,7 @@ from collections.abc import Callable
 from itertools import accumulate
 from unicodedata import normalize
 
-from ..scripts import UNUSUAL_SPACES
+from ..writing_systems import UNUSUAL_SPACES
 
 
 def compose(text: str) -> str:

@@ -10,7 +10,7 @@ from unicodedata import normalize
 from ..annotation import UNSURE_FIELD
 from ..errors import InputError
 from ..pipeline.by_label import MIN_TOKEN_THRESHOLD, value_for
-from ..scripts import UNSPACED
+from ..writing_systems import UNSPACED
 
 # Redaction removes at least the tokens that are this likely to be in an entity of some label.
 TOKEN_THRESHOLD = 0.1

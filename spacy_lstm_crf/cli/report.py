@@ -50,8 +50,8 @@ def report(
     from ..evaluation.figures import gather_figures
     from ..evaluation.output import check_folder, write_report
     from ..evaluation.versions import compare_versions, find_disagreements
+    from ..loading import use_gpu
     from ..sources.texts import read_texts
-    from ..workflows.loading import use_gpu
 
     with exit_on_bad_input(), protect_inputs(model, data, train, against):
         if text_field and not against:

@@ -20,7 +20,7 @@ from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
 from ..errors import InputError
-from ..scripts import UNSPACED
+from ..writing_systems import UNSPACED
 from .cuts import read_columns
 from .features import shared_vocab
 

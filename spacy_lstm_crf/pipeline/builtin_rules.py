@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 from typing import Any
 
-from ..scripts import UNSPACED
+from ..writing_systems import UNSPACED
 
 Offsets = tuple[int, int]
 

@@ -13,7 +13,7 @@ from spacy.strings import get_string_id
 from spacy.tokens import Doc
 
 from ..models.cuts import read_columns
-from ..scripts import UNUSUAL_SPACES
+from ..writing_systems import UNUSUAL_SPACES
 from .constraints import Constraints
 
 _ORTHS = numpy.array(list(map(get_string_id, UNUSUAL_SPACES)), "uint64").view("int64")

@@ -19,12 +19,12 @@ from spacy.language import Language
 from ..errors import InputError
 from ..evaluation.summary import record_score
 from ..files import check_outputs, protect_inputs, replacing
+from ..loading import load_pipeline
 from ..pipeline import save_pipeline
 from ..pipeline.requirement import require_plugin
 from ..progress import Console
 from ..vectors import pruning
 from ..vectors.compacting import compact_pipeline, refuse_compact
-from .loading import load_pipeline
 from .plugin_wheel import write_plugin_wheel
 
 _BUILD = "import sys, setuptools.build_meta as backend; backend.build_wheel(sys.argv[1])"

@@ -10,10 +10,10 @@ from spacy.language import Language
 
 from ..errors import InputError
 from ..files import check_outputs, protect_inputs, replacing_folder
+from ..loading import load_pipeline
 from ..models.fingerprint import check_vectors, take_fingerprint
 from ..pipeline import LSTMCRFRecognizer, save_pipeline
 from ..pipeline.requirement import require_plugin
-from .loading import load_pipeline
 
 _RECOGNIZERS = ("ner", "beam_ner", "lstm_crf_ner")
 _RULE_FACTORIES = ("lstm_crf_rules", "entity_ruler", "future_entity_ruler", "span_ruler")

@@ -23,6 +23,7 @@ from ..evaluation.mistakes import describe, find_suspects, locate_mistakes
 from ..evaluation.outcome import calibrate_on, compare_on
 from ..evaluation.validation import CROSS_VALIDATE_BELOW, N_FOLDS, fold_tasks
 from ..files import is_ours, is_stream, protect_inputs
+from ..loading import load_pipeline
 from ..nn import require_torch
 from ..pipeline import RuleMatcher, spans_key_of
 from ..progress import Console
@@ -43,7 +44,6 @@ from .annotation_tools import (
     write_labelling_config,
     write_tasks,
 )
-from .loading import load_pipeline
 from .selection import Candidate, choose, find_doubts, find_pipe
 
 # With much data, a model trained on half of it is good enough, and takes far less time.

@@ -25,6 +25,7 @@ from ..evaluation.output import check_folder
 from ..evaluation.summary import closing_lines, record_score, spacy_scores
 from ..evaluation.validation import ON_TEST_DATA, share_repeated, train_supervised
 from ..files import find_input, protect_inputs
+from ..loading import use_gpu
 from ..nn import require_torch
 from ..pipeline import CRFPipe, add_rules
 from ..pipeline.by_label import ByLabel
@@ -53,7 +54,6 @@ from .inputs import (
     term_files,
 )
 from .label_file import read_label_file
-from .loading import use_gpu
 
 # A few sentences recur in any corpus. Past this share, the score is no held-out score.
 _MOST_REPEATED_SHARE = 0.1
