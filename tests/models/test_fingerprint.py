@@ -7,8 +7,8 @@ import pytest
 import spacy
 from spacy.vectors import Vectors
 
-from project.scripts.prune import prune_vectors
 from spacy_lstm_crf.errors import InputError
+from spacy_lstm_crf.vectors.pruning import prune_vectors
 
 from .. import toy
 

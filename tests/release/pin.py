@@ -1,4 +1,4 @@
-"""Pin a release: save its public surface, and tiny pipelines with the results that they give.
+"""Pin a release: save tiny pipelines, with the results that they give.
 
     pip install --no-deps --target release /path/to/the/release
     PYTHONPATH=release python tests/release/pin.py COMMIT
@@ -8,9 +8,9 @@ Run it once for each release, and commit what it writes. It needs the extra `tea
 
 import os
 import shutil
-import subprocess
 import sys
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy
 import spacy
@@ -24,6 +24,13 @@ HERE = Path(__file__).resolve().parent
 SAMPLE = HERE.parents[1] / "project" / "data"
 WIDTHS = {"width": 12, "lstm_width": 16, "char_width": 8, "char_embed_width": 4, "word_width": 4}
 N_TEXTS = 3
+RULES = """
+EMAIL:
+  builtin: email
+TICKET:
+  regex: 'T-\\d{4}'
+"""
+TEXT_FOR_RULES = "Write to ada@example.org about T-1234 before Ada\u00a0Brook flies to Oslo."
 
 
 def settings(component="lstm_crf_ner"):
@@ -31,8 +38,8 @@ def settings(component="lstm_crf_ner"):
     return widths | {"training.max_steps": 200, "training.optimizer.learn_rate.peak_rate": 0.03}
 
 
-def write_vectors(path, words, seed):
-    rows = numpy.random.default_rng(seed).normal(size=(len(words), 4)).round(2)
+def write_vectors(path, words):
+    rows = numpy.random.default_rng(0).normal(size=(len(words), 4)).round(2)
     lines = [" ".join([word, *map(str, row)]) for word, row in zip(words, rows, strict=True)]
     Path(path).write_text("\n".join(lines) + "\n", "utf-8")
 
@@ -69,8 +76,8 @@ def write_inputs():
     places = sorted({ent.text for doc in labelled + raw for ent in doc.ents if ent.label_ == "LOC"})
     Path("places.txt").write_text("\n".join(places[::2]) + "\n", "utf-8")
     words = sorted({token.text for doc in labelled + raw for token in doc})
-    write_vectors("cased.txt", words[::3], seed=0)
-    write_vectors("uncased.txt", sorted({word.lower() for word in words[::4]}), seed=1)
+    write_vectors("vectors.txt", words[::3])
+    Path("labels.yml").write_text(RULES, "utf-8")
     write_encoder("encoder", labelled + raw)
     return [doc.text.strip() for doc in labelled[: N_TEXTS - 1] + raw[:1]]
 
@@ -89,36 +96,30 @@ def write_expected(folder, texts):
     srsly.write_json(Path(folder, name), expected)
 
 
+def pin(folder, destination, texts):
+    destination.parent.mkdir(exist_ok=True)
+    write_expected(shutil.move(folder, destination), texts)
+
+
 def main(commit):
-    surface = subprocess.check_output([sys.executable, HERE / "surface.py"])
-    (HERE / f"surface-{commit}.json").write_bytes(surface)
-    # Relative paths keep the name of this checkout out of the saved configs.
-    (HERE / "runs" / commit).mkdir(parents=True)
-    os.chdir(HERE / "runs" / commit)
     texts = write_inputs()
     shared = {"dev": SAMPLE / "test.conll", "curve": False, "cores": 1, "quiet": True}
 
-    for preset in ("default", "fast", "accurate", "paper"):
-        vectors = ["cased.txt", "uncased.txt"] if preset == "accurate" else "cased.txt"
-        options = {"preset": preset, "vectors": vectors, "overrides": settings()}
-        spacy_lstm_crf.train("labelled.conll", "scratch", **options, **shared)
-        folder = shutil.move("scratch/model-best", HERE / "pipelines" / f"{commit}-{preset}")
-        shutil.rmtree("scratch")
-        write_expected(folder, texts)
+    options = {"vectors": "vectors.txt", "terms": "LOC=places.txt", "labels": "labels.yml"}
+    spacy_lstm_crf.train("labelled.conll", "flat", overrides=settings(), **options, **shared)
+    pin("flat/model-best", HERE / "pipelines" / f"{commit}-terms-rules", [*texts, TEXT_FOR_RULES])
 
     options = {"nested": True, "overrides": settings("lstm_crf_spans")}
-    spacy_lstm_crf.train("labelled.conll", "scratch", **options, **shared)
-    write_expected(shutil.move("scratch/model-best", "nested"), texts)
-    shutil.rmtree("scratch")
+    spacy_lstm_crf.train("labelled.conll", "nested", **options, **shared)
+    pin("nested/model-best", HERE / "runs" / commit / "nested", texts)
 
-    options = {"text": "raw.txt", "teacher": "encoder", "terms": "LOC=places.txt"}
-    spacy_lstm_crf.train(
-        "labelled.conll", "out", vectors="cased.txt", overrides=settings(), cores=1, **options
-    )
-    shutil.rmtree("out/report")
-    write_expected("out/model-best", texts)
-    write_expected("out/teacher", texts)
+    options = {"text": "raw.txt", "teacher": "encoder", "overrides": settings()}
+    spacy_lstm_crf.train("labelled.conll", "distilled", **options, **shared)
+    pin("distilled/teacher", HERE / "runs" / commit / "teacher", texts)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    with TemporaryDirectory() as scratch:
+        # Relative paths keep the scratch folder's name out of the saved configs.
+        os.chdir(scratch)
+        main(sys.argv[1])

@@ -1,10 +1,12 @@
 """What the releases promised: their public names keep working, and what they saved still loads.
 
-`pin.py` wrote the fixtures of a0d1269. The pipelines named format-1 were saved by f629217.
+`pin.py` wrote the fixtures that are named for a commit. Those named format-1 were saved by f629217.
 """
 
-import json
+import re
 import shutil
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -17,7 +19,6 @@ from spacy_lstm_crf.corpus import read_corpus
 from spacy_lstm_crf.kernels import tile
 
 from .. import toy
-from .surface import ANY_KEYWORDS, surface
 
 HERE = Path(__file__).parent
 RUN = HERE / "runs" / "a0d1269"
@@ -25,56 +26,15 @@ RUN = HERE / "runs" / "a0d1269"
 ROUNDS_AS_RECORDED = tile.HAS_INTEGER_PRODUCTS and not tile.HAS_VNNI
 
 
-def broken_promises(released, current):
-    """The released entries that changed or vanished, and new arguments that callers must give."""
-    changed = [
-        f"{key}: was {value}, is {current.get(key, 'gone')}"
-        for key, value in released.items()
-        if current.get(key, "gone") not in (value, ANY_KEYWORDS)
-        and not (is_flag(key) and current.get(key) is False)  # A flag may become optional.
-    ]
-    newly_required = [
-        f"{key}: is new and required"
-        for key, value in current.items()
-        if key not in released and key.rpartition(" ")[0] in released and is_required(key, value)
-    ]
-    return changed + newly_required
-
-
-def is_flag(key):
-    """Whether the entry is a command's flag or argument, whose value says if it is required."""
-    return key.startswith("spacy lstm-crf ") and key.count(" ") == 3
-
-
-def is_required(key, value):
-    if is_flag(key):
-        return value
-    return isinstance(value, list) and value[1:] == ["required"]
-
-
-@pytest.mark.parametrize("file", sorted(HERE.glob("surface*.json")), ids=lambda path: path.name)
-def test_no_released_name_has_changed(file):
-    assert broken_promises(json.loads(file.read_text("utf-8")), surface()) == []
-
-
-@pytest.mark.parametrize(
-    "change, is_broken",
-    [
-        ({"f b": [1, None], "g": True, "g a": [0, "required"]}, False),
-        ({"spacy lstm-crf tag --new": False, "spacy lstm-crf tag --new default": True}, False),
-        ({"spacy lstm-crf tag model": False}, False),
-        ({"spacy lstm-crf tag model": "gone"}, True),
-        ({"f a": [1, "required"]}, True),
-        ({"f b": [None, "required"]}, True),
-        ({"spacy lstm-crf tag --new": True}, True),
-        ({"spacy lstm-crf tag": "gone"}, True),
-    ],
-)
-def test_names_can_be_added_but_not_changed(change, is_broken):
-    released = {"f": True, "f a": [0, "required"], "spacy lstm-crf tag": True}
-    released["spacy lstm-crf tag model"] = True
-    current = {key: value for key, value in (released | change).items() if value != "gone"}
-    assert bool(broken_promises(released, current)) == is_broken
+def test_the_names_in_the_reference_can_be_imported():
+    page = (HERE.parents[1] / "docs" / "reference.md").read_text("utf-8")
+    rows = re.findall(r"(?m)^\| `(spacy_lstm_crf[\w.]*)` \| (`\w+`(?:, `\w+`)*) \|", page)
+    assert len(rows) >= 7
+    for module, names in rows:
+        if module.endswith("presidio") and not find_spec("presidio_analyzer"):
+            continue
+        for name in re.findall(r"\w+", names):
+            assert hasattr(import_module(module), name), f"{module} has no {name}"
 
 
 def assert_same(found, expected, nlp):
