@@ -1,13 +1,13 @@
-"""The one place that every command writes through.
+"""Safe output: the one place that every command writes through.
 
-Three rules hold for all that is written here:
-
-1. An output appears whole or not at all.
+1. An output appears whole or not at all. It is written under a hidden name, and then renamed.
 2. An input is never replaced or removed. A command declares its inputs with `protect_inputs`.
-3. A file that the user did not name is replaced or removed only if we can tell that we wrote it.
+3. Where we choose a name and not the user, we replace it only in a folder that has our marker.
+   The marker is an empty file, whose name says which kind of output the folder holds. In such a
+   folder the names that we write are ours, and everything else is kept.
 
     with protect_inputs(data, vectors):
-        check_outputs(folder, "model-best", "config.cfg")  # fails before any work is done
+        check_outputs(folder, "model-best", "config.cfg", kind="train")  # before any work is done
         ...
         with replacing_folder(folder / "model-best") as partial:
             nlp.to_disk(partial)
@@ -15,6 +15,7 @@ Three rules hold for all that is written here:
 
 import hashlib
 import importlib.util
+import json
 import os
 import re
 import shutil
@@ -25,18 +26,16 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
+from uuid import uuid4
 
 from .errors import InputError
-from .ownership import (
-    is_own_file,
-    list_contents,
-    own_contents,
-    pipeline_contents,
-    write_manifest,
-)
+from .ownership import is_own_file
 
 # What a scheduler, and a terminal that is closed, send to end a program.
 ENDING_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+_MARKER = ".spacy-lstm-crf.{kind}"
+# What spaCy's components and ours save in their folders.
+_COMPONENT_FILES = ("cfg", "model", "moves", "patterns*", "rules.jsonl", "vectors-?.bin")
 
 _inputs: ContextVar[tuple[Path, ...]] = ContextVar("inputs", default=())
 
@@ -69,7 +68,7 @@ def find_input(path: Path, inputs: Iterable[Path] = ()) -> Path | None:
     Files are compared by inode, so links and a file system that ignores case hide nothing.
     `inputs` are checked as well as those of `protect_inputs`.
     """
-    at_risk = [path / name for name in list_contents(path)] if path.is_dir() else [path]
+    at_risk = path.rglob("*") if path.is_dir() else [path]
     if inodes := {_inode(file) for file in at_risk if os.path.isfile(file)}:
         for each in (*_inputs.get(), *inputs):
             for file in _input_files(each, set()):
@@ -89,9 +88,20 @@ def _input_files(path: Path, visited: set[tuple[int, int]]) -> Iterator[Path]:
         yield path
     elif os.path.isdir(path) and os.access(path, os.R_OK) and _inode(path) not in visited:
         visited.add(_inode(path))
-        for name in pipeline_contents(path) or os.listdir(path):
-            if not name.startswith("."):
-                yield from _input_files(path / name, visited)
+        if (components := _components(path)) is None:
+            names = [name for name in os.listdir(path) if not name.startswith(".")]
+        else:
+            names = ["meta.json", "config.cfg", "tokenizer", "vocab", *components]
+        for name in names:
+            yield from _input_files(path / name, visited)
+
+
+def _components(folder: Path) -> list[str] | None:
+    """The components of the spaCy pipeline in `folder`, or None if it holds no pipeline."""
+    if (folder / "config.cfg").is_file():
+        with suppress(OSError, ValueError, LookupError, TypeError):
+            return list(json.loads((folder / "meta.json").read_bytes())["components"])
+    return None
 
 
 def check_not_input(path: Path, inputs: Iterable[Path] = ()) -> None:
@@ -102,164 +112,130 @@ def check_not_input(path: Path, inputs: Iterable[Path] = ()) -> None:
         raise InputError(f"{path} is also an input. Name another file to write.")
 
 
-def check_outputs(folder: Path, *names: str) -> None:
-    """Raise `InputError` unless this run may write `names` in `folder`. Call it before any work.
-
-    Each must be new, or else be written by us and hold no input. What killed runs left under
-    these names is cleared away.
+def check_outputs(folder: Path, *names: str, kind: str = "") -> None:
+    """Raise `InputError` unless each of `names` is new in `folder`, or is ours and is no input.
 
     folder: The folder that the user gave. It need not exist, and may hold other files.
-    names: The files and folders that this run will write there, such as "report/report.json".
+    names: The files and folders that the command can write there.
+    kind: What `replacing` is given for those files. A folder's kind is its name.
     """
+    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    if not nearest.is_dir():
+        raise InputError(f"{nearest} is a file. Give --output a folder.")
+    if not os.access(nearest, os.W_OK):
+        raise InputError(f"{nearest} cannot be written to. Give --output another folder.")
     for path in (folder / name for name in names):
-        nearest = next(parent for parent in path.absolute().parents if parent.exists())
-        if not nearest.is_dir():
-            raise InputError(f"{nearest} is a file. Give --output a folder.")
-        if not os.access(nearest, os.W_OK):
-            raise InputError(f"{nearest} cannot be written to. Give --output another folder.")
-        _clear_leftovers(path.resolve())
         check_not_input(path)
-        if path.exists() and not is_ours(path):
-            raise _not_ours(path)
+        if path.exists() and not is_ours(path, kind):
+            raise InputError(
+                f"{path} exists, and as far as spacy-lstm-crf can tell it did not write it, so "
+                "even --force leaves it alone. Move it, or name another output."
+            )
 
 
-def is_ours(path: Path) -> bool:
-    """Whether we can tell that we wrote this file or folder, or it is empty."""
+def is_ours(path: Path, kind: str = "") -> bool:
+    """Whether `path` is a file in a folder marked for `kind`, or a marked or empty folder."""
     if path.is_dir():
-        return not any(path.iterdir()) or bool(own_contents(path, path.name))
-    return is_own_file(path)
+        return (path / _MARKER.format(kind=path.name)).exists() or not any(path.iterdir())
+    return path.with_name(_MARKER.format(kind=kind)).exists() if kind else is_own_file(path)
 
 
-def _not_ours(path: Path) -> InputError:
-    return InputError(
-        f"{path} exists, and spacy-lstm-crf did not write it, so even --force leaves it alone. "
-        "Move it, or name another output."
-    )
-
-
-def remove_if_ours(path: Path) -> None:
-    """Remove a file that an earlier run wrote. An input, or anyone else's file, stays."""
-    if path.is_file() and is_own_file(path) and not find_input(path):
+def remove_if_ours(path: Path, kind: str = "") -> None:
+    """Remove a file that an earlier run wrote as `kind`. An input, or anyone else's file, stays."""
+    if path.is_file() and is_ours(path, kind) and not find_input(path):
         path.unlink()
 
 
 @contextmanager
-def replacing(path: Path, *, inputs: Iterable[Path] = ()) -> Iterator[Path]:
+def replacing(path: Path, *, kind: str = "", inputs: Iterable[Path] = ()) -> Iterator[Path]:
     """Give a temporary path that becomes the file `path` only if the block ends without an error.
 
-    An earlier file's permissions are kept, and so is a link to it. Raises `InputError` if `path`
-    is one of `inputs`, or of those of `protect_inputs`. Any other file is replaced, so where we
-    choose the name and not the user, call `check_outputs` first.
+    An earlier file's permissions are kept, and so is a link to it.
+
+    path: The file to write. Raises `InputError` if it is an input.
+    kind: Where we chose the name, the kind of output, such as "report". An earlier file must
+        then be ours, and the folder gets the marker. With no kind, any file is replaced.
+    inputs: Inputs besides those of `protect_inputs`.
     """
-    if path.is_dir():
-        raise InputError(f"{path} is a folder. Name a file to write.")
-    if is_stream(path):
-        raise InputError(f"{path} is a pipe or a device. Name a file to write.")
+    if path.is_dir() or is_stream(path):
+        what = "a folder" if path.is_dir() else "a pipe or a device"
+        raise InputError(f"{path} is {what}. Name a file to write.")
     check_not_input(path, inputs)
-    path = path.resolve()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = partial_path(path)
+    if kind:
+        check_outputs(path.parent, path.name, kind=kind)
+    target = path.resolve()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    partial = partial_path(target)
     with exiting_on_signals():
         try:
-            if path.exists():
-                partial.touch(0o600)  # no more public than the earlier file, even for a while
+            if target.exists():
+                partial.touch(0o600)  # It is no more public than the earlier file, even briefly.
             yield partial
-            if path.exists():
-                shutil.copymode(path, partial)
-            partial.replace(path)
+            if target.exists():
+                shutil.copymode(target, partial)
+            if kind:
+                path.with_name(_MARKER.format(kind=kind)).touch()
+            partial.replace(target)
         finally:
             partial.unlink(missing_ok=True)
 
 
 @contextmanager
-def replacing_folder(path: Path) -> Iterator[Path]:
+def replacing_folder(path: Path, *, stale: Iterable[str] = ()) -> Iterator[Path]:
     """Give an empty folder that takes the place of `path` only if the block ends without an error.
 
-    Files that the user has added to an earlier folder are kept, as are its permissions and a link
-    to it. Raises `InputError` if that folder holds an input, or if we did not write it.
+    What an earlier folder has and the new one lacks may be the user's, so it is moved across.
+    The earlier folder's permissions are kept, and so is a link to it.
+
+    path: The folder to write. Raises `InputError` if it holds an input, or is not ours.
+    stale: Globs for an earlier run's files, which are not moved across. Nor are the files of an
+        earlier pipeline's components.
     """
     check_outputs(path.parent, path.name)
-    name, path = path.name, path.resolve()
-    scratch = partial_path(path)
-    new, old = scratch / "new", scratch / "old"
+    target = path.resolve()
+    new, old = partial_path(target), partial_path(target).with_suffix(".old")
     with exiting_on_signals():
         try:
             new.mkdir(parents=True)
-            if path.exists():
-                shutil.copymode(path, new)
+            if target.exists():
+                shutil.copymode(target, new)
             yield new
-            write_manifest(new, name)
-            if path.exists():
-                if clashes := _clashes(path, new, name):
-                    raise _not_ours(path / clashes[0])
-                path.rename(old)
-            new.rename(path)
+            (new / _MARKER.format(kind=path.name)).touch()
+            if target.exists():
+                target.rename(old)
+            new.rename(target)
         finally:
-            _remove_scratch(scratch, path, name)
+            shutil.rmtree(new, ignore_errors=True)
+            if old.exists() and not target.exists():
+                old.rename(target)
+            elif old.exists():
+                _remove_own_files(old, stale)
+                _move_missing(old, target)
+                shutil.rmtree(old, ignore_errors=True)
 
 
-def _added_by_user(folder: Path, name: str) -> list[str]:
-    return sorted(set(list_contents(folder)) - own_contents(folder, name))
+def _remove_own_files(folder: Path, stale: Iterable[str]) -> None:
+    components = _components(folder) or []
+    saved = [f"{component}/{name}" for component in components for name in _COMPONENT_FILES]
+    for file in [file for pattern in (*stale, *saved) for file in folder.glob(pattern)]:
+        if file.is_file() and not file.parent.is_symlink():
+            file.unlink()
+    for component in components:
+        with suppress(OSError):  # It stays if anything is left in it.
+            (folder / component).rmdir()
 
 
-def _clashes(old: Path, new: Path, name: str) -> list[str]:
-    """The user's files in `old` whose names `new` has for something else."""
-    return [
-        added
-        for added in _added_by_user(old, name)
-        if (new / added).exists() and digest(old / added) != digest(new / added)
-    ]
-
-
-def _remove_scratch(scratch: Path, path: Path, name: str) -> None:
-    """Remove the scratch folder of `replacing_folder`, at whatever point its work stopped."""
-    old = scratch / "old"
-    if old.exists() and not path.exists():
-        old.rename(path)
-    elif old.exists():
-        if _clashes(old, path, name):
-            return
-        for added in _added_by_user(old, name):
-            if not os.path.lexists(path / added):
-                (path / added).parent.mkdir(parents=True, exist_ok=True)
-                (old / added).rename(path / added)
-        old.rename(scratch / "new")  # If this run is killed now, the next has nothing to rescue.
-    shutil.rmtree(scratch, ignore_errors=True)
+def _move_missing(source: Path, target: Path) -> None:
+    for path in list(source.iterdir()):
+        if not os.path.lexists(target / path.name):
+            path.rename(target / path.name)
+        elif path.is_dir() and not path.is_symlink() and (target / path.name).is_dir():
+            _move_missing(path, target / path.name)
 
 
 def partial_path(path: Path) -> Path:
-    """A hidden name under which to write `path`. What killed runs left under theirs is removed."""
-    _clear_leftovers(path)
-    return path.with_name(f".{path.name}.{os.getpid()}.partial")
-
-
-def _clear_leftovers(path: Path) -> None:
-    # Version 0.1.0 gave its scratch folders the 8 random characters of `tempfile`.
-    pattern = re.compile(rf"\.{re.escape(path.name)}\.(?:(\d{{1,9}})\.partial|[a-z0-9_]{{8}})")
-    for leftover in path.parent.glob(".*"):
-        if not (match := pattern.fullmatch(leftover.name)) or leftover.is_symlink():
-            continue
-        with suppress(OSError):
-            if match[1]:
-                is_stale = _has_ended(int(match[1]))
-            else:
-                is_stale = set(os.listdir(leftover)) in ({"new"}, {"old"}, {"new", "old"})
-            if is_stale and not find_input(leftover):
-                if leftover.is_dir():
-                    _remove_scratch(leftover, path, path.name)
-                else:
-                    leftover.unlink()
-
-
-def _has_ended(pid: int) -> bool:
-    if pid == os.getpid():  # as each run has in a container
-        return True
-    try:
-        if os.name == "posix":  # on Windows, asking would kill the process
-            os.kill(pid, 0)
-    except OSError as error:
-        return isinstance(error, ProcessLookupError)
-    return False
+    """A new hidden name beside `path`, under which to write it."""
+    return path.with_name(f".{path.name}.{uuid4().hex[:8]}.partial")
 
 
 def is_stream(path: Path) -> bool:

@@ -24,17 +24,23 @@ def duration(seconds: float) -> str:
 
 @dataclass(frozen=True)
 class Console:
-    """Prints lines and progress bars, unless it is `quiet`."""
+    """Prints lines and progress bars.
+
+    quiet: Whether to print nothing.
+    to_stderr: Whether lines go to standard error, as bars do, because the results take stdout.
+    """
 
     quiet: bool = False
+    to_stderr: bool = False
 
     def say(self, line: str = "") -> None:
+        """Print a line above any bar. It may quote the input, which must not drive the terminal."""
         if not self.quiet:
-            shown = (char if char.isprintable() else ascii(char)[1:-1] for char in line)
-            encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
-            with tqdm.external_write_mode():  # This keeps a progress bar below the line.
-                text = "".join(shown).encode(encoding, "backslashreplace").decode(encoding)
-                print(text, flush=True)
+            stream = sys.stderr if self.to_stderr else sys.stdout
+            shown = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in line)
+            encoding = getattr(stream, "encoding", None) or "utf-8"
+            tqdm.write(shown.encode(encoding, "backslashreplace").decode(encoding), file=stream)
+            stream.flush()
 
     def counted(self, items: Iterable[Item], unit: str) -> Iterable[Item]:
         """The items, with a running count of them on a terminal."""

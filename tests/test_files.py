@@ -2,9 +2,6 @@
 
 import os
 import shutil
-import sqlite3
-import subprocess
-from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -18,10 +15,9 @@ from spacy_lstm_crf.files import (
     replacing,
     replacing_folder,
 )
-from spacy_lstm_crf.ownership import MANIFEST, SQLITE_APPLICATION_ID, list_contents
 
 RELEASED = Path(__file__).parent / "release" / "pipelines" / "format-2"
-posix = pytest.mark.skipif(os.name != "posix", reason="needs links and process ids")
+posix = pytest.mark.skipif(os.name != "posix", reason="needs links")
 
 
 @pytest.fixture(autouse=True)
@@ -35,14 +31,17 @@ def put(name, text="mine"):
     return Path(name)
 
 
-def write_folder(name, *files):
-    with replacing_folder(Path(name)) as partial:
+def write_folder(name, *files, stale=()):
+    with replacing_folder(Path(name), stale=stale) as partial:
         for file in files:
             put(partial / file, "ours")
 
 
 def contents(name):
-    return sorted(set(list_contents(Path(name))) - {MANIFEST})
+    """The files and empty folders in `name`, but for our markers."""
+    leaves = (path for path in Path(name).rglob("*") if path.is_file() or not any(path.iterdir()))
+    names = (path.relative_to(name).as_posix() for path in leaves)
+    return sorted(name for name in names if ".spacy-lstm-crf." not in name)
 
 
 @posix
@@ -94,35 +93,30 @@ def test_what_lies_in_a_pipeline_but_is_no_part_of_it_can_be_written_again():
                 replacing(Path("model", part)).__enter__()
 
 
-def test_files_that_the_user_added_are_kept_and_our_old_ones_go():
-    write_folder("out", "old", "sub/old")
+def test_what_the_user_added_is_kept_and_our_stale_files_go():
+    write_folder("out", "1.shard", "sub/a")
     put("out/notes"), put("out/sub/notes"), Path("out/empty").mkdir()
     for _ in range(2):
-        write_folder("out", "new")
-        assert contents("out") == ["empty", "new", "notes", "sub/notes"]
-    with pytest.raises(InputError, match="notes exists"):
-        write_folder("out", "notes")
+        write_folder("out", "2.shard", "sub/a", stale=["?.shard"])
+        assert contents("out") == ["2.shard", "empty", "notes", "sub/a", "sub/notes"]
     assert Path("out/notes").read_text() == "mine" and os.listdir() == ["out"]
+
+
+def test_an_earlier_pipelines_components_go_but_not_the_users_files_among_them():
+    with replacing_folder(Path("out")) as partial:
+        shutil.copytree(RELEASED, partial, dirs_exist_ok=True)
+    put("out/lstm_crf_ner/notes"), put("out/lstm_crf_ner.bak/model")
+    with replacing_folder(Path("out")) as partial:
+        spacy.blank("en").to_disk(partial)
+    assert contents("out/lstm_crf_ner") == ["notes"] and not Path("out/lstm_crf_spans").exists()
+    assert Path("out/lstm_crf_ner.bak/model").exists()
 
 
 def test_a_failure_leaves_the_earlier_folder():
     write_folder("out", "old")
     with pytest.raises(KeyboardInterrupt), replacing_folder(Path("out")):
         raise KeyboardInterrupt
-    assert contents(".") == [f"out/{MANIFEST}", "out/old"]
-
-
-def test_folders_of_a_release_are_known_by_their_content():
-    shutil.copytree(RELEASED, "model-best", ignore=shutil.ignore_patterns("expected*"))
-    put("model-best/lstm_crf_ner/notes")
-    spacy.blank("en", meta={"vectors_key": "0"}).to_disk("vectors")
-    spacy.blank("en", meta={"teacher_key": "0"}).to_disk("teacher")
-    put("taught/0123456789abcdef.spacy", "x"), put("taught/my-own-labels-01.spacy", "x")
-    for name in os.listdir():
-        write_folder(name, "new")
-    assert contents("model-best") == ["lstm_crf_ner/notes", "new"]
-    assert contents("vectors") == contents("teacher") == ["new"]
-    assert contents("taught") == ["my-own-labels-01.spacy", "new"]
+    assert contents(".") == ["out/old"]
 
 
 @pytest.mark.parametrize("name", ["model-best", "vectors", "teacher"])
@@ -137,29 +131,27 @@ def test_the_users_folders_are_refused(name):
             write_folder(f"{folder}/{name}", "new")
 
 
-@pytest.mark.parametrize(
-    "name",
-    ["config.cfg", "report/report.html", "report/report.json", "terms-used.jsonl", "a.sqlite"],
-)
-def test_the_users_files_are_refused_and_not_removed(name):
-    check_outputs(Path("out"), name)
-    file = put(f"out/{name}")
+def test_the_users_file_is_neither_replaced_nor_removed_beside_output_of_another_kind():
+    config = put("out/config.cfg")
+    with replacing(Path("out/report.json"), kind="report") as partial:
+        partial.write_text("ours")
     with pytest.raises(InputError, match="did not write it"):
-        check_outputs(Path("out"), name)
-    remove_if_ours(file)
-    assert file.exists()
+        check_outputs(Path("out"), "config.cfg", kind="train")
+    with pytest.raises(InputError, match="did not write it"):
+        replacing(config, kind="train").__enter__()
+    remove_if_ours(config, "train")
+    assert config.read_text() == "mine"
 
 
-def test_our_files_are_known_by_their_content():
-    put("config.cfg", (RELEASED / "config.cfg").read_text() + 'path = "terms-used.jsonl"')
-    terms = put("terms-used.jsonl")
-    with closing(sqlite3.connect("a.sqlite")) as store:
-        store.execute(f"PRAGMA application_id = {SQLITE_APPLICATION_ID}")
-    check_outputs(Path(), *os.listdir())
+def test_our_file_is_replaced_and_removed_unless_it_is_an_input():
+    terms = Path("out/terms.jsonl")
+    for text in ("first", "second"):
+        with replacing(terms, kind="train") as partial:
+            partial.write_text(text)
     with protect_inputs(terms):
-        remove_if_ours(terms)
-    assert terms.exists()
-    remove_if_ours(terms)
+        remove_if_ours(terms, "train")
+    assert terms.read_text() == "second"
+    remove_if_ours(terms, "train")
     assert not terms.exists()
 
 
@@ -174,19 +166,19 @@ def test_a_link_to_a_folder_and_its_permissions_are_kept():
 
 
 @posix
-@pytest.mark.parametrize("killed", ["writing", "between the renames", "after the renames"])
-@pytest.mark.parametrize("suffix", ["{pid}.partial", "k3_x9abc"])
-def test_leftovers_of_a_killed_run_go_but_nothing_of_the_users(killed, suffix):
-    with subprocess.Popen(["true"]) as ended:
-        pass
-    scratch = Path(f".out.{suffix.format(pid=ended.pid)}")
-    write_folder("out", "a")
-    put("out/notes"), put(".out.backup01/a"), put(scratch / "new" / "b")
-    if killed != "writing":
-        os.rename("out", scratch / "old")
-    if killed == "after the renames":
-        shutil.rmtree(scratch / "new")
-        write_folder("elsewhere/out", "a")
-        os.renames("elsewhere/out", "out")
-    check_outputs(Path(), "out")
-    assert sorted(os.listdir()) == [".out.backup01", "out"] and contents("out") == ["a", "notes"]
+def test_a_link_to_a_file_and_its_permissions_are_kept():
+    put("real").chmod(0o640)
+    Path("link").symlink_to("real")
+    with replacing(Path("link")) as partial:
+        partial.write_text("new")
+        assert partial.stat().st_mode & 0o777 == 0o600
+    assert Path("link").is_symlink() and Path("real").read_text() == "new"
+    assert Path("real").stat().st_mode & 0o777 == 0o640
+
+
+@pytest.mark.parametrize("name", [".out.backup01/old/a", ".out.backup01/new/a", ".out.1.partial/a"])
+def test_hidden_folders_beside_ours_are_left_alone(name):
+    put(name)
+    for _ in range(2):
+        write_folder("out", "a")
+    assert contents(".") == [name, "out/a"]

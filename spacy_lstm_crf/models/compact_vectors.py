@@ -19,6 +19,7 @@ import numpy
 from numpy import ndarray
 from spacy.strings import get_string_id
 
+from ..files import replacing
 from .storage import damaged
 from .vectors import other_forms
 
@@ -67,19 +68,20 @@ class CompactVectors:
     @classmethod
     def read(cls, source: Path | bytes, layout: Layout, what: str) -> "CompactVectors":
         """Map a file into memory, or use some bytes. `what` names them if they are damaged."""
-        if isinstance(source, bytes):
-            checksum = zlib.crc32(source)
-        else:
-            # Reading through the map would make all of the file resident in this process.
-            checksum = 0
-            with source.open("rb") as file:
-                while data := file.read(_BYTES_PER_READ):
-                    checksum = zlib.crc32(data, checksum)
+        checksum = zlib.crc32(source) if isinstance(source, bytes) else _checksum(source)
         if checksum != layout.crc32:
             raise damaged(what, "its checksum does not match")
         if isinstance(source, bytes):
             return cls(numpy.frombuffer(source, "uint8"), layout)
         return cls(numpy.asarray(numpy.memmap(source, "uint8", mode="r")), layout)
+
+    def write(self, path: Path) -> None:
+        """Save the block in the file `path`, which a process may have mapped."""
+        # Windows refuses to replace a mapped file, as when a pipeline is saved over itself.
+        if path.is_file() and _checksum(path) == self.layout.crc32:
+            return
+        with replacing(path) as partial:  # Writing in place would crash that process.
+            partial.write_bytes(self.block.data)
 
     def _find_rows(self, texts: Iterable[str]) -> ndarray:
         """Each text's row, or -1."""
@@ -97,3 +99,12 @@ class CompactVectors:
                 rows[missing] < 0, self._find_rows(alternatives), rows[missing]
             )
         return self._values[rows] * numpy.where(rows < 0, 0, self._scales[rows])[:, None]
+
+
+def _checksum(path: Path) -> int:
+    # Reading through the map would make all of the file resident in this process.
+    checksum = 0
+    with path.open("rb") as file:
+        while data := file.read(_BYTES_PER_READ):
+            checksum = zlib.crc32(data, checksum)
+    return checksum

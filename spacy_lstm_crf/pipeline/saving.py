@@ -5,7 +5,6 @@ import math
 import warnings
 import zlib
 from collections.abc import Callable, Sequence
-from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -15,8 +14,6 @@ from spacy.pipeline import TrainablePipe
 from spacy.vocab import Vocab
 
 from ..errors import InputError
-from ..files import replacing
-from ..models.compact_vectors import CompactVectors
 from ..models.encoder import EncoderWeights, find_encoders
 from ..models.storage import FORMAT_VERSION, check_version, damaged, seal, unseal
 from ..models.tagger import HeadWeights, head_of
@@ -118,7 +115,7 @@ class SavedPipe(TrainablePipe):
             "model": lambda path: path.write_bytes(seal(self.model.to_bytes())),
         }
         for name, encoder in self._compact_encoders(exclude).items():
-            writers[name] = partial(_write_vectors, encoder.require_compact_vectors())
+            writers[name] = encoder.require_compact_vectors().write
         util.to_disk(path, writers, exclude)
 
     def from_disk(self: PipeT, path: str | Path, *, exclude: Sequence[str] = ()) -> PipeT:
@@ -156,12 +153,6 @@ def _existing_file(folder: str | Path, name: str) -> Path:
     if not Path(folder, name).is_file():
         raise damaged(str(folder), f"its file '{name}' is missing")
     return Path(folder, name)
-
-
-def _write_vectors(vectors: CompactVectors, path: Path) -> None:
-    # Writing in place would crash any process that has the old file mapped, such as this one.
-    with replacing(path) as new:
-        new.write_bytes(vectors.block.data)
 
 
 def _files(exclude: Sequence[str]) -> list[str]:

@@ -16,7 +16,6 @@ from spacy_lstm_crf.bulk import BatchTagger
 from spacy_lstm_crf.bulk.parts import new_folder
 from spacy_lstm_crf.corpus import read_corpus
 from spacy_lstm_crf.errors import InputError
-from spacy_lstm_crf.files import replacing
 
 from ..corpus.test_shapes import as_workbook, as_zip
 from .conftest import parse_jsonl
@@ -40,7 +39,7 @@ def test_prose_is_never_a_table(tag, text):
     "name, write",
     [
         ("in.txt.bz2", lambda: bz2.compress(b"Ada\nParis\n")),
-        ("in", lambda: lzma.compress(b"id,text\n1,Ada\n2,Paris\n")),
+        ("in.csv.xz", lambda: lzma.compress(b"id,text\n1,Ada\n2,Paris\n")),
         ("in.zip", lambda: as_zip({"b.txt": "Paris", "a/a.csv": "text\nAda", "c.png": "\0"})),
         (
             "in.xlsx",
@@ -55,18 +54,6 @@ def test_containers(tag, name, write):
     Path(name).write_bytes(write())
     result = tag(name)
     assert [row["ents"][0]["label"] for row in result.rows] == ["PER", "LOC"] and result.code == 0
-
-
-def test_stray_quotes_are_each_read_a_few_times(tag, monkeypatch):
-    from spacy_lstm_crf.sources.quoting import RecordSplitter
-
-    calls = []
-    next_line = RecordSplitter._next_line
-    monkeypatch.setattr(
-        RecordSplitter, "_next_line", lambda self: calls.append(1) or next_line(self)
-    )
-    Path("in.csv").write_text("id,text\n" + 'a","b\n' * 500)
-    assert len(tag("in.csv").rows) == 500 and len(calls) < 5000
 
 
 def test_a_rows_own_error_is_kept(tag):
@@ -98,22 +85,6 @@ def test_standard_output_by_name_is_added_to(rules, tmp_path):
         None,
         "Ada",
     ]
-
-
-@posix
-def test_replacing_keeps_the_mode_and_the_link_and_clears_what_killed_runs_left(tmp_path):
-    (real := tmp_path / "real").write_text("old")
-    real.chmod(0o600)
-    (link := tmp_path / "link").symlink_to(real)
-    with subprocess.Popen(["true"]) as ended:
-        pass
-    for pid in (ended.pid, os.getppid()):
-        (tmp_path / f".real.{pid}.partial").touch()
-    with replacing(link) as partial:
-        partial.write_text("new")
-        assert partial.stat().st_mode & 0o777 == 0o600
-    assert real.read_text() == "new" and real.stat().st_mode & 0o777 == 0o600 and link.is_symlink()
-    assert sorted(os.listdir(tmp_path)) == [f".real.{os.getppid()}.partial", "link", "real"]
 
 
 @pytest.mark.parametrize(

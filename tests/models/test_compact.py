@@ -79,7 +79,9 @@ def test_every_way_to_save_or_copy_keeps_the_results(compact, tmp_path):
     expected = toy.results(compact.pipe(TEXTS))
     save_pipeline(compact, tmp_path)
     mapped = spacy.load(tmp_path)
-    mapped.to_disk(tmp_path)  # over the file that it has mapped
+    inode = (tmp_path / FILE).stat().st_ino
+    mapped.to_disk(tmp_path)
+    assert (tmp_path / FILE).stat().st_ino == inode  # Windows would not replace the mapped file.
     host = toy.add_vectors(spacy.blank("en"))
     host.add_pipe("lstm_crf_ner", source=mapped)
     for nlp in (mapped, spacy.load(tmp_path), toy.copy(mapped), pickle.loads(pickle.dumps(mapped))):
