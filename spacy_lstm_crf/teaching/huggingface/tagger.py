@@ -1,9 +1,9 @@
 """A Hugging Face model that gives each of spaCy's tokens a probability for each tag."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy
 import torch
@@ -101,8 +101,8 @@ class PretrainedTagger:
             yield Passage(numpy.array(self._opening + joined + self._closing), firsts, start)
             start = end
 
-    def logits(self, passages: Sequence[Passage]) -> Tensor:
-        """The score of each tag for each word, with the shape (words of all passages, tags)."""
+    def _run(self, passages: Sequence[Passage], **options: bool) -> tuple[Any, Tensor]:
+        """The model's padded output, and where each word is among its flattened subwords."""
         shape = len(passages), max(len(passage.subwords) for passage in passages)
         subwords = numpy.full(shape, self.tokenizer.pad_token_id or 0)
         is_subword = numpy.zeros(shape, "int64")
@@ -114,25 +114,46 @@ class PretrainedTagger:
             torch.as_tensor(array, device=self.device)
             for array in (subwords, is_subword, numpy.concatenate(firsts))
         )
-        return self.model(input_ids=ids, attention_mask=mask).logits.flatten(0, 1)[places]
+        return self.model(input_ids=ids, attention_mask=mask, **options), places
+
+    def logits(self, passages: Sequence[Passage]) -> Tensor:
+        """The score of each tag for each word, with the shape (words of all passages, tags)."""
+        output, places = self._run(passages)
+        return output.logits.flatten(0, 1)[places]
 
     def predict(self, passages: Sequence[Passage], *, threads: int = 1) -> list[ndarray]:
         """For each passage, the probabilities (words, tags)."""
+        return self._map(lambda batch: self.logits(batch).softmax(dim=1), passages, threads)
+
+    def states(self, passages: Sequence[Passage], layer: int, *, threads: int = 1) -> list[ndarray]:
+        """For each passage, the states of `layer` beside the logits: (words, width + tags)."""
+
+        def read(batch: Sequence[Passage]) -> Tensor:
+            output, places = self._run(batch, output_hidden_states=True)
+            joined = torch.cat([output.hidden_states[layer], output.logits], dim=2)
+            return joined.flatten(0, 1)[places]
+
+        return self._map(read, passages, threads)
+
+    def _map(
+        self, read: Callable[[Sequence[Passage]], Tensor], passages: Sequence[Passage], threads: int
+    ) -> list[ndarray]:
+        """Call `read` on batches of passages of similar length, and give each passage its rows."""
         if not self._is_frozen:
             freeze(self.model.base_model, int8=self.int8)
             self._is_frozen = True
 
         def run(batch: ndarray) -> list[ndarray]:
             with torch.no_grad():
-                probs = self.logits([passages[index] for index in batch]).softmax(dim=1)
+                rows = read([passages[index] for index in batch])
             ends = numpy.cumsum([len(passages[index].firsts) for index in batch])
-            return numpy.split(probs.cpu().numpy(), ends[:-1])
+            return numpy.split(rows.cpu().numpy(), ends[:-1])
 
         order = numpy.argsort([-len(passage.subwords) for passage in passages], kind="stable")
         size = _PASSAGES_IN_BATCH[self.device.type]
         batches = [order[start : start + size] for start in range(0, len(order), size)]
         with workers(threads if self.device.type == "cpu" else 1) as pool:
-            results = [probs for batch in pool.map(run, batches) for probs in batch]
+            results = [rows for batch in pool.map(run, batches) for rows in batch]
         return [results[place] for place in order.argsort()]
 
     def thaw(self) -> None:
