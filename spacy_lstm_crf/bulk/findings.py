@@ -1,13 +1,14 @@
 """Running a pipeline for its entities and spans, and for those that it is unsure of."""
 
 from itertools import compress
+from typing import Any
 
 from spacy.language import Language
 from spacy.tokens import Doc, Span
 
 from ..errors import InputError
 from ..pipeline import CRFPipe, LSTMCRFRecognizer, LSTMCRFSpanRecognizer, entity_labels
-from ..pipeline.by_label import OTHER_LABELS, check_labels, override, value_for
+from ..pipeline.by_label import check_labels, override, value_for
 from ..pipeline.decoding import PLAIN_DECODING, DecodingSettings
 from .kept_words import KeptWords
 from .redaction import token_thresholds
@@ -36,11 +37,6 @@ class Finder:
             for name in nlp.pipe_names
             if name in self._crfs or nlp.get_pipe_meta(name).factory == TEACHER
         }
-        self._has_probs = {
-            name: pipe.probabilities
-            for name, pipe in self._crfs.items()
-            if isinstance(pipe, LSTMCRFRecognizer)
-        }
         self.labels = entity_labels(nlp)
 
     def settings(
@@ -68,25 +64,25 @@ class Finder:
             for name, saved in self._saved.items()
         }
 
-    def _configure(self, settings: Settings) -> None:
+    def _options(self, settings: Settings) -> dict[str, dict[str, Any]]:
+        """The keyword arguments for each of our components' `predict`."""
+        options: dict[str, dict[str, Any]] = {}
         for name, pipe in self._crfs.items():
-            min_prob, recall_bias, token_threshold = settings[name]
-            known = (*pipe.labels, OTHER_LABELS)
-            pipe.min_prob = 0.0
-            pipe.recall_bias, pipe.token_threshold = (
-                {label: values[label] for label in known if label in values}
-                for values in (recall_bias, token_threshold)
-            )
+            options[name] = {"settings": settings[name]._replace(min_prob={})}
             if isinstance(pipe, LSTMCRFRecognizer):
-                pipe.probabilities = self._has_probs[name] or any(min_prob.values())
+                options[name]["probabilities"] = any(settings[name].min_prob.values())
+        return options
 
     def __call__(self, texts: list[str], settings: Settings) -> list[list[Finding]]:
         """What is found in each text, in the order of the text."""
-        self._configure(settings)
         if not (docless := self._docless):
             return self._find_in_docs(texts, settings)
         is_accepted = list(map(docless.accepts, texts))
-        accepted = docless(list(compress(texts, is_accepted)), settings[docless.name].min_prob)
+        accepted = docless(
+            list(compress(texts, is_accepted)),
+            settings[docless.name].min_prob,
+            self._options(settings)[docless.name],
+        )
         rest = [text for text, taken in zip(texts, is_accepted, strict=True) if not taken]
         others = iter(self._find_in_docs(rest, settings) if rest else ())
         return [next(accepted if taken else others) for taken in is_accepted]
@@ -103,7 +99,7 @@ class Finder:
                 min_prob_of_group[pipe.spans_key] = min_prob
             elif any(min_prob.values()):
                 min_prob_of_pipe[name] = min_prob
-        names = self._nlp.pipe_names
+        names, options = self._nlp.pipe_names, self._options(settings)
         found: list[list[Finding]] = [[] for _ in texts]
         docs: list = texts
         kept: list[set] = [set()] * len(texts)
@@ -111,12 +107,16 @@ class Finder:
         # Later components see each doc as if the unsure entities had never been set.
         for name, min_prob in min_prob_of_pipe.items():
             end = names.index(name) + 1
-            docs = list(self._nlp.pipe(docs, disable=names[:start] + names[end:]))
+            docs = list(
+                self._nlp.pipe(docs, disable=names[:start] + names[end:], component_cfg=options)
+            )
             for doc, findings, earlier in zip(docs, found, kept, strict=True):
                 findings += _take_unsure(doc, min_prob, earlier)
             kept = [set(map(_place, doc.ents)) for doc in docs]
             start = end
-        for doc, findings in zip(self._nlp.pipe(docs, disable=names[:start]), found, strict=True):
+        for doc, findings in zip(
+            self._nlp.pipe(docs, disable=names[:start], component_cfg=options), found, strict=True
+        ):
             has_probs = Span.has_extension("ner_prob")
             sure = {_place(ent): (ent._.ner_prob if has_probs else None, True) for ent in doc.ents}
             for key, min_prob in min_prob_of_group.items():

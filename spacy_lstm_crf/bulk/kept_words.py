@@ -25,7 +25,6 @@ class KeptWords:
         tokenizer, room = self._nlp.tokenizer, KEPT_WORDS - len(self._words)
         if not room or not isinstance(tokenizer, Tokenizer):
             return
-        tokenizer.max_cache_size = 2 * KEPT_WORDS
         new = set(" ".join(texts).split()) - self._words
         usable = (word for word in new if len(word) <= KEPT_WORD_CHARS and word.isprintable())
         words = list(islice(usable, room))

@@ -1,22 +1,25 @@
 """A batch of texts to plain rows. Nothing here knows of files, processes or clusters."""
 
+import copy
+import os
 import re
 from collections.abc import Iterable
-from pathlib import Path
+from functools import partial
 from threading import Lock
 from typing import Any
 
-import spacy
 from spacy.language import Language
 from spacy.pipeline.transition_parser import Parser
+from spacy.tokenizer import Tokenizer
 
 from ..annotation import UNSURE_FIELD
 from ..corpus.language import too_many_symbols
-from ..errors import InputError
+from ..loading import Pipeline, import_code, load_pipeline, use_gpu
 from ..pipeline.by_label import ByLabel, override, read_by_label
 from ..sources.limits import MAX_ROW_CHARS
 from .composed import compose, offsets_as_given
 from .findings import Finder, Finding, Settings
+from .kept_words import KEPT_WORDS
 from .redaction import Style, read_style, redact_row
 
 _NO_MEMORY = re.compile("OutOfMemory|out of memory|allocate memory")  # as PyTorch and CuPy say it
@@ -29,26 +32,38 @@ class BatchTagger:
     Memory stays flat however many batches pass. Threads may share a tagger. Their calls take
     turns, because spaCy allows only one memory zone at a time on a pipeline.
 
-    model: What `spacy.load` takes.
+    model: A loaded pipeline, or the name or folder of one. A loaded one is not changed, but must
+        not be changed or used by another thread while the tagger uses it.
     min_prob, recall_bias: Replace those settings in each of our components. Each is a number, or
         a mapping from labels to numbers. A label that is left out keeps the pipeline's setting.
     redact: "label", "mask" or "pseudonym", to get each text back without its entities.
     gpu_id: A GPU, or -1 for the CPU.
+    code: A Python file that registers the pipeline's custom components, as `--code` takes.
     """
 
     def __init__(
         self,
-        model: str | Path,
+        model: Pipeline,
         *,
         min_prob: ByLabel | None = None,
         recall_bias: ByLabel | None = None,
         redact: str | None = None,
         gpu_id: int = -1,
+        code: str | os.PathLike | None = None,
     ) -> None:
         self._min_prob = read_by_label("min_prob", min_prob)
         self._recall_bias = read_by_label("recall_bias", recall_bias)
         self.redact = read_style(redact)
-        self._nlp = _load(model, gpu_id)
+        use_gpu(gpu_id)
+        import_code(code)
+        # The copy shares the components and the vocabulary, and has a `max_length` of its own.
+        self._nlp = copy.copy(load_pipeline(model))
+        # Custom components cannot be pickled, so another process loads such a pipeline anew.
+        source = model if code else self._nlp
+        options = {"min_prob": min_prob, "recall_bias": recall_bias, "redact": redact}
+        self._rebuild = partial(BatchTagger, source, gpu_id=gpu_id, code=code, **options)
+        if isinstance(self._nlp.tokenizer, Tokenizer) and not isinstance(model, Language):
+            self._nlp.tokenizer.max_cache_size = 2 * KEPT_WORDS
         self._find = Finder(self._nlp)
         self._lock = Lock()
         self.labels = self._find.labels
@@ -60,11 +75,8 @@ class BatchTagger:
         if not any(isinstance(pipe, Parser) for _, pipe in self._nlp.pipeline):
             self._nlp.max_length = MAX_ROW_CHARS
 
-    def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_lock": None}  # A lock cannot be pickled.
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(state, _lock=Lock())
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self._rebuild, ()
 
     def __call__(
         self,
@@ -160,15 +172,3 @@ def _row(findings: list[Finding], composed: str, text: str) -> dict[str, Any]:
         ent = {"start": start, "end": end, "label": label, "text": text[start:end], "prob": prob}
         row.setdefault("ents" if is_sure else UNSURE_FIELD, []).append(ent)
     return row
-
-
-def _load(model: str | Path, gpu_id: int) -> Language:
-    try:
-        if gpu_id >= 0:
-            spacy.require_gpu(gpu_id)
-    except Exception as error:  # Thinc, CuPy and PyTorch each have their own
-        raise InputError(f"GPU {gpu_id} cannot be used. {error}") from error
-    try:
-        return spacy.load(model)
-    except Exception as error:  # any component's code runs here
-        raise InputError(f"The pipeline {model} cannot be loaded. {error}") from error

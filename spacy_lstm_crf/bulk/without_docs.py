@@ -53,12 +53,14 @@ class DoclessPipeline:
         """Whether `text` can be tokenized chunk by chunk, as nearly all can."""
         return not self._table.splitter.has_spanning_case(text)
 
-    def __call__(self, texts: list[str], min_prob: dict[str, float]) -> Iterator[list[Finding]]:
+    def __call__(
+        self, texts: list[str], min_prob: dict[str, float], options: dict[str, Any]
+    ) -> Iterator[list[Finding]]:
         """The entities of each text, in the order of the text. All must be accepted."""
         labels = self._pipe.labels
         least = values_for(min_prob, labels)
         for batch in minibatch(texts, self._batch_size):
-            found, decoder = self._pipe.predict(self._table.tokenize(batch))
+            found, decoder, *_ = self._pipe.predict(self._table.tokenize(batch), **options)
             if isinstance(self._pipe, LSTMCRFSpanRecognizer):
                 # A span group holds its scores as float32.
                 decoder, found = decoder[0], found._replace(probs=found.probs.astype("float32"))

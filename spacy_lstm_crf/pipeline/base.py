@@ -11,6 +11,7 @@ import numpy
 from spacy.language import Language
 from spacy.tokens import Doc, Span
 from spacy.training import Example, validate_examples, validate_get_examples
+from spacy.util import minibatch
 from spacy.vocab import Vocab
 from thinc.api import Model, Optimizer, set_dropout_rate
 
@@ -91,6 +92,21 @@ class CRFPipe(SavedPipe):
     def _gold_place(self) -> str:
         """Where the gold spans are, for messages."""
         raise NotImplementedError
+
+    def pipe(
+        self, stream: Iterable[Doc], *, batch_size: int = 128, **options: Any
+    ) -> Iterator[Doc]:
+        """Annotate a stream of docs, and yield them in order.
+
+        options: Keyword arguments for `predict`, as `nlp.pipe` passes on from `component_cfg`.
+        """
+        error_handler = self.get_error_handler()
+        for docs in minibatch(stream, size=batch_size):
+            try:
+                self.set_annotations(docs, self.predict(docs, **options))
+                yield from docs
+            except Exception as error:
+                error_handler(self.name, self, docs, error)
 
     def decoding_settings(self) -> DecodingSettings:
         """Check all the settings, and return those that may differ by label."""
@@ -301,7 +317,10 @@ class CRFPipe(SavedPipe):
 
     def _require_weights(self) -> None:
         if not self._head.is_initialized:
-            raise InputError(f"'{self.name}' has no weights yet. Call nlp.initialize() first.")
+            raise InputError(
+                f"'{self.name}' has no weights yet. Call nlp.get_pipe({self.name!r}).initialize("
+                "lambda: examples, nlp=nlp), which leaves the other components as they are."
+            )
 
 
 def _survey(get_examples: Callable[[], Iterable[Example]], method: str) -> Iterator[Example]:

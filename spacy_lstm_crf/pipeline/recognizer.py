@@ -24,6 +24,7 @@ from .gold import make_targets
 class Predictions(NamedTuple):
     entities: Entities
     decoder: Decoder
+    spans_key: str | None = None
 
     def by_crf(self) -> list[TagScores]:
         return [TagScores(self.decoder.emissions, self.decoder.transitions)]
@@ -100,22 +101,36 @@ class LSTMCRFRecognizer(CRFPipe):
         (scores,) = self._scores(docs, constraints)
         return [Decoder(scores, constraints, labels, self.temperature)]
 
-    def predict(self, docs: Iterable[Doc]) -> Predictions:
-        """Find the docs' entities, for `set_annotations`, without changing the docs."""
-        settings = self.decoding_settings()
+    def predict(
+        self,
+        docs: Iterable[Doc],
+        *,
+        settings: DecodingSettings | None = None,
+        probabilities: bool = False,
+        spans_key: str | None = None,
+    ) -> Predictions:
+        """Find the docs' entities, for `set_annotations`, without changing the docs.
+
+        settings: In place of the component's `min_prob`, `recall_bias` and `token_threshold`.
+        probabilities: Give each entity its probability, even if the component is set not to.
+        spans_key: In place of the component's, the span group that gets all likely spans.
+        """
+        settings = settings or self.decoding_settings()
         (decoder,) = self.decoders(list(docs))
         entities = decoder.entities(
-            probs=self.probabilities, settings=settings, each_token=self.decode_each_token
+            probs=probabilities or self.probabilities,
+            settings=settings,
+            each_token=self.decode_each_token,
         )
-        return Predictions(entities, decoder)
+        return Predictions(entities, decoder, spans_key or self.spans_key)
 
     def set_annotations(self, docs: Iterable[Doc], predictions: Predictions) -> None:
         """Write what `predict` found for these docs."""
-        docs, (entities, decoder) = list(docs), predictions
+        docs, (entities, decoder, spans_key) = list(docs), predictions
         write_entities(docs, entities, decoder.constraints, decoder.labels, self._owner)
-        if self.spans_key is not None:
+        if spans_key is not None:
             for doc, found in zip(docs, decoder.candidates(self.spans_min_prob), strict=True):
-                write_span_group(doc, self.spans_key, found)
+                write_span_group(doc, spans_key, found)
 
     def span_probs(self, doc: Doc, min_prob: float = 0.05) -> list[tuple[Span, float]]:
         """(span, probability) of every possible entity in `doc` with at least `min_prob`.

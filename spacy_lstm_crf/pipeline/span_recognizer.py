@@ -101,9 +101,14 @@ class LSTMCRFSpanRecognizer(CRFPipe):
             for label, scores in zip(self.labels, self._scores(docs, constraints), strict=True)
         ]
 
-    def predict(self, docs: Iterable[Doc]) -> SpanPredictions:
-        """Find the docs' spans, for `set_annotations`, without changing the docs."""
-        settings = self.decoding_settings()
+    def predict(
+        self, docs: Iterable[Doc], *, settings: DecodingSettings | None = None
+    ) -> SpanPredictions:
+        """Find the docs' spans, for `set_annotations`, without changing the docs.
+
+        settings: In place of the component's `min_prob`, `recall_bias` and `token_threshold`.
+        """
+        settings = settings or self.decoding_settings()
         decoders, parts = self.decoders(list(docs)), []
         for label, decoder in enumerate(decoders):
             own = decoder.entities(probs=True, settings=settings)
