@@ -10,7 +10,6 @@ def command(path: Path, options: ReadOptions) -> None:
 import functools
 import inspect
 import sys
-from collections import Counter
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
@@ -18,8 +17,9 @@ from typing import Any
 import typer
 from spacy.language import Language
 
-from ..corpus import Corpus, Problem, ReadOptions, read_corpus
+from ..corpus import Corpus, ReadOptions, read_corpus
 from ..corpus.options import ENDS, FORMATS, OFFSET_UNITS, SCHEMES
+from ..corpus.problems import describe_problems
 from ..sources.tables import SEPARATORS
 from ._app import exit_on_bad_input
 
@@ -38,32 +38,34 @@ TERM_COLUMNS = typer.Option(
 )
 
 
-def _guess(flag: str, metavar: str, help: str, choices: Iterable[str] = ()) -> tuple[Any, Any]:
+def _text_flag(flag: str, metavar: str, help: str, choices: Iterable[str] = ()) -> tuple[Any, Any]:
     listed = f"{help}: {', '.join(choices)}." if choices else help
     return str | None, typer.Option(None, flag, metavar=metavar, help=listed)
 
 
 _FLAGS = {
-    "format": _guess("--format", "NAME", "The format, if not the one detected", FORMATS),
-    "encoding": _guess("--encoding", "NAME", "The encoding, such as utf-8, cp1252 or shift-jis."),
-    "separator": _guess("--separator", "NAME", "What separates columns", SEPARATORS),
-    "word_column": _guess(
+    "format": _text_flag("--format", "NAME", "The format, if not the one detected", FORMATS),
+    "encoding": _text_flag(
+        "--encoding", "NAME", "The encoding, such as utf-8, cp1252 or shift-jis."
+    ),
+    "separator": _text_flag("--separator", "NAME", "What separates columns", SEPARATORS),
+    "word_column": _text_flag(
         "--word-column",
         "COLUMN",
         "Where the words are: a number from 1, or a column or field name.",
     ),
-    "tag_column": _guess("--tag-column", "COLUMN", "Where the tags or spans are."),
-    "sentence_column": _guess("--sentence-column", "COLUMN", "Where the sentence ids are."),
-    "scheme": _guess("--scheme", "NAME", "The tag scheme", SCHEMES),
-    "labels": _guess(
+    "tag_column": _text_flag("--tag-column", "COLUMN", "Where the tags or spans are."),
+    "sentence_column": _text_flag("--sentence-column", "COLUMN", "Where the sentence ids are."),
+    "scheme": _text_flag("--scheme", "NAME", "The tag scheme", SCHEMES),
+    "labels": _text_flag(
         "--labels",
         "LIST",
         "Names for integer tags, from 0 up: O,B-PER,I-PER. `train` also takes a labels.yml here, "
         "which describes each label.",
     ),
-    "offsets": _guess("--offsets", "UNIT", "What offsets count", OFFSET_UNITS),
-    "ends": _guess("--ends", "KIND", "Whether a span's end is past it or in it", ENDS),
-    "outside": _guess("--outside", "TAG", "The tag for a token in no entity, if it is not O."),
+    "offsets": _text_flag("--offsets", "UNIT", "What offsets count", OFFSET_UNITS),
+    "ends": _text_flag("--ends", "KIND", "Whether a span's end is past it or in it", ENDS),
+    "outside": _text_flag("--outside", "TAG", "The tag for a token in no entity, if it is not O."),
     "sentences_per_doc": (
         int,
         typer.Option(
@@ -118,16 +120,6 @@ def read_and_tell(
     """Read a corpus, and print what was detected and what could not be kept."""
     corpus = read_corpus(path, nlp, options)
     print(corpus.detected, flush=True)
-    print_problems(corpus.problems, limit=None if all_problems else PROBLEMS_SHOWN)
+    for line in describe_problems(corpus.problems, None if all_problems else PROBLEMS_SHOWN):
+        print(line, file=sys.stderr)
     return corpus
-
-
-def print_problems(problems: list[Problem], *, limit: int | None = PROBLEMS_SHOWN) -> None:
-    """Count problems by kind on standard error, and list up to `limit` of each."""
-    for kind, number in Counter(problem.kind for problem in problems).most_common():
-        print(f"Warning: {kind} ({number:,})", file=sys.stderr)
-        for problem in [each for each in problems if each.kind == kind][:limit]:
-            print(f"  {problem}", file=sys.stderr)
-        if limit is not None and number > limit:
-            more = f"and {number - limit:,} more; `spacy lstm-crf check --all-problems` lists them"
-            print(f"  {more}", file=sys.stderr)

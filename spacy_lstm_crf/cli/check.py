@@ -8,11 +8,12 @@ from spacy.language import Language
 from wasabi import table
 
 from ..corpus import ReadOptions, blank_pipeline
-from ..corpus.audit import Corpora, Finding, audit, count_labels, vector_coverage
-from ..corpus.problems import printable, quote
+from ..corpus.audit import Corpora, audit, count_labels, vector_coverage
+from ..corpus.problems import list_items
 from ..errors import InputError
 from ..models.term_list import TermList
 from ..progress import Console
+from ..sources.messages import printable, quote
 from ..terms.gathering import gather_terms, show_matches
 from ..vectors.loading import as_pipeline, load_vectors
 from ._app import app, exit_on_bad_input
@@ -74,21 +75,14 @@ def check(
     if vectors:
         _print_coverage(corpora, nlp)
     findings = audit(corpora, nlp)
-    print_findings(findings, all_problems=all_problems)
-    if not findings:
-        print("Nothing else to report.")
-
-
-def print_findings(findings: list[Finding], *, all_problems: bool = False) -> None:
-    """Print each of `audit`'s findings, with its first few items or with all."""
     for finding in findings:
         print(printable(f"{finding.title} ({len(finding.items):,})"))
-        shown = finding.items if all_problems else finding.items[:PROBLEMS_SHOWN]
-        for item in shown:
-            print(f"  {printable(item)}")
-        if len(shown) < len(finding.items):
-            print(f"  and {len(finding.items) - len(shown):,} more; --all-problems lists them")
+        print(*list_items(finding.items, None if all_problems else PROBLEMS_SHOWN), sep="\n")
+        if finding.advice:
+            print(f"  {finding.advice}")
         print()
+    if not findings:
+        print("Nothing else to report.")
 
 
 def _names(paths: list[Path]) -> list[str]:

@@ -5,9 +5,9 @@ from pathlib import Path
 import typer
 
 from ..corpus import ReadOptions, blank_pipeline, write_docs
-from ..corpus.problems import printable
 from ..errors import InputError
 from ..files import check_not_input, protect_inputs
+from ..sources.messages import printable
 from ._app import app, exit_on_bad_input
 from ._reading import ALL_PROBLEMS, LANG, read_and_tell, with_read_options
 

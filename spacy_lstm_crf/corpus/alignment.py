@@ -10,11 +10,13 @@ import regex
 # These scripts put no space between words, or in Korean between a name and its particle, so a
 # match may start and end at any of their characters.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"
-_LETTER = rf"[\w--[{_UNSPACED}]]"
+_LETTER = rf"[\w--[_{_UNSPACED}]]"
 # A match never starts or ends inside a unit: a word, a number such as 1,000.5, or one character.
-# Invisible formatting characters, such as the soft hyphen, do not end a word.
+# A soft hyphen does not end a word. Nor does an underscore between letters, though one at a word's
+# edge does, as that is Markdown's emphasis.
 _UNIT = regex.compile(
-    rf"(?V1){_LETTER}(?:{_LETTER}|\u00ad|(?<=\d)[.,](?=\d)|(?<=n)['’](?=t\b))*|(?![\s\p{{Cf}}])\X"
+    rf"(?V1){_LETTER}(?:_*+{_LETTER}|\u00ad|(?<=\d)[.,](?=\d)|(?<=n)['’](?=t\b))*"
+    r"|(?![\s\p{Cf}])\X"
 )
 _PLAIN_PUNCTUATION = str.maketrans("‘’ʼ“”‐‑‒–—−", "'''\"\"------", "\u00ad")
 _END = ""  # The key under which a node of the trie holds the string that ends there.

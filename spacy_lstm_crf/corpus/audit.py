@@ -4,6 +4,8 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
+from textwrap import shorten
 
 from spacy.language import Language
 from spacy.tokens import Doc, Span
@@ -12,61 +14,70 @@ from spacy.vocab import Vocab
 
 from ..annotation import ALL_SPANS, OUTSIDE
 from ..errors import InputError
+from ..sources.messages import count, quote
 from .language import tokenize
-from .problems import count, quote
 
 RARE_LABEL = 50  # examples in train, as `spacy debug data` has it
 LONG_DOC = 5000  # tokens
 _MIN_SHARED_TOKENS = 5  # shorter sentences, such as "Thanks!", recur by chance
 _MAX_MENTION_TOKENS = 10
+_MAX_EXAMPLE = 120  # characters
+_OVERLAPS = "Spans that overlap"
 
 Corpora = Mapping[str, Sequence[Doc]]  # by name, the training data first
 
 
 @dataclass
 class Finding:
+    """The cases of one kind, worst first. `advice` is empty if they may well be harmless."""
+
     title: str
     items: list[str]
+    advice: str = ""
 
 
 def count_labels(docs: Iterable[Doc]) -> Counter[str]:
+    """How many entities each label has."""
     return Counter(ent.label_ for doc in docs for ent in doc.ents)
 
 
 def audit(corpora: Corpora, nlp: Language) -> list[Finding]:
-    """One finding for each check that found something, its worst items first."""
+    """A finding for each check that `corpora` fail. `nlp` has the tokenizer for raw text."""
     counts = {name: count_labels(docs) for name, docs in corpora.items()}
     train, *others = corpora
     findings = [
         Finding("Data with no entities", [name for name in counts if not counts[name]]),
-        Finding(f"Labels with under {RARE_LABEL} examples in train", _rare(counts[train])),
-        Finding("Labels that are not in train", list(_unseen(counts))),
-        Finding("Labels that differ only in case", _case_variants(counts.values())),
-        Finding("Spans that overlap", list(_overlaps(corpora))),
-        *_against_tokenizer(corpora, nlp),
-        Finding("Texts labelled in different ways", list(_relabelled_texts(corpora))),
-        Finding("Names labelled in different ways", _relabelled_names(corpora)),
-        *(
-            Finding(f"Texts in both {train} and {name}", _shared(corpora[train], corpora[name]))
-            for name in others
+        Finding(
+            f"Labels with under {RARE_LABEL} examples in train",
+            _rare(counts[train]),
+            "Label more of them.",
         ),
+        Finding("Labels that are not in train", list(_unseen(counts)), "Add examples to train."),
+        Finding("Labels that differ only in case", _case_variants(counts.values()), "Rename one."),
+        Finding(_OVERLAPS, list(_overlaps(corpora)), "Train with --nested to keep them."),
+        *_against_tokenizer(corpora, nlp),
+        Finding("Texts labelled in different ways", _relabelled_texts(corpora), "Keep one copy."),
+        Finding("Names labelled in different ways", _relabelled_names(corpora)),
         Finding(f"Documents of over {LONG_DOC:,} tokens", _long(corpora)),
     ]
+    for name in others:
+        shared = _shared(corpora[train], corpora[name])
+        advice = "They inflate the score, so remove them from one."
+        findings.append(Finding(f"Texts in both {train} and {name}", shared, advice))
     return [finding for finding in findings if finding.items]
 
 
-def count_overlaps(docs: Iterable[Doc]) -> tuple[int, int, int]:
-    """Count all spans, those that a flat model loses, and those inside one of the same label."""
-    total = n_lost = n_inside = 0
-    for doc in docs:
-        spans = sorted(doc.spans.get(ALL_SPANS, ()), key=lambda span: (span.start, -span.end))
-        total += len(spans)
-        n_lost += len(spans) - len(filter_spans(spans))
-        reach: Counter[int] = Counter()
-        for span in spans:
-            n_inside += span.end <= reach[span.label]
-            reach[span.label] = max(reach[span.label], span.end)
-    return total, n_lost, n_inside
+def training_notes(corpora: Corpora, nlp: Language, *, nested: bool = False) -> list[str]:
+    """A short note for each of `audit`'s findings that has a remedy, with one example.
+
+    With `nested`, overlapping spans are trained on, and need no note.
+    """
+    return [
+        f"Note: {finding.title} ({len(finding.items):,}), such as "
+        f"{shorten(finding.items[0], _MAX_EXAMPLE).rstrip('.')}. {finding.advice}"
+        for finding in audit(corpora, nlp)
+        if finding.advice and not (nested and finding.title == _OVERLAPS)
+    ]
 
 
 def vector_coverage(docs: Iterable[Doc], vocab: Vocab) -> tuple[float, float | None, list[str]]:
@@ -113,24 +124,22 @@ def _case_variants(counts: Iterable[Counter[str]]) -> list[str]:
 
 def _overlaps(corpora: Corpora) -> Iterator[str]:
     for name, docs in corpora.items():
-        total, n_lost, n_inside = count_overlaps(docs)
-        if n_lost:
-            yield (
-                f"{name}: a flat model would lose {n_lost:,} of {count(total, 'span')}; train with "
-                f"--nested to keep them, but for {n_inside:,} inside a span of their own label"
-            )
+        groups = [doc.spans.get(ALL_SPANS, ()) for doc in docs]
+        total = sum(map(len, groups))
+        if n_lost := total - sum(len(filter_spans(spans)) for spans in groups):
+            yield f"{name}: a flat model would lose {n_lost:,} of {count(total, 'span')}"
 
 
 def _against_tokenizer(corpora: Corpora, nlp: Language) -> list[Finding]:
     """A file's own tokens may be finer than those that the pipeline makes from its text."""
     missed = []
-    refused: Counter[str] = Counter()
+    refused = []
     for name, docs in corpora.items():
         for doc in docs:
             try:
                 tokens = tokenize(doc.text, nlp)
             except InputError as error:
-                refused[f"{name}: {error}"] += 1
+                refused.append(f"{name}: {error}")
                 continue
             for ent in doc.ents:
                 if tokens.char_span(ent.start_char, ent.end_char) is None:
@@ -138,12 +147,10 @@ def _against_tokenizer(corpora: Corpora, nlp: Language) -> list[Finding]:
                     missed.append(
                         f"{name}: {quote(ent.text)} ({ent.label_}) in {quote(str(around))}"
                     )
+    advice = 'See "Entities inside tokens" in docs/data.md.'
     return [
-        Finding("Entities that miss the tokenizer's boundaries", missed),
-        Finding(
-            "Reasons why texts could not be tokenised",
-            [f"{count(number, 'document')} of {why}" for why, number in refused.items()],
-        ),
+        Finding("Entities that miss the tokenizer's boundaries", missed, advice),
+        Finding("Texts that the tokenizer refuses", refused, "`tag` would refuse them too."),
     ]
 
 
@@ -155,31 +162,33 @@ def _passages(docs: Iterable[Doc]) -> Iterator[tuple[str, Span]]:
                 yield key, span
 
 
-def _entities(span: Span) -> tuple[tuple[str, str], ...]:
-    found: list[list[str]] = []
-    for token in span:  # `span.ents` goes through the whole document
-        if token.ent_type and (token.ent_iob_ == "B" or not found):
-            found.append(["", token.ent_type_])
-        if token.ent_type:
-            found[-1][0] += token.text_with_ws
-    return tuple((text.strip(), label) for text, label in found)
-
-
-def _relabelled_texts(corpora: Corpora) -> Iterator[str]:
+def _relabelled_texts(corpora: Corpora) -> list[str]:
+    """Texts whose fully labelled copies differ, each with one entity that they differ in."""
     copies = defaultdict(list)
     for docs in corpora.values():
         for key, span in _passages(docs):
             copies[key].append(span)
-    for spans in copies.values():
-        known = [s for s in spans if all(token.ent_iob for token in s)] if len(spans) > 1 else []
-        versions = Counter(map(_entities, known))
-        if len(versions) > 1:
-            described = (
-                (" + ".join(f"{quote(text)} {label}" for text, label in version) or "no entity")
-                + f" ({number})"
-                for version, number in versions.most_common()
-            )
-            yield f"{quote(spans[0].text)}: {' or '.join(described)}"
+    items = []
+    for spans in (spans for spans in copies.values() if len(spans) > 1):
+        versions = [_entities(span) for span in spans if all(token.ent_iob for token in span)]
+        for text, label in dict.fromkeys(chain(*versions)):
+            numbers = [version[text, label] for version in versions]
+            if min(numbers) < max(numbers):
+                share = f"{numbers.count(max(numbers))} of {len(numbers)} copies"
+                items.append(f"{quote(text, 30)} is {label} in {share} of {quote(spans[0].text)}")
+                break
+    return items
+
+
+def _entities(span: Span) -> Counter[tuple[str, str]]:
+    """The text and label of each entity. `span.ents` would go through the whole document."""
+    found: list[list[str]] = []
+    for token in span:
+        if token.ent_type and (token.ent_iob_ == "B" or not found):
+            found.append(["", token.ent_type_])
+        if token.ent_type:
+            found[-1][0] += token.text_with_ws
+    return Counter((text.strip(), label) for text, label in found)
 
 
 def _relabelled_names(corpora: Corpora) -> list[str]:

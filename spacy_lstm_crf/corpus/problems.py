@@ -1,5 +1,7 @@
 """What is wrong with a file: problems that the reader works around, and errors that stop it."""
 
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -29,3 +31,21 @@ class Problem:
 
 class NoAnnotation(FileError):
     """A file holds no annotation at all, as opposed to annotation that is broken."""
+
+
+def describe_problems(problems: Sequence[Problem], limit: int | None) -> list[str]:
+    """The lines to print: a count for each kind of problem, and its first `limit` cases or all."""
+    lines = []
+    for kind, number in Counter(problem.kind for problem in problems).most_common():
+        cases = [problem for problem in problems if problem.kind == kind]
+        lines.append(f"Warning: {kind} ({number:,})")
+        lines += list_items(cases, limit)
+    return lines
+
+
+def list_items(items: Sequence[object], limit: int | None) -> list[str]:
+    """An indented line for each of the first `limit` items, and one that counts the rest."""
+    lines = [f"  {printable(str(item))}" for item in items[:limit]]
+    if rest := len(items) - len(lines):
+        lines.append(f"  and {rest:,} more; `spacy lstm-crf check --all-problems` lists them")
+    return lines

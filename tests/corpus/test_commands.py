@@ -9,6 +9,7 @@ from spacy.tokens import DocBin
 from typer.testing import CliRunner
 
 from spacy_lstm_crf.cli import app
+from spacy_lstm_crf.corpus.audit import audit, training_notes
 
 
 @pytest.fixture
@@ -102,7 +103,7 @@ def test_check_finds_each_fault(run):
         "not in train (2)\n  loc: 1 in dev\n  ORG: 2 in dev\n",
         "only in case (1)\n  LOC, loc\n",
         "boundaries (1)\n  dev: 'U.S' (ORG) in 'U.S.'\n",
-        "'Anna went to Oslo today': 'Anna' PER + 'Oslo' LOC (1) or 'Anna' PER (1)\n",
+        "'Oslo' is LOC in 1 of 2 copies of 'Anna went to Oslo today'\n  Keep one copy.\n",
         "Names labelled in different ways (1)\n  'Oslo': LOC (1), no label (1)\n",
         "both train and dev (1)\n  'Anna went to Oslo today'\n",
         "train, document 2: 5,002 tokens",
@@ -125,8 +126,17 @@ def test_check_counts_overlaps_and_names_the_flag(run):
     spans = [[0, 3, "ORG"], [0, 2, "ORG"], [2, 3, "LOC"], [4, 5, "LOC"]]
     data = json.dumps({"tokens": ["Old", "FC", "Oslo", "beat", "Rome"], "spans": spans})
     output = run("check data", data=data).stdout
-    assert "would lose 2 of 4 spans; train with --nested" in output
-    assert "but for 1 inside a span of their own label" in output
+    assert "would lose 2 of 4 spans\n  Train with --nested" in output
+
+
+def test_notes_for_training_are_short_and_have_a_remedy(read, english):
+    names = [f"Name{i}" for i in range(200)]
+    copies = ["".join(f"{name} {tag}\n" for name in names) for tag in ("B-PER", "B-ORG", "O")]
+    docs = read("\n".join(copies)).docs
+    assert len(audit({"train": docs}, english)) == 2  # The names are labelled in three ways too.
+    [note] = training_notes({"train": docs}, english)
+    assert note.startswith("Note: Texts labelled in different ways (1), such as 'Name0' is PER")
+    assert note.endswith("Keep one copy.") and len(note) < 200
 
 
 def test_check_shows_a_term_list_and_takes_a_file_of_vectors(run):
