@@ -90,7 +90,10 @@ def write_expected(folder, texts):
             found = zip(doc.spans["sc"], doc.spans["sc"].attrs["scores"], strict=True)
         else:
             found = [(ent, ent._.ner_prob) for ent in doc.ents]
-        expected[text] = [[span.text, span.label_, round(float(prob), 4)] for span, prob in found]
+        # A rule's match has no probability.
+        expected[text] = [
+            [span.text, span.label_, prob and round(float(prob), 4)] for span, prob in found
+        ]
     assert any(expected.values()), f"{folder} finds nothing"
     name = "expected-spans.json" if "sc" in doc.spans else "expected.json"
     srsly.write_json(Path(folder, name), expected)
@@ -114,7 +117,7 @@ def main(commit):
     pin("nested/model-best", HERE / "runs" / commit / "nested", texts)
 
     options = {"text": "raw.txt", "teacher": "encoder", "overrides": settings()}
-    spacy_lstm_crf.train("labelled.conll", "distilled", **options, **shared)
+    spacy_lstm_crf.train("labelled.conll", "distilled", cores=1, quiet=True, **options)
     pin("distilled/teacher", HERE / "runs" / commit / "teacher", texts)
 
 

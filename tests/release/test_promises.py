@@ -41,7 +41,8 @@ def assert_same(found, expected, nlp):
     """Compare two lists of (text, label, probability)."""
     if "use_int8 = true" in nlp.config.to_str() and not ROUNDS_AS_RECORDED:
         for text, label, prob in expected:
-            assert prob < 0.6 or (text, label, pytest.approx(prob, abs=0.03)) in found
+            is_close_call = prob is not None and prob < 0.6
+            assert is_close_call or (text, label, pytest.approx(prob, abs=0.03)) in found
     else:
         assert found == [(*span, pytest.approx(prob, abs=5e-3)) for *span, prob in expected]
 
