@@ -18,6 +18,10 @@ app = typer.Typer(
 )
 spacy_app.add_typer(app)
 
+CODE = typer.Option(
+    None, "--code", metavar="FILE", help="A Python file that registers your own components."
+)
+
 
 @contextmanager
 def exit_on_bad_input() -> Iterator[None]:

@@ -6,7 +6,7 @@ from pathlib import Path
 import typer
 
 from ..corpus import ReadOptions
-from ._app import app, exit_on_bad_input
+from ._app import CODE, app, exit_on_bad_input
 from ._overrides import TakesOverrides, overrides_of
 from ._reading import with_read_options
 
@@ -29,6 +29,7 @@ def suggest(
     mistakes: bool = typer.Option(
         False, "--mistakes", help="Rank the annotations in TEXTS most likely to be wrong."
     ),
+    code: Path | None = CODE,
     cores: int | None = typer.Option(
         None, metavar="N", help="The cores for --mistakes to train on.  [default: all]"
     ),
@@ -48,6 +49,7 @@ def suggest(
             exclude=exclude or (),
             text_field=text_field,
             mistakes=mistakes,
+            code=code,
             cores=cores,
             overrides=overrides_of(context),
             **{name: value for name, value in asdict(options).items() if name != "format"},

@@ -2,7 +2,7 @@
 
 from .packaging import package
 from .replacing import replace
-from .suggesting import suggest
+from .suggest import suggest
 from .training import Result, train
 
 __all__ = ["Result", "package", "replace", "suggest", "train"]

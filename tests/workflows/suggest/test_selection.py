@@ -4,9 +4,9 @@ import random
 import pytest
 
 from spacy_lstm_crf.corpus.repeats import NearDuplicates
-from spacy_lstm_crf.workflows.selection import Candidate, choose, find_doubts
+from spacy_lstm_crf.workflows.suggest.selection import Candidate, choose, measure_uncertainty
 
-from .. import toy
+from ... import toy
 
 
 def chosen(pool, n, excluded=()):
@@ -16,9 +16,9 @@ def chosen(pool, n, excluded=()):
     return [one.text for one in choose(pool, n, known)]
 
 
-def test_doubt_comes_from_the_span_probabilities_and_the_length(unsure):
+def test_uncertainty_comes_from_the_span_probabilities_and_the_length(unsure):
     text = toy.TEXTS[1]
-    one, refused = find_doubts(unsure, [text, "!" * 3000])
+    one, refused = measure_uncertainty(unsure, [(text, {}), ("!" * 3000, {})])
     doc = unsure.make_doc(text)
     pairs = unsure.get_pipe("lstm_crf_ner").span_probs(doc, min_prob=0.02)
     assert pairs and refused is None

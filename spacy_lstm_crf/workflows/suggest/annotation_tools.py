@@ -1,8 +1,5 @@
 """Texts with entities, in the forms that Prodigy, Label Studio and doccano import."""
 
-import bz2
-import gzip
-import lzma
 import re
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
@@ -11,17 +8,20 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
-from ..annotation import SUGGESTION_FIELD, suggestion_mark
-from ..bulk.jsonl import to_json
-from ..corpus.formats.fields import SPAN_FIELDS, TEXT_FIELDS
-from ..errors import InputError
-from ..evaluation.scores import Entity
-from ..files import check_not_input, replacing
-from ..sources.fields import plain
+import smart_open
+from spacy.tokens import Doc
+
+from ...annotation import SUGGESTION_FIELD, suggestion_mark
+from ...bulk.jsonl import to_json
+from ...corpus.formats.fields import SPAN_FIELDS, TEXT_FIELDS
+from ...errors import InputError
+from ...evaluation.scores import Entity
+from ...files import check_not_input, replacing
+from ...sources.fields import plain
 
 LABEL_STUDIO = "label-studio"
 
-_COMPRESSORS: dict[str, Any] = {".gz": gzip, ".bz2": bz2, ".xz": lzma}
+_COMPRESSED = (".gz", ".bz2", ".xz")
 _OTHER_FORMATS = (".csv", ".tsv", ".parquet", ".xls", ".xlsx", ".xml", ".zip", ".zst", ".spacy")
 _NESTED_FIELD = "original_fields"
 # The names that mean something to one of the tools, or to the reader of their exports.
@@ -35,14 +35,23 @@ _RESERVED_FIELDS = {
 
 @dataclass(frozen=True)
 class Suggestion:
-    """A text for somebody to label or check. Offsets count code points, as Python does."""
+    """A text for somebody to label or check. Offsets count code points, as Python does.
+
+    note, suspects: With `mistakes`, what to check, and the offsets at which that is.
+    fields: The other fields of the text's row, such as an id.
+    """
 
     text: str
     tokens: list[tuple[int, int]]
     spans: list[Entity]
-    note: str = ""  # what to check
-    suspects: list[tuple[int, int]] = field(default_factory=list)  # where that is
-    fields: dict[str, Any] = field(default_factory=dict)  # the rest of its row, such as an id
+    note: str = ""
+    suspects: list[tuple[int, int]] = field(default_factory=list)
+    fields: dict[str, Any] = field(default_factory=dict)
+
+
+def token_offsets(doc: Doc) -> list[tuple[int, int]]:
+    """The start and end of each token, in characters."""
+    return [(token.idx, token.idx + len(token)) for token in doc]
 
 
 def _own_fields(one: Suggestion) -> dict[str, Any]:
@@ -142,22 +151,24 @@ def check_destination(tool: str, path: Path | None) -> None:
 
 
 def _uncompressed(path: Path) -> Path:
-    return path.with_suffix("") if path.suffix.lower() in _COMPRESSORS else path
+    return path.with_suffix("") if path.suffix.lower() in _COMPRESSED else path
 
 
 def write_tasks(suggestions: Iterable[Suggestion], tool: str, path: Path) -> None:
     """Write the tasks for `tool` to `path`, compressed if its name ends in .gz, .bz2 or .xz."""
     lines = [to_json(TOOLS[tool](one)) for one in suggestions]
-    text = "[\n" + ",\n".join(lines) + "\n]\n"
-    if tool != LABEL_STUDIO:
+    if tool == LABEL_STUDIO:
+        text = "[\n" + ",\n".join(lines) + "\n]\n"
+    else:
         text = "".join(f"{line}\n" for line in lines)
     # Readers that split lines as Unicode does would cut a record at these.
     text = re.sub("[\x85\u2028\u2029]", lambda mark: f"\\u{ord(mark[0]):04x}", text)
-    data = text.encode(errors="backslashreplace")
-    if compressor := _COMPRESSORS.get(path.suffix.lower()):
-        data = compressor.compress(data)
-    with replacing(path) as partial:
-        partial.write_bytes(data)
+    compression = path.suffix.lower() if path != _uncompressed(path) else "disable"
+    with (
+        replacing(path) as partial,
+        smart_open.open(partial, "wb", compression=compression) as file,
+    ):
+        file.write(text.encode(errors="backslashreplace"))
 
 
 def write_labelling_config(tasks: Path, labels: Sequence[str]) -> str:

@@ -12,8 +12,8 @@ from spacy_lstm_crf.errors import InputError
 from spacy_lstm_crf.teaching.passages import cut_passages
 from spacy_lstm_crf.teaching.store import text_key
 
-from .. import toy
-from .data import TINY, flags, pairs, texts, write_jsonl
+from ... import toy
+from ..data import TINY, flags, pairs, texts, write_jsonl
 
 TEXT = "😀 We met Ivo in Lisbon today."
 NLP = spacy.blank("en")

@@ -1,0 +1,101 @@
+"""`suggest --mistakes`: annotations that models which did not train on them disagree with."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import joblib
+import spacy
+from spacy.language import Language
+from spacy.tokens import Doc
+
+from ...corpus import ReadOptions
+from ...corpus.repeats import NearDuplicates
+from ...corpus.split import deal_folds
+from ...evaluation.comparison import Comparison
+from ...evaluation.mistakes import describe, find_suspects, locate_mistakes
+from ...evaluation.outcome import calibrate_on, compare_on
+from ...evaluation.validation import CROSS_VALIDATE_BELOW, N_FOLDS, fold_tasks
+from ...nn import require_torch
+from ...pipeline import spans_key_of
+from ...progress import Console
+from ...sources.messages import count
+from ...training.gold import Data, read_gold
+from ...training.recipe import Recipe
+from ...training.trainer import Trainer, count_tokens
+from ...vectors.compacting import refuse_compact
+from .annotation_tools import Suggestion, token_offsets
+
+# With much data, a model trained on half of it is good enough, and takes far less time.
+_FOLDS_FOR_MUCH_DATA = 2
+_MISTAKES_SHOWN = 10
+
+
+def find_likely_mistakes(
+    source: Data,
+    nlp: Language,
+    options: ReadOptions,
+    n: int,
+    excluded: NearDuplicates,
+    console: Console,
+    cores: int | None,
+    overrides: Mapping[str, Any] | None,
+) -> list[Suggestion]:
+    """The texts of `source` that have its `n` most suspect annotations, by cross-validation."""
+    refuse_compact(nlp.meta, str(nlp.path or "The model"), "the model for --mistakes")
+    require_torch()
+    with TemporaryDirectory() as scratch:
+        recipe = _recipe_like(nlp, Path(scratch), overrides or {})
+        data = read_gold({"train": source}, nlp, options, console, nested=recipe.nested)
+        is_little = count_tokens(data.train) < CROSS_VALIDATE_BELOW
+        folds = deal_folds(data.train, N_FOLDS if is_little else _FOLDS_FOR_MUCH_DATA)
+        cores = cores or joblib.cpu_count(only_physical_cores=True)
+        trainer = Trainer(recipe, nlp.vocab, Path(scratch), cores, -1, console)
+        models = trainer.train(f"Training {len(folds)} folds", fold_tasks(folds, data))
+        held_out = list(zip(models, folds, strict=True))
+        calibrate_on(models[0], held_out, recipe)
+    docs = [doc for fold in folds for doc in fold]
+    return _most_suspect(docs, compare_on(held_out, data.labels), n, excluded, console)
+
+
+def _recipe_like(nlp: Language, scratch: Path, overrides: Mapping[str, Any]) -> Recipe:
+    """A fresh model of `nlp`'s language, vectors and kind. `nlp` may have seen the mistakes."""
+    vectors = None
+    if nlp.vocab.vectors.size:
+        vectors = str(scratch / "vectors")
+        # Without the components and the tokenizer, worker processes need none of the user's code.
+        spacy.blank(str(nlp.lang), vocab=nlp.vocab).to_disk(vectors)
+    nested = bool(spans_key_of(nlp))
+    recipe = Recipe(nlp.lang, vectors=vectors, vary_case=False, nested=nested, overrides=overrides)
+    recipe.check()
+    return recipe
+
+
+def _most_suspect(
+    docs: Sequence[Doc],
+    comparisons: list[Comparison],
+    n: int,
+    excluded: NearDuplicates,
+    console: Console,
+) -> list[Suggestion]:
+    is_excluded = [bool(excluded.find(one.text)) for one in comparisons]
+    ranked = find_suspects(locate_mistakes(comparisons), comparisons)
+    suspects = [pair for pair in ranked if not is_excluded[pair[0]]][:n]
+    notes: dict[int, list[str]] = {}
+    for rank, (place, mistake) in enumerate(suspects):
+        notes.setdefault(place, []).append(describe(mistake, comparisons[place]))
+        if rank < _MISTAKES_SHOWN:
+            console.say(f"{rank + 1:>2}. {notes[place][-1]}")
+    console.say(f"To check: {count(len(suspects), 'annotation')} in {count(len(notes), 'text')}.")
+    return [
+        Suggestion(
+            comparisons[place].text,
+            token_offsets(docs[place]),
+            sorted(replace(span, prob=None) for span in comparisons[place].gold),
+            "\n".join(own),
+            [(mistake.start, mistake.end) for at, mistake in suspects if at == place],
+        )
+        for place, own in notes.items()
+    ]
