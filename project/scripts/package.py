@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from spacy_lstm_crf.errors import InputError
-from spacy_lstm_crf.workflows.packaging import check_names, package, write_source  # noqa: F401
+from spacy_lstm_crf.workflows.packaging import package
 
 from ._cli import run_script
 
@@ -16,7 +16,6 @@ def main(
     prune_vectors: int = 0,
 ) -> None:
     """Put the wheels of the pipeline MODEL and of the plugin in the folder OUTPUT."""
-    check_names(name, version, "--vars.")
     if not (model / "meta.json").is_file():
         raise InputError(f"There is no pipeline in {model}. Run `spacy project run train` first.")
     package(model, output, name=name, version=version, prune_vectors=prune_vectors)

@@ -4,13 +4,12 @@ from pathlib import Path
 
 import typer
 
-from ..corpus.problems import printable
-from ._app import app, exit_on_bad_input
+from ._app import CODE, app, exit_on_bad_input
 
 
 @app.command("package")
 def package(
-    model: Path = typer.Argument(..., metavar="MODEL", help="A trained pipeline's folder."),
+    model: str = typer.Argument(..., metavar="MODEL", help="A pipeline's folder or package name."),
     output: Path = typer.Option(..., "--output", "-o", metavar="DIR", help="Where the wheels go."),
     name: str = typer.Option("lstm_crf", help="The package is called <lang>_<name>."),
     version: str = typer.Option("0.1.0", help="The package's version, in three parts."),
@@ -20,16 +19,22 @@ def package(
     compact: bool = typer.Option(
         False,
         "--compact",
-        help="Keep the vectors in 8 bits, memory-mapped. The pipeline is then a quarter of the "
-        "size and loads faster, but has no token.vector and cannot be trained further.",
+        help="Keep the vectors in 8 bits: a quarter of the size, but no token.vector or training.",
     ),
+    code: Path | None = CODE,
 ) -> None:
     """Build the wheel of a trained pipeline, and the wheel of this plugin."""
     from .. import workflows
 
     with exit_on_bad_input():
         workflows.package(
-            model, output, name=name, version=version, prune_vectors=prune_vectors, compact=compact
+            model,
+            output,
+            name=name,
+            version=version,
+            prune_vectors=prune_vectors,
+            compact=compact,
+            code=code,
         )
 
 
@@ -40,11 +45,12 @@ def replace(
     ),
     model: str = typer.Argument(..., metavar="MODEL", help="A pipeline with an lstm_crf_ner."),
     output: Path = typer.Option(..., "--output", "-o", metavar="DIR", help="The folder to write."),
+    keep_ner: bool = typer.Option(False, "--keep-ner", help="Keep its `ner`, and put ours before."),
+    code: Path | None = CODE,
     force: bool = typer.Option(False, "--force", "-F", help="Replace our earlier output."),
 ) -> None:
     """Put a trained recogniser and its rules in the place of a pipeline's `ner`."""
     from .. import workflows
 
     with exit_on_bad_input():
-        nlp = workflows.replace(pipeline, model, output, force=force)
-    print(printable(f"Wrote {output}, with the components {', '.join(nlp.pipe_names)}"))
+        workflows.replace(pipeline, model, output, keep_ner=keep_ner, code=code, force=force)

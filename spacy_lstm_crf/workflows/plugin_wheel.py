@@ -8,11 +8,10 @@ import zipfile
 from importlib import metadata
 from pathlib import Path
 
-from ..files import check_outputs, replacing
+from ..files import replacing
 from ..pipeline.requirement import PLUGIN
 
 _PACKAGE = Path(__file__).parents[1]
-_SHIPPED = (".py", ".typed", ".jinja", ".css", ".js")
 _WHEEL = f"Wheel-Version: 1.0\nGenerator: {PLUGIN}\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
 # The server wheel keeps the full wheel's metadata too, so that both can be written from either.
 _FULL_METADATA = "METADATA.full"
@@ -35,15 +34,14 @@ def write_plugin_wheel(folder: Path, *, for_server: bool = False) -> Path:
     files = {
         path.relative_to(_PACKAGE.parent).as_posix(): path.read_bytes()
         for path in sorted(_PACKAGE.rglob("*"))
-        if path.suffix in _SHIPPED
+        if path.is_file() and path.parent.name != "__pycache__"
     } | {f"{name}.dist-info/{record}": text.encode() for record, text in records.items() if text}
     listing = f"{name}.dist-info/RECORD"
     lines = [f"{path},sha256={_checksum(data)},{len(data)}\n" for path, data in files.items()]
     files[listing] = "".join([*lines, f"{listing},,\n"]).encode()
     wheel = folder / f"{name}-py3-none-any.whl"
-    check_outputs(folder, wheel.name)
     with (
-        replacing(wheel) as partial,
+        replacing(wheel, kind="wheels") as partial,
         zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED) as archive,
     ):
         for path, data in files.items():

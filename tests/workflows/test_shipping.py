@@ -21,6 +21,18 @@ from .data import TINY, pairs
 
 REQUIREMENT = f"spacy-lstm-crf>={spacy_lstm_crf.__version__}"
 TEXT = pairs(1, 5)[0][0]
+CUSTOM_CODE = """
+from spacy.language import Language
+from spacy.tokens import Doc
+
+Doc.set_extension("shouted", default=None)
+
+
+@Language.component("shout")
+def shout(doc):
+    doc._.shouted = doc.text.upper()
+    return doc
+"""
 
 
 @pytest.fixture(scope="module")
@@ -77,7 +89,7 @@ def test_plain_spacy_package_sets_no_upper_bound(trained, tmp_path):
 def test_replace_changes_ner_alone(command, model, tmp_path, vectors):
     host = save_host(tmp_path / "host", vectors=vectors)
     status, said = command("replace", tmp_path / "host", model, "--output", tmp_path / "out")
-    assert status == 0, said
+    assert status == 0 and "no longer finds OLD. To keep them, pass --keep-ner" in said
     nlp, ours = spacy.load(tmp_path / "out"), spacy.load(model)
     assert nlp.pipe_names == ["tagger", "ner", "sentencizer"]
     assert toy.weights(nlp, "tagger") == toy.weights(host, "tagger")
@@ -94,19 +106,108 @@ def test_replace_refuses(model, tmp_path):
     save_host(tmp_path / "other", shift=1)
     spacy.blank("de").to_disk(tmp_path / "german")
     for pipeline, source, output, cause in [
-        ("other", model, "out", "does not have the vectors of .* other word vectors"),
+        ("other", model, "out", "does not have the model's vectors.* other word vectors"),
         ("german", model, "out", "is for 'de'"),
         ("host", "host", "out", "must have one lstm_crf_ner"),
         ("nonesuch", model, "out", "not a pipeline that loads"),
-        ("host", model, "other", "--force"),
-        ("host", model, ".", "is no pipeline"),
+        ("host", model, "other", "did not write it"),
+        ("host", model, ".", "also an input"),
     ]:
         with pytest.raises(InputError, match=cause):
             spacy_lstm_crf.replace(tmp_path / pipeline, tmp_path / source, tmp_path / output)
     assert not (tmp_path / "out").exists()
+    spacy_lstm_crf.replace(tmp_path / "host", model, tmp_path / "out")
+    with pytest.raises(InputError, match="--force"):
+        spacy_lstm_crf.replace(tmp_path / "host", model, tmp_path / "out")
 
 
-def test_rules_and_rulers_survive_replace(model, tmp_path):
+def test_keep_ner_puts_our_entities_first_and_the_stock_ones_in_the_gaps(
+    command, trained, tmp_path
+):
+    host = spacy.blank("en")
+    host.add_pipe("ner")
+    text, ours = toy.DATA[1]
+    toy.train(host, [(text, [(7, 10, "OLD"), (21, 26, "DATE")])], updates=30).to_disk(
+        tmp_path / "a"
+    )
+    trained.to_disk(tmp_path / "b")
+    status, said = command(
+        "replace", tmp_path / "a", tmp_path / "b", "-o", tmp_path / "c", "--keep-ner"
+    )
+    assert status == 0 and "no longer finds" not in said
+    nlp = spacy.load(tmp_path / "c")
+    assert nlp.pipe_names == ["lstm_crf_ner", "ner"]
+    assert toy.ents(nlp(text)) == [*ours, (21, 26, "DATE")]
+    assert [ent._.ner_prob is None for ent in nlp(text).ents] == [False, False, True]
+
+
+def test_replace_leaves_loaded_pipelines_as_they_are(model, tmp_path):
+    host, ours = save_host(tmp_path / "host", vectors=False), spacy.load(model)
+    before = host.to_bytes(), ours.to_bytes()
+    nlp = spacy_lstm_crf.replace(host, ours, tmp_path / "out", quiet=True)
+    assert (host.to_bytes(), ours.to_bytes()) == before
+    assert toy.results([nlp(TEXT)]) == toy.results([ours(TEXT)])
+
+
+def test_a_loaded_pipeline_is_packaged_pruned_and_left_as_it_is(model, tmp_path):
+    ours = spacy.load(model)
+    before = ours.to_bytes()
+    options = {"name": "en_people", "version": "1.10.0", "prune_vectors": 3, "quiet": True}
+    wheel = spacy_lstm_crf.package(ours, tmp_path, **options).pipeline
+    assert ours.to_bytes() == before and wheel.name == "en_people-1.10.0-py3-none-any.whl"
+    with zipfile.ZipFile(wheel) as archive:
+        archive.extractall(tmp_path / "site")
+    nlp = spacy.util.load_model_from_init_py(tmp_path / "site" / "en_people" / "__init__.py")
+    assert nlp.vocab.vectors.shape == (3, 6) and nlp(TEXT).has_annotation("ENT_IOB")
+
+
+@pytest.mark.parametrize(
+    "flags, cause",
+    [
+        ([], "not a pipeline that loads"),
+        (["--name", "my-ner"], "'my-ner'"),
+        (["--version", "1.1"], "three parts"),
+    ],
+)
+def test_package_refuses(command, tmp_path, flags, cause):
+    status, said = command("package", tmp_path / "absent", "-o", tmp_path / "wheels", *flags)
+    assert status == 1 and cause in said and not list(tmp_path.iterdir())
+
+
+def test_japanese_requires_its_tokenizer():
+    nlp = spacy.blank("ja", config={"nlp": {"tokenizer": {"@tokenizers": "spacy.Tokenizer.v1"}}})
+    nlp.add_pipe("lstm_crf_ner")
+    assert nlp.meta["requirements"] == [REQUIREMENT.replace(">=", "[ja]>=")]
+
+
+@pytest.mark.slow
+def test_code_serves_suggest_and_replace_and_travels_in_the_wheel(trained, tmp_path):
+    def run(*words, **environment):
+        options = {"cwd": tmp_path, "env": os.environ | environment, "text": True}
+        return subprocess.check_output([sys.executable, *words], **options)
+
+    (tmp_path / "my-code.py").write_text(CUSTOM_CODE)
+    (tmp_path / "raw.txt").write_text(toy.TEXTS[1])
+    trained.add_pipe("merge_entities", name="shout")
+    trained.to_disk(tmp_path / "model")
+    config = tmp_path / "model" / "config.cfg"
+    config.write_text(config.read_text().replace('"merge_entities"', '"shout"'))
+    with pytest.raises(InputError, match="--code"):
+        spacy_lstm_crf.package(tmp_path / "model", tmp_path)
+    for words in (
+        "suggest model raw.txt next.jsonl",
+        "replace model model -o both",
+        "package both -o dist",
+    ):
+        run("-m", "spacy", "lstm-crf", *words.split(), "--code", "my-code.py")
+    with zipfile.ZipFile(tmp_path / "dist" / "en_lstm_crf-0.1.0-py3-none-any.whl") as archive:
+        archive.extractall(tmp_path / "site")
+    program = "import spacy; print(spacy.load('en_lstm_crf')('We met Ivo.')._.shouted)"
+    path = os.pathsep.join([str(tmp_path / "site"), *sys.path])
+    assert run("-c", program, PYTHONPATH=path) == "WE MET IVO.\n"
+
+
+def test_rules_and_rulers_survive_replace(model, tmp_path, capsys):
     host = save_host(tmp_path / "host")
     host.add_pipe("entity_ruler").add_patterns([{"label": "HOSTS", "pattern": "one"}])
     host.to_disk(tmp_path / "host")
@@ -116,8 +217,8 @@ def test_rules_and_rulers_survive_replace(model, tmp_path):
     ours.add_pipe("merge_entities")
     add_rules(ours, [Rule("MAIL", builtin="email")])
     ours.to_disk(tmp_path / "ours")
-    with pytest.warns(UserWarning, match="left out: merge_entities"):
-        spacy_lstm_crf.replace(tmp_path / "host", tmp_path / "ours", tmp_path / "out")
+    spacy_lstm_crf.replace(tmp_path / "host", tmp_path / "ours", tmp_path / "out")
+    assert "left out: merge_entities" in capsys.readouterr().out
     nlp = spacy.load(tmp_path / "out")
     before = ["lstm_crf_rules", "tagger", "entity_ruler_lstm_crf"]
     assert nlp.pipe_names == [*before, "ner", "span_ruler", "sentencizer", "entity_ruler"]
