@@ -1,5 +1,5 @@
 """Reading a path or a stream as lines, tables or records. This layer knows no annotation."""
 
-from .texts import read_texts
+from .rows import read_texts
 
 __all__ = ["read_texts"]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import Any
 
-from .tables import Table
+from .csv_tables import Table
 
 
 class Format(str, Enum):
@@ -16,12 +16,13 @@ class Format(str, Enum):
 
 
 @dataclass(frozen=True)
-class Layout:
+class RowLayout:
     """How one file holds its rows."""
 
     format: Format
     text_field: str
-    table: Table = Table()  # Only for CSV.
+    encoding: str = "UTF-8"
+    table: Table = Table(",")  # Only for CSV.
     is_document: bool = False  # The JSON is one value, not one on each line.
 
 
@@ -30,12 +31,11 @@ class Chunk:
     """Consecutive records of one file."""
 
     file: str
-    layout: Layout
-    encoding: str
-    lines: Sequence[int]  # where each record starts; in Parquet, its row number
-    records: Any  # a list of lines, of lists of cells or of `Broken`; in Parquet, a record batch
-    n_bytes: int  # of the file as stored, for the progress bar
-    size: int  # in characters, for sharing out the work
+    layout: RowLayout
+    lines: Sequence[int]  # Where each record starts. In Parquet or a JSON array, its number.
+    records: Any  # A list of lines or of CSV records, or a Parquet record batch.
+    n_bytes: int  # Of the file as it is stored, for the progress bar.
+    size: int  # In characters, for sharing out the work.
 
     def describe(self) -> str:
         """Say how the file is being read."""
@@ -49,7 +49,7 @@ class Chunk:
             kind = "one JSON document" if layout.is_document else "JSONL"
         else:
             kind = "one text a line"
-        return f"{kind}, in {self.encoding}"
+        return f"{kind}, in {layout.encoding}"
 
 
 def batched(chunks: Iterable[Chunk], size: int) -> Iterator[list[Chunk]]:

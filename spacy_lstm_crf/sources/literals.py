@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Iterator
 from typing import Any
 
-from .limits import MAX_LITERAL_CHARS
+from .limits import MAX_ROW_CHARS
 from .messages import FileError
 
 _FAULTS = (SyntaxError, ValueError, TypeError, RecursionError, MemoryError)
@@ -17,8 +17,8 @@ _ITEM = re.compile(r"""('(?:[^'\\]|\\.)*'?|"(?:[^"\\]|\\.)*"?|\d+)(\s+(?=['"\d-]
 
 def read_literals(text: str, name: str) -> list[tuple[int, Any]]:
     """The records in each literal that stands alone or is given a name, with their lines."""
-    if len(text) > MAX_LITERAL_CHARS:
-        cause = f"Python data is read up to {MAX_LITERAL_CHARS:,} characters. Save it as JSON."
+    if len(text) > MAX_ROW_CHARS:  # The parser needs about a hundred times that in memory.
+        cause = f"Python data is read up to {MAX_ROW_CHARS:,} characters. Save it as JSON."
         raise FileError(name, None, cause)
     records = []
     line = None
@@ -38,7 +38,7 @@ def parse_cell(cell: str) -> list[Any] | dict[str, Any] | None:
     cell = cell.strip()
     if cell.startswith("```"):  # LLMs put their JSON in a Markdown block.
         cell = cell.strip("`").removeprefix("json").strip()
-    if cell[:1] + cell[-1:] not in ("[]", "{}") or len(cell) > MAX_LITERAL_CHARS:
+    if cell[:1] + cell[-1:] not in ("[]", "{}") or len(cell) > MAX_ROW_CHARS:
         return None
     try:
         return json.loads(cell, strict=False)
@@ -53,7 +53,7 @@ def parse_cell(cell: str) -> list[Any] | dict[str, Any] | None:
 
 def _parse(text: str, mode: str) -> Any:
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # of backslashes in strings
+        warnings.simplefilter("ignore")  # They are about backslashes in strings.
         return ast.parse(text, mode=mode)
 
 
@@ -64,7 +64,7 @@ def _record_nodes(module: ast.Module) -> Iterator[ast.expr]:
             yield value
         elif isinstance(value, ast.List | ast.Tuple):
             is_plain = [isinstance(item, ast.Constant) for item in value.elts]
-            if not all(is_plain):  # which would be a list of labels
+            if not all(is_plain):  # That would be a list of labels.
                 yield from [value] if is_plain[0] else value.elts
         elif not isinstance(value or statement, ast.Constant | ast.Import | ast.ImportFrom):
             raise SyntaxError("it is code, which is never run", ("", statement.lineno, 1, ""))

@@ -23,8 +23,13 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun if number == 1 else plural}"
 
 
+class RecordNumber(int):
+    """Stands in the place of a line's number where there are no lines, as in a JSON array."""
+
+
 def place(path: Path, line: int | None) -> str:
-    return f"{path}, line {line}" if line else str(path)
+    unit = "record" if isinstance(line, RecordNumber) else "line"
+    return f"{path}, {unit} {line}" if line else str(path)
 
 
 class FileError(InputError):

@@ -1,9 +1,5 @@
 """The files that a path stands for, in folders, zip archives and workbooks, and their bytes."""
 
-import bz2
-import gzip
-import lzma
-import re
 import sys
 import zlib
 from collections.abc import Iterator
@@ -11,21 +7,18 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from io import BufferedReader, BytesIO
+from lzma import LZMAError
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from zipfile import BadZipFile, ZipFile
 
-from .limits import CHUNK_BYTES, MAX_UNPACKED_BYTES
+from smart_open.compression import compression_wrapper, get_supported_extensions
+
+from .containers import sheet_as_csv, sheet_names
+from .limits import CHUNK_BYTES, check_size
 from .messages import FileError
-from .workbook import is_workbook, sheet_as_csv, sheet_names
 
 STANDARD_STREAM = Path("-")
-# By how a file starts, because standard input has no name.
-_COMPRESSIONS: dict[str, tuple[bytes, Any]] = {
-    "gzip": (rb"\x1f\x8b", gzip.open),
-    "bzip2": (rb"BZh\d(1AY|\x17rE)", bz2.open),
-    "xz": (rb"\xfd7zXZ", lzma.open),
-}
 # Hidden files, Office's lock files, and what macOS adds to an archive.
 _HIDDEN = (".", "~$", "__MACOSX")
 
@@ -44,21 +37,20 @@ class _Archive:
         return _Archive, (self.path.absolute(),)
 
 
-@dataclass(frozen=True)
-class Content:
+class Content(NamedTuple):
     """An open file. `stored` is as it lies on disk, and `unpacked` is what it holds."""
 
     stored: Any
     unpacked: Any
-    compression: str | None
+    compression: str = ""
 
 
 @dataclass(frozen=True)
 class File:
     """A file, a member of a zip, a sheet of a workbook, or a stream that can be read only once."""
 
-    path: Path  # on disk
-    name: str  # for messages: that of a member or a sheet goes on from its container's
+    path: Path  # Where it lies on disk.
+    name: str  # For messages. That of a member or a sheet goes on from its container's.
     n_bytes: int = 0
     is_stream: bool = False
     member: str | None = None
@@ -66,45 +58,62 @@ class File:
     archive: _Archive | None = field(default=None, compare=False)
 
     @property
+    def compression(self) -> str:
+        """The end of the name, such as ".gz", if it is that of a compressed file."""
+        suffix = Path(self.name).suffix.lower()
+        return suffix if suffix in get_supported_extensions() and not self.sheet else ""
+
+    @property
     def plain_name(self) -> Path:
         """The name without what compression adds. A sheet is read as CSV."""
-        return Path(re.sub(r"(?i)\.(gz|bz2|xz)$", "", self.name) + ".csv" * bool(self.sheet))
+        if self.sheet:
+            return Path(f"{self.name}.csv")
+        return Path(self.name).with_suffix("") if self.compression else Path(self.name)
 
     @property
     def suffix(self) -> str:
         return self.plain_name.suffix.lower()
 
+    @property
+    def separators(self) -> str:
+        """What may separate its cells if it is a table, with the likeliest first."""
+        if self.sheet:
+            return ","
+        return "\t,;|" if self.suffix == ".tsv" else ",;\t|"
+
+    def read_bytes(self) -> bytes:
+        """All that it holds, unpacked."""
+        with self.open() as content:
+            return read_whole(content, self.name)
+
     @contextmanager
     def open(self) -> Iterator[Content]:
         """Open it in place. Any fault in reading within the block becomes a `FileError`."""
-        what = "zip" if self.member else None
         try:
             with ExitStack() as stack:
-                stored = unpacked = self._open_stored(stack)
+                stored = self._open_stored(stack)
                 if self.sheet:
-                    stored = unpacked = _buffered(sheet_as_csv(stored, self.sheet, self.name))
-                start, compression = stored.peek(8), None
-                for name, (magic, opener) in _COMPRESSIONS.items():
-                    if re.match(magic, start):
-                        what = compression = name
-                        unpacked = BufferedReader(stack.enter_context(opener(stored)), CHUNK_BYTES)
-                yield Content(stored, unpacked, compression)
-        except (OSError, EOFError, zlib.error, lzma.LZMAError, BadZipFile) as error:
-            cause = f"a damaged or incomplete {what or 'zip'} file, perhaps cut short ({error})"
+                    stored = BufferedReader(BytesIO(sheet_as_csv(stored, self.sheet, self.name)))
+                # smart_open is given an open file and never a name, which could be a URL.
+                unpacked = compression_wrapper(stored, "rb", self.compression or "disable")
+                yield Content(stored, unpacked, self.compression)
+        except ImportError as error:
+            raise FileError(self.name, None, f"{error}. Unpack the file first.") from None
+        except (OSError, EOFError, zlib.error, LZMAError, BadZipFile) as error:
+            cause = f"a damaged or incomplete {self.compression or '.zip'} file ({error})"
             raise FileError(self.name, None, f"{getattr(error, 'strerror', 0) or cause}.") from None
 
     def _open_stored(self, stack: ExitStack) -> Any:
         if self.archive and self.member:
             try:
-                member: Any = stack.enter_context(self.archive.opened.open(self.member))
+                return stack.enter_context(self.archive.opened.open(self.member))
             except RuntimeError:
                 cause = "it has a password, or a rare kind of compression. Unpack the archive."
                 raise FileError(self.name, None, cause) from None
-            return BufferedReader(member, CHUNK_BYTES)
         if self.path != STANDARD_STREAM:
             return stack.enter_context(self.path.open("rb", buffering=CHUNK_BYTES))
-        stdin = sys.stdin.buffer
-        return stdin if hasattr(stdin, "peek") else _buffered(stdin.read())
+        stdin: Any = sys.stdin.buffer
+        return stdin if hasattr(stdin, "peek") else BufferedReader(BytesIO(stdin.read()))
 
 
 def list_files(path: Path) -> list[File]:
@@ -124,50 +133,41 @@ def unpack(file: File) -> list[File]:
         if not content.stored.peek(4).startswith((b"PK\x03\x04", b"PK\x05\x06")):
             return [file]
         with ZipFile(content.stored) as zipped:
-            members = sorted(zipped.infolist(), key=lambda info: info.filename.split("/"))
+            sizes = {info.filename: info.file_size for info in zipped.infolist()}
         # No member gives more than its stated size, so this bounds all that is read.
-        check_size(sum(info.file_size for info in members), file.name)
-        if is_workbook([info.filename for info in members], file.name):
+        check_size(sum(sizes.values()), file.name)
+        if "xl/workbook.xml" in sizes:
             names = sheet_names(content.stored, file.name)
             return [replace(file, name=f"{file.name}/{name}", sheet=name) for name in names]
-    if file.member:
-        return [file]
+    if file.member or "[Content_Types].xml" in sizes or "META-INF/manifest.xml" in sizes:
+        cause = "this office file is not read. Save it as .xlsx, CSV or text."
+        raise FileError(file.name, None, cause)
     archive = _Archive(file.path)
     files = []
-    for info in members:
-        parts = [part for part in info.filename.split("/") if part != "."]
-        if not info.is_dir() and not any(part.startswith(_HIDDEN) for part in parts):
+    for member in sorted(sizes, key=lambda member: member.split("/")):
+        parts = [part for part in member.split("/") if part != "."]
+        if not member.endswith("/") and not any(part.startswith(_HIDDEN) for part in parts):
             name = "/".join([file.name, *parts])
-            files += unpack(
-                File(file.path, name, info.file_size, False, info.filename, None, archive)
-            )
+            files += unpack(File(file.path, name, sizes[member], member=member, archive=archive))
     return files
 
 
 def read_whole(content: Content, name: str) -> bytes:
-    blocks: list[bytes] = []
-    size = 0
-    while block := content.unpacked.read(8 * CHUNK_BYTES):
-        blocks.append(block)
-        size += len(block)
-        check_size(size, name)
-    return b"".join(blocks)
-
-
-def check_size(n_bytes: int, name: str) -> None:
-    if n_bytes > MAX_UNPACKED_BYTES:
-        limit = f"{MAX_UNPACKED_BYTES >> 20:,} MB"
-        raise FileError(name, None, f"it holds more than the limit of {limit}. Split it.")
-
-
-def _buffered(data: bytes) -> Any:
-    return BufferedReader(BytesIO(data), CHUNK_BYTES)
+    """Read the rest of an open file, and stop as soon as it is over the limit."""
+    whole = BytesIO()
+    while whole.write(content.unpacked.read(CHUNK_BYTES)):
+        check_size(whole.tell(), name)
+    return whole.getvalue()
 
 
 def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
-    if folder.resolve() in seen:  # by way of a link
+    if folder.resolve() in seen:  # A link has led back here.
         return
     seen.add(folder.resolve())
     for path in sorted(folder.iterdir()):
-        if not path.name.startswith(_HIDDEN):
-            yield from _walk(path, seen) if path.is_dir() else [path] * path.is_file()
+        if path.name.startswith(_HIDDEN):
+            continue
+        if path.is_dir():
+            yield from _walk(path, seen)
+        elif path.is_file():
+            yield path

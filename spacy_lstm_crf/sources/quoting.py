@@ -5,7 +5,9 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from .limits import MAX_RECORD_LINES, MAX_ROW_CHARS
+from .limits import MAX_ROW_CHARS
+
+MAX_RECORD_LINES = 100_000
 
 _BAD_QUOTE = "a quote is not closed, or has text after it: double each quote in a cell"
 

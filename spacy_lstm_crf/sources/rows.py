@@ -1,15 +1,21 @@
-"""A chunk's records as rows, each with its fields and its text, or with why it has none."""
+"""The rows of files of raw texts, each with its fields and its text, or with why it has none."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
-from .chunks import Chunk, Format, Layout
+from ..errors import InputError
+from .chunks import Chunk, Format, RowLayout
+from .containers import Unconverted, to_records
 from .fields import match_field, no_such_field
-from .parquet import Unconverted, to_records
-from .quoting import Broken
-from .text import UNDECODED, show_undecoded
+from .inputs import InputOptions, find_sources, read_chunks
+from .limits import MAX_ROW_CHARS
+
+_UNDECODED = re.compile("[\udc80-\udcff]")  # What "surrogateescape" makes of a bad byte.
+_KEPT_OF_LONG_ROW = 1000
 
 
 @dataclass(slots=True)
@@ -20,7 +26,7 @@ class Row:
     line: int
     fields: dict[str, Any]
     text: Any = None
-    json_line: str | None = None  # the fields as the user wrote them, if they came as JSON
+    json_line: str | None = None  # The fields as the user wrote them, if they came as JSON.
     error: str | None = None
 
     def fail(self, cause: str) -> "Row":
@@ -28,68 +34,83 @@ class Row:
         return self
 
 
+def read_texts(
+    path: Path | str,
+    *,
+    text_field: str | None = None,
+    format: str | None = None,
+    encoding: str | None = None,
+) -> Iterator[str]:
+    """Yield the texts of whatever `tag` reads, in order and in flat memory.
+
+    `path` is a file, a folder or `-`, and the keywords are `tag`'s flags. Blank and null texts
+    are passed over. Raises `InputError` at a row that cannot be read, with its file and line.
+    """
+    if format not in (None, *Format):
+        raise InputError(f"The format is {format!r}. Give one of: {', '.join(Format)}.")
+    options = InputOptions(text_field, Format(format) if format else None, encoding)
+    yield from (row.text for row in read_rows(Path(path), options))
+
+
+def read_rows(path: Path, options: InputOptions) -> Iterator[Row]:
+    """Like `read_texts`, but yield each text's whole row, with its other fields."""
+    for row in parse_rows(read_chunks(find_sources(path, options)[0])):
+        if row.error or not isinstance(row.text, str | None):
+            raise InputError(row.error or f"{row.file}:{row.line}: the text is not a string")
+        if row.text and not row.text.isspace():
+            yield row
+
+
 def parse_rows(chunks: Iterable[Chunk]) -> Iterator[Row]:
+    """Yield a row for each of the chunks' records. A bad one has an `error`, and nothing raises."""
     for chunk in chunks:
         layout = chunk.layout
-        is_parquet = layout.format is Format.parquet
-        records = to_records(chunk.records) if is_parquet else chunk.records
-        for line, record in zip(chunk.lines, records, strict=True):
-            row = Row(chunk.file, line, {})
-            if is_parquet:
-                row.fields = record
-            elif broken := _parse(row, record, layout, chunk.encoding):
-                row.fields = {"raw": show_undecoded(broken.raw)}
-                yield row.fail(broken.cause)
-                continue
-            elif not row.fields and row.json_line is None:
-                continue  # blank
-            yield _with_text(row, layout.text_field)
+        if layout.format is Format.parquet:
+            for line, fields in zip(chunk.lines, to_records(chunk.records), strict=True):
+                yield _with_text(Row(chunk.file, line, fields), layout.text_field)
+            continue
+        for line, record in zip(chunk.lines, chunk.records, strict=True):
+            if layout.format is not Format.jsonl or record.strip():
+                yield _parse(Row(chunk.file, line, {}), record, layout)
 
 
-def _parse(row: Row, record: Any, layout: Layout, encoding: str) -> Broken | None:
-    """Fill in the row's fields, or say why that cannot be done."""
-    if isinstance(record, Broken):
-        return record
-    is_csv = layout.format is Format.csv
-    # A byte-order mark turns up in the middle of files that were joined.
-    raw = layout.table.separator.join(record) if is_csv else record.rstrip("\r\n").lstrip("\ufeff")
-    if not raw.isascii() and UNDECODED.search(raw):
-        return Broken(raw, f"some bytes are not {encoding}: mend them, or give --encoding")
-    if is_csv:
-        try:
+def _parse(row: Row, record: Any, layout: RowLayout) -> Row:
+    raw = record.rstrip("\r\n") if isinstance(record, str) else layout.table.separator.join(record)
+    try:
+        if len(raw) > MAX_ROW_CHARS and not layout.is_document:
+            raw = raw[:_KEPT_OF_LONG_ROW]
+            raise ValueError(f"the row is over the limit of {MAX_ROW_CHARS:,} characters: split it")
+        if not raw.isascii() and _UNDECODED.search(raw):
+            raise ValueError(f"some bytes are not {layout.encoding}: mend them, or give --encoding")
+        if layout.format is Format.csv:
             row.fields = layout.table.fields(record)
-        except ValueError as error:
-            return Broken(raw, str(error))
-        return None
-    if layout.format is Format.text:
-        row.fields = {layout.text_field: raw}
-        return None
-    return _parse_json(row, raw)
+        elif layout.format is Format.jsonl:
+            row.fields, row.json_line = _parse_object(raw.strip()), raw.strip()
+        else:
+            row.fields = {layout.text_field: raw}
+    except ValueError as error:
+        shown = raw.encode("utf-8", "surrogateescape").decode("utf-8", "backslashreplace")
+        row.fields = {"raw": shown}
+        return row.fail(str(error))
+    return _with_text(row, layout.text_field)
 
 
-def _parse_json(row: Row, raw: str) -> Broken | None:
-    line = raw.strip()
-    if not line:
-        return None
+def _parse_object(line: str) -> dict[str, Any]:
     try:
         value = json.loads(line)
     except json.JSONDecodeError as error:
-        return Broken(
-            raw, f"not valid JSON: {error.msg.removesuffix(' at')} at column {error.colno}"
-        )
+        fault = f"{error.msg.removesuffix(' at')} at column {error.colno}"
+        raise ValueError(f"not valid JSON: {fault}") from None
     except RecursionError:
-        return Broken(raw, "the JSON is nested too deeply")
-    except ValueError:
-        return Broken(raw, "the JSON has a number with thousands of digits")
+        raise ValueError("the JSON is nested too deeply") from None
     if not isinstance(value, dict):
-        return Broken(raw, "the JSON is not an object")
-    row.fields, row.json_line = value, line
-    return None
+        raise ValueError("the JSON is not an object")
+    return value
 
 
 def _with_text(row: Row, text_field: str) -> Row:
     name, data = match_field(row.fields, text_field), row.fields.get("data")
-    if name is None and isinstance(data, dict) and text_field in data:  # as Label Studio has it
+    if name is None and isinstance(data, dict) and text_field in data:  # Label Studio's shape.
         row.text = data[text_field]
         return row
     if name is None:

@@ -9,10 +9,10 @@ import random
 import pytest
 
 from spacy_lstm_crf.errors import InputError
-from spacy_lstm_crf.sources import quoting
-from spacy_lstm_crf.sources import text as streams
+from spacy_lstm_crf.sources import inputs
 from spacy_lstm_crf.sources.chunks import Format
 from spacy_lstm_crf.sources.inputs import InputOptions, find_sources, read_chunks
+from spacy_lstm_crf.sources.limits import MAX_ROW_CHARS
 from spacy_lstm_crf.sources.rows import parse_rows
 
 ROWS = [
@@ -87,7 +87,7 @@ def test_delimiters_and_titles(read, delimiter, above, name):
         ("id,text,,\n1,Ada,,\n,,,\n\n", [{"id": "1", "text": "Ada"}]),
         (",text\n0,Ada\n", [{"column_1": "0", "text": "Ada"}]),
         ("n,text,n\n1,Ada,2\n", [{"n": "1", "text": "Ada", "n_2": "2"}]),
-        ("text,note\nAda\n", [{"text": "Ada", "note": ""}]),
+        ("id,text,,\n1,Ada\n", [{"id": "1", "text": "Ada"}]),
         ("id,text\n1,Ada\n\ufeffid,text\n1,Ada\n", [{"id": "1", "text": "Ada"}] * 2),
         ('text\nAda\ntext\n"a, b"\n', [{"text": "Ada"}, {"text": "text"}, {"text": "a, b"}]),
         ('id\ttext\n1\t"Ada" said\n', [{"id": "1", "text": '"Ada" said'}]),
@@ -131,7 +131,7 @@ def test_an_accent_long_after_the_start_decides_the_encoding(read):
 def test_random_files_read_back_wherever_the_blocks_are_cut(read, monkeypatch):
     rng = random.Random(0)
     for _ in range(150):
-        monkeypatch.setattr(streams, "CHUNK_BYTES", rng.randrange(16, 64))
+        monkeypatch.setattr(inputs, "CHUNK_BYTES", rng.randrange(16, 64))
         rows = [
             {
                 "id": str(i),
@@ -161,36 +161,33 @@ def test_damaged_files_give_rows_or_our_error(read):
     assert outcomes == {True, False, "refused"}
 
 
-def test_a_stray_quote_spoils_only_its_own_row(read):
-    rows = read(
-        "in.csv", 'id,text\n1,"two\nlines"\n2,"open\n3,Ada\n4,"a, b"\n5,a, b\n6,"open\n7,z\n'
-    )
-    assert [(row.line, row.text) for row in rows if not row.error] == [
-        (2, "two\nlines"),
-        (5, "Ada"),
-        (6, "a, b"),
-        (9, "z"),
-    ]
+def test_a_stray_quote_makes_one_bad_row_of_the_lines_that_it_swallows(read):
+    rows = read("in.csv", 'id,text\n1,"two\nlines"\n2,"open\n3,Ada\n4,"a, b"\n5,Bo\n6,"open\n7,z\n')
+    assert [(row.line, row.text) for row in rows if not row.error] == [(2, "two\nlines"), (7, "Bo")]
     assert [(row.error[:24], row.fields) for row in rows if row.error] == [
-        ("in.csv:4: a quote is not", {"raw": '2,"open'}),
-        ("in.csv:7: 3 cells under ", {"raw": "5,a, b"}),
-        ("in.csv:8: a quote is not", {"raw": '6,"open'}),
+        ("in.csv:4: a quote is not", {"raw": '2,"open\n3,Ada\n4,"a, b"'}),
+        ("in.csv:8: a quote is not", {"raw": '6,"open\n7,z'}),
     ]
 
 
-def test_an_open_quote_is_given_up_before_the_end_of_the_file(read, monkeypatch):
-    monkeypatch.setattr(quoting, "MAX_RECORD_LINES", 3)
-    rows = read("in.csv", 'id,text\n1,"open\n' + "2,Ada\n" * 5 + '3,5"\n')
-    assert [row.text for row in rows] == [None, *["Ada"] * 5, '5"']
+@pytest.mark.parametrize("separator", ",;\t")
+def test_a_record_with_too_few_or_too_many_cells_is_a_bad_row(read, separator):
+    rows = read("in.csv", "id,text\n1,Yours\nAda Lovelace\n2,a,b\n3,Bo\n".replace(",", separator))
+    assert [row.fields for row in rows] == [
+        {"id": "1", "text": "Yours"},
+        {"raw": "Ada Lovelace"},
+        {"raw": separator.join("2ab")},
+        {"id": "3", "text": "Bo"},
+    ]
+    assert rows[1].error.startswith("in.csv:3: 1 cell under 2 columns")
+    assert rows[2].error.startswith("in.csv:4: 3 cells under 2 columns")
 
 
 @pytest.mark.parametrize("name, header", [("in.txt", ""), ("in.csv", "text\n")])
-def test_a_line_past_the_limit_is_a_bad_row(read, monkeypatch, name, header):
-    monkeypatch.setattr(streams, "CHUNK_BYTES", 64)
-    monkeypatch.setattr(streams, "MAX_ROW_CHARS", 2000)
-    rows = read(name, header + "a\n" + "x" * 5000 + "\nb\n")
+def test_a_line_past_the_limit_is_a_bad_row(read, name, header):
+    rows = read(name, header + "a\n" + "x" * (MAX_ROW_CHARS + 5) + "\nb\n")
     assert [row.fields for row in rows] == [{"text": "a"}, {"raw": "x" * 1000}, {"text": "b"}]
-    assert "5,001 characters" in rows[1].error
+    assert "limit of 20,000,000 characters" in rows[1].error
 
 
 @pytest.mark.parametrize(
@@ -201,12 +198,13 @@ def test_a_line_past_the_limit_is_a_bad_row(read, monkeypatch, name, header):
         ("in.json", json.dumps(ROWS)[:-1], {}, "line 1: this is not valid JSON"),
         ("in.csv", "type,body\ntext,Hello\n", {}, "no field 'text'"),
         ("in.txt", b"%PDF-1.4", {}, "is not text"),
-        ("in.xlsx", b"PK\x03\x04abc", {}, "incomplete zip"),
-        ("in.txt.gz", gzip.compress(b"a\n" * 99, mtime=0)[:-9], {}, "incomplete gzip"),
-        ("in.parquet", "text", {}, "is not Parquet"),
+        ("in.xlsx", b"PK\x03\x04abc", {}, "incomplete .zip"),
+        ("in.txt.gz", gzip.compress(b"a\n" * 99, mtime=0)[:-9], {}, "incomplete .gz"),
+        ("in.txt", gzip.compress(b"a\n" * 99, mtime=0), {}, "name must end in .gz"),
+        ("in.parquet", "text", {}, "Parquet"),
         ("in.txt", "a", {"encoding": "klingon"}, "not a text encoding"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_a_file_that_cannot_be_read_is_refused(read, name, data, options, message):
     with pytest.raises(InputError, match=message):
