@@ -32,7 +32,7 @@ from .errors import InputError
 from .ownership import is_own_file
 
 # What a scheduler, and a terminal that is closed, send to end a program.
-ENDING_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+_ENDING_SIGNALS = [each for each in signal.Signals if each.name in ("SIGTERM", "SIGHUP")]
 _MARKER = ".spacy-lstm-crf.{kind}"
 # What spaCy's components and ours save in their folders.
 _COMPONENT_FILES = ("cfg", "model", "moves", "patterns*", "rules.jsonl", "vectors-?.bin")
@@ -253,7 +253,7 @@ def is_stream(path: Path) -> bool:
 def exiting_on_signals() -> Iterator[None]:
     """Within the block, a signal to end unwinds the program as Ctrl-C does, and it tidies up."""
     is_main = threading.current_thread() is threading.main_thread()
-    unhandled = [n for n in ENDING_SIGNALS if is_main and signal.getsignal(n) == signal.SIG_DFL]
+    unhandled = [n for n in _ENDING_SIGNALS if is_main and signal.getsignal(n) == signal.SIG_DFL]
     for number in unhandled:
         signal.signal(number, lambda number, _: sys.exit(128 + number))
     try:

@@ -1,32 +1,38 @@
-"""Tagging on this machine, to one JSONL file or standard output."""
+"""Tagging on this machine, in one process or several, to one JSONL file or standard output."""
 
-import bz2
-import gzip
-import lzma
+import os
+import signal
 import sys
-from collections.abc import Callable, Generator, Iterator
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import Future
 from contextlib import ExitStack, closing, contextmanager, redirect_stdout
-from functools import partial
+from itertools import chain
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import IO
+
+from joblib.externals import loky
+from smart_open.compression import compression_wrapper
 
 from ..errors import InputError
 from ..files import check_not_input, is_stream, replacing
-from ..sources.chunks import Chunk, batched
+from ..sources.chunks import Chunk
 from ..sources.inputs import Source, read_chunks
 from ..sources.limits import CHUNK_BYTES
 from ..sources.paths import STANDARD_STREAM
 from .jsonl import to_jsonl
-from .rows import tag_rows
-from .tagger import BatchTagger
+from .rows import RowTagger, in_batches
 from .tally import Tally
-from .workers import map_in_workers
 
-Lines = tuple[bytes, Tally]
+# How many batches may be read ahead for each worker. This keeps memory flat.
+_BATCHES_AHEAD = 4
+# An idle worker ends after this long, so none is left behind if its parent is killed.
+_IDLE_SECONDS = 300
+_workers_tagger: RowTagger  # Only a worker process has this.
 
 
 def tag_locally(
-    make_tagger: Callable[[], BatchTagger],
+    tagger: RowTagger,
     sources: list[Source],
     output: Path,
     *,
@@ -34,51 +40,56 @@ def tag_locally(
     on_progress: Callable[[Tally], None],
 ) -> None:
     """Tag the sources in order. A file appears under its name only when it is complete."""
-    # A stream's rows do not wait for more to arrive.
-    size = 0 if any(source.file.is_stream for source in sources) else CHUNK_BYTES // 2
-    batches = batched(read_chunks(sources), size)
-    make_function = partial(_make_function, make_tagger)
+    batches = in_batches(read_chunks(sources), CHUNK_BYTES)
+    if any(source.file.is_stream for source in sources):  # Its rows must not wait for more.
+        batches = ([chunk] for chunk in read_chunks(sources))
+    batches = chain([[]], batches)  # A wrong pipeline is reported even if there is no input.
     if n_process == 1:
-        results = _map_here(make_function, batches)
+        results = (_tag(batch, tagger) for batch in batches)
     else:
-        results = map_in_workers(make_function, batches, n_process)
-    total = Tally()
-    is_file = output != STANDARD_STREAM and output.is_file() and not is_stream(output)
-    has_earlier = is_file and output.stat().st_size > 0
-    # What a component prints must not land among the rows.
-    with _writing(output, sources) as file, redirect_stdout(sys.stderr), closing(results):
+        results = _tag_in_workers(tagger, batches, n_process)
+    with _writing(output, sources) as file, closing(results):
         for lines, tally in results:
             file.write(lines)
             file.flush()
             on_progress(tally)
-            total.add(tally)
-        if 2 * total.n_bad > total.n_rows and has_earlier:
-            raise InputError(
-                f"{total.n_bad:,} of {total.n_rows:,} rows are bad, so {output} is left as it was. "
-                "Mend the cause above, or name a new file."
-            )
 
 
-def _make_function(make_tagger: Callable[[], BatchTagger]) -> Callable[[list[Chunk]], Lines]:
-    tagger = make_tagger()
-
-    def tag(chunks: list[Chunk]) -> Lines:
-        rows, tally = tag_rows(tagger, chunks)
-        return to_jsonl(rows), tally
-
-    return tag
+def _tag(chunks: list[Chunk], tagger: RowTagger | None = None) -> tuple[bytes, Tally]:
+    with redirect_stdout(sys.stderr):  # What a component prints must not land among the rows.
+        rows, tally = (tagger or _workers_tagger)(chunks)
+    return to_jsonl(rows), tally
 
 
-def _map_here(
-    make_function: Callable[[], Callable[[list[Chunk]], Lines]], batches: Iterator[list[Chunk]]
-) -> Generator[Lines, None, None]:
-    yield from map(make_function(), batches)
+def _tag_in_workers(
+    tagger: RowTagger, batches: Iterable[list[Chunk]], n_process: int
+) -> Generator[tuple[bytes, Tally], None, None]:
+    env = {"OMP_NUM_THREADS": os.environ.get("OMP_NUM_THREADS", "1")}
+    pool = loky.ProcessPoolExecutor(
+        n_process, timeout=_IDLE_SECONDS, initializer=_start_worker, initargs=(tagger,), env=env
+    )
+    pending: deque[Future] = deque()
+    try:
+        for batch in batches:
+            pending.append(pool.submit(_tag, batch))
+            while pending and (pending[0].done() or len(pending) > _BATCHES_AHEAD * n_process):
+                yield pending.popleft().result()
+        yield from (future.result() for future in pending)
+    except loky.BrokenProcessPool as error:
+        message = "A worker process died. If memory ran out, lower --n-process."
+        raise ChildProcessError(message) from error
+    finally:
+        pool.shutdown(kill_workers=True)
+
+
+def _start_worker(tagger: RowTagger) -> None:
+    global _workers_tagger
+    _workers_tagger = tagger
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches us all. The parent handles it.
 
 
 @contextmanager
-def _writing(output: Path, sources: list[Source]) -> Iterator[BinaryIO]:
-    paths = [source.file.path for source in sources]
-    inputs = [Path("/dev/stdin") if path == STANDARD_STREAM else path for path in paths]
+def _writing(output: Path, sources: list[Source]) -> Iterator[IO[bytes]]:
     if output == STANDARD_STREAM:
         yield sys.stdout.buffer
         return
@@ -87,13 +98,10 @@ def _writing(output: Path, sources: list[Source]) -> Iterator[BinaryIO]:
             f"{output} would hold JSONL: give it a name that ends in .jsonl. "
             "With --ray, a name that ends in .parquet gets Parquet."
         )
+    paths = (source.file.path for source in sources)
+    check_not_input(output, [Path("/dev/stdin") if p == STANDARD_STREAM else p for p in paths])
     with ExitStack() as stack:
-        check_not_input(output, inputs)
-        # A stream is added to: the shell may have opened a file for it with `>>`.
+        # A stream is added to, as the shell may have opened a file for it with `>>`.
         path = output if is_stream(output) else stack.enter_context(replacing(output))
-        file: Any = stack.enter_context(path.open("ab"))
-        if output.suffix.lower() == ".gz":
-            file = stack.enter_context(gzip.GzipFile(output.name, "wb", 1, file))
-        elif packer := {".bz2": bz2, ".xz": lzma}.get(output.suffix.lower()):
-            file = stack.enter_context(packer.open(file, "wb"))
-        yield file
+        file = stack.enter_context(path.open("ab"))
+        yield stack.enter_context(compression_wrapper(file, "wb", filename=output.name))

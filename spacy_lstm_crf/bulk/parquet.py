@@ -1,7 +1,7 @@
 """Tagged rows to Parquet. pyarrow is an extra, so import this module only on demand."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +10,11 @@ import pyarrow.parquet as pq
 
 from ..annotation import UNSURE_FIELD
 from ..sources.chunks import Chunk, Format
+from ..sources.fields import match_field
 from ..sources.parquet import Unconverted
 from ..sources.rows import parse_rows
 from .jsonl import to_json
-from .rows import RESULT_FIELDS, Tagged, error_field
+from .rows import RESULT_FIELDS, Tagged, error_field, redact_fields
 
 ENTS = pa.list_(
     pa.struct(
@@ -29,13 +30,21 @@ ENTS = pa.list_(
 _MISFIT = (pa.ArrowException, OverflowError, UnicodeError, RecursionError)
 
 
-def infer_schema(chunks: list[Chunk]) -> pa.Schema:
-    """Give the columns that the chunks' own fields need."""
-    schemas = [chunk.records.schema for chunk in chunks if chunk.layout.format is Format.parquet]
-    values = defaultdict(list)
-    for row in parse_rows(chunk for chunk in chunks if chunk.layout.format is not Format.parquet):
-        for name, value in row.fields.items():
-            values[_encodable(name)].append(value)
+def infer_schema(chunks: list[Chunk], keep: Sequence[str] | None = None) -> pa.Schema:
+    """Give the columns that the chunks' own fields need. `keep` is as for `RowTagger`."""
+    schemas, values = [], defaultdict(list)
+    for chunk in chunks:
+        text_field = chunk.layout.text_field
+        if chunk.layout.format is Format.parquet:
+            schema = chunk.records.schema
+            kept = {match_field(schema.names, name) for name in (text_field, *(keep or ()))}
+            schemas.append([field for field in schema if keep is None or field.name in kept])
+            continue
+        for row in parse_rows([chunk]):
+            if keep is not None:
+                redact_fields(row, text_field, "", keep)
+            for name, value in row.fields.items():
+                values[_encodable(name)].append(value)
     schemas.append(pa.schema((name, _infer_type(column)) for name, column in values.items()))
     return merge_schemas(schemas)
 
@@ -61,7 +70,7 @@ def output_schema(fields: pa.Schema, *, with_unsure: bool = False) -> pa.Schema:
         for field in fields
         if field.name not in RESULT_FIELDS
     ]
-    found = [("ents", ENTS)] + [(UNSURE_FIELD, ENTS)] * with_unsure
+    found = [(name, ENTS) for name in (RESULT_FIELDS if with_unsure else ["ents"])]
     return pa.schema([*kept, *found, (error_field(fields.names), pa.string())])
 
 

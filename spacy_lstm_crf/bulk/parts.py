@@ -2,20 +2,18 @@
 
 import os
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
-from uuid import uuid4
 
 from ..errors import InputError
-from ..files import partial_path
-from ..sources.chunks import Chunk, batched
+from ..files import partial_path, replacing
+from ..sources.chunks import Chunk
 from ..sources.limits import CHUNK_BYTES
 from ..sources.paths import STANDARD_STREAM
 from .jsonl import to_jsonl
-from .rows import Tagged, tag_rows
-from .tagger import BatchTagger
+from .rows import RowTagger, Tagged, in_batches
 from .tally import Tally
 
 MAX_ATTEMPTS = 4
@@ -37,56 +35,48 @@ def new_folder(path: Path) -> Iterator[Path]:
     except BaseException:
         shutil.rmtree(partial, ignore_errors=True)
         raise
-    whole = partial
     try:
         for leftover in partial.glob(".*"):  # of workers that died
             leftover.unlink()
-        whole = partial.rename(partial.with_suffix(".complete"))  # which no later run removes
         if path.is_dir():
-            path.rmdir()  # Windows replaces no folder, even an empty one
-        whole.rename(path)
+            path.rmdir()  # Windows replaces no folder, even an empty one.
+        partial.rename(path)
     except OSError as error:
-        raise InputError(
-            f"All the output is in {whole}, but it cannot be renamed. {error}"
-        ) from None
+        raise InputError(f"All the output is in {partial}, but renaming failed. {error}") from None
 
 
-def write_part(
-    get_tagger: Callable[[], BatchTagger], chunks: list[Chunk], path: Path, schema: Any = None
-) -> Tally:
+def write_part(tagger: RowTagger, chunks: list[Chunk], path: Path, schema: Any = None) -> Tally:
     """Tag the chunks into one file: JSONL, or Parquet if there is a schema.
 
     The file appears whole, and a retry replaces it, so no row is lost or doubled.
     """
     if not path.parent.is_dir():
         raise InputError(f"A worker cannot see {path.parent}. {NOT_SHARED}")
-    _count_attempt(path, chunks)
-    tagger = get_tagger()  # after the count, since loading can kill a worker too
+    attempts = path.with_name(f".{path.name}.attempts")
+    _count_attempt(attempts, chunks)
     rows: list[Tagged] = []
     total = Tally()
-    for batch in batched(chunks, CHUNK_BYTES // 2):
-        tagged, tally = tag_rows(tagger, batch)
+    for batch in in_batches(chunks, CHUNK_BYTES):
+        try:
+            tagged, tally = tagger(batch)
+        except InputError as error:  # The pipeline, which the driver could load, does not load.
+            raise InputError(f"{error} {NOT_SHARED}") from None
         rows += tagged
         total.add(tally)
-    partial = path.with_name(f".{path.name}.{uuid4().hex}")
-    if schema is None:
-        partial.write_bytes(to_jsonl(rows))
-    else:
-        from .parquet import write_parquet
+    with replacing(path) as partial:
+        if schema is None:
+            partial.write_bytes(to_jsonl(rows))
+        else:
+            from .parquet import write_parquet
 
-        write_parquet(rows, schema, partial)
-    partial.replace(path)
-    _attempts(path).unlink(missing_ok=True)
+            write_parquet(rows, schema, partial)
+    attempts.unlink(missing_ok=True)
     return total
 
 
-def _attempts(path: Path) -> Path:
-    return path.with_name(f".{path.name}.attempts")
-
-
-def _count_attempt(path: Path, chunks: list[Chunk]) -> None:
+def _count_attempt(attempts: Path, chunks: list[Chunk]) -> None:
     """Stop at rows or a pipeline that kill every worker, which Ray would retry for ever."""
-    with _attempts(path).open("ab") as marks:
+    with attempts.open("ab") as marks:
         if marks.tell() >= MAX_ATTEMPTS:
             filled = [chunk for chunk in chunks if chunk.lines] or chunks
             first, last = filled[0], filled[-1]

@@ -7,7 +7,7 @@ each piece and writes it as one part. Only the counts come back to the driver.
 import logging
 import pickle
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,12 +17,12 @@ import ray
 import ray.data
 
 from ..errors import InputError
-from ..sources.chunks import Chunk, batched
+from ..sources.chunks import Chunk
 from ..sources.inputs import Source, read_chunks
 from ..sources.limits import CHUNK_BYTES
 from .parquet import infer_schema, merge_schemas, output_schema
 from .parts import NOT_SHARED, write_part
-from .tagger import BatchTagger
+from .rows import RowTagger, in_batches
 from .tally import Tally
 
 MAX_PART_BYTES = 8 * 1024 * 1024
@@ -39,7 +39,7 @@ def count_workers(wanted: int | None) -> int:
 
 
 def tag_on_ray(
-    make_tagger: Callable[[], BatchTagger],
+    tagger: RowTagger,
     sources: list[Source],
     folder: Path,
     *,
@@ -53,18 +53,22 @@ def tag_on_ray(
 
     The pool starts with `n_workers`, and grows with the cluster up to any `max_workers`.
     """
-    _configure(ray.data.DataContext.get_current())
+    context = ray.data.DataContext.get_current()
+    context.target_max_block_size = 1  # Each piece is passed on as soon as it is read.
+    context.enable_progress_bars = context.print_on_execution_start = False
+    logging.getLogger("ray.data").setLevel(logging.ERROR)
     pieces = _read(sources, max_workers or n_workers, grows=max_workers is None)
     schema = None
     if as_parquet:
         # A first pass, so that all the parts have the same columns.
-        schemas = pieces.map_batches(_schema_of, batch_size=1, batch_format="pyarrow")
+        schema_of = partial(_apply, lambda _, chunks: infer_schema(chunks, tagger.keep))
+        schemas = pieces.map_batches(schema_of, batch_size=1, batch_format="pyarrow")
         fields = merge_schemas(each for _, each in sorted(_results(schemas)))
         schema = output_schema(fields, with_unsure=with_unsure)
     suffix = ".parquet" if as_parquet else ".jsonl"
     tallies = pieces.map_batches(
         _Worker,
-        fn_constructor_args=(make_tagger, folder, suffix, schema),
+        fn_constructor_args=(tagger, folder, suffix, schema),
         batch_size=1,
         batch_format="pyarrow",
         compute=ray.data.ActorPoolStrategy(
@@ -76,13 +80,6 @@ def tag_on_ray(
         if not (folder / (name + suffix)).exists():
             raise InputError(f"A worker's part did not arrive in {folder}. {NOT_SHARED}")
         on_progress(tally)
-
-
-def _configure(context: ray.data.DataContext) -> None:
-    context.target_max_block_size = 1  # pass each piece on as soon as it is read
-    context.enable_progress_bars = False
-    context.print_on_execution_start = False
-    logging.getLogger("ray.data").setLevel(logging.ERROR)
 
 
 def _read(sources: list[Source], n_workers: int, *, grows: bool) -> ray.data.Dataset:
@@ -115,7 +112,7 @@ def _cut(part_bytes: int, table: pa.Table) -> Iterator[pa.Table]:
     """Cut files into named pieces: the same ones each time, should Ray run this again."""
     name, sources = _unpack(table)
     try:
-        for number, chunks in enumerate(batched(read_chunks(sources), part_bytes)):
+        for number, chunks in enumerate(in_batches(read_chunks(sources), part_bytes)):
             yield _pack(f"{name}-{number:05}", chunks)
     except InputError as error:
         seen = all(source.file.path.exists() for source in sources)
@@ -133,30 +130,18 @@ def _apply(function: Callable[[str, list[Chunk]], Any], table: pa.Table) -> pa.T
         return _pack(name, InputError(str(error)))
 
 
-def _schema_of(table: pa.Table) -> pa.Table:
-    return _apply(lambda _, chunks: infer_schema(chunks), table)
-
-
+@dataclass(eq=False)
 class _Worker:
-    def __init__(
-        self, make_tagger: Callable[[], BatchTagger], folder: Path, suffix: str, schema: Any
-    ) -> None:
-        self.make_tagger = make_tagger
-        self.tagger: BatchTagger | None = None
-        self.folder, self.suffix, self.schema = folder, suffix, schema
+    tagger: RowTagger
+    folder: Path
+    suffix: str
+    schema: pa.Schema | None
 
     def __call__(self, table: pa.Table) -> pa.Table:
         return _apply(self._write, table)
 
     def _write(self, name: str, chunks: list[Chunk]) -> Tally:
-        return write_part(self._load, chunks, self.folder / (name + self.suffix), self.schema)
-
-    def _load(self) -> BatchTagger:
-        try:
-            self.tagger = self.tagger or self.make_tagger()
-        except InputError as error:
-            raise InputError(f"{error} {NOT_SHARED}") from None
-        return self.tagger
+        return write_part(self.tagger, chunks, self.folder / (name + self.suffix), self.schema)
 
 
 def _results(dataset: ray.data.Dataset) -> Iterator[tuple[str, Any]]:

@@ -1,6 +1,12 @@
 """Rows through the tagger. This is the work that workers do."""
 
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
+
+from spacy.training.batchers import minibatch_by_words
 
 from ..annotation import UNSURE_FIELD
 from ..sources.chunks import Chunk
@@ -8,9 +14,9 @@ from ..sources.fields import match_field
 from ..sources.rows import Row, parse_rows
 from .drift import MEAN_PROBS_KEY, sum_probs
 from .tagger import BatchTagger
-from .tally import Tally
+from .tally import MAX_ERRORS, Tally
 
-RESULT_FIELDS = ("ents", UNSURE_FIELD)  # an earlier run's are replaced
+RESULT_FIELDS = ("ents", UNSURE_FIELD)  # An earlier run's are replaced.
 
 
 class Tagged(NamedTuple):
@@ -18,7 +24,74 @@ class Tagged(NamedTuple):
     found: dict[str, Any]  # under `RESULT_FIELDS`
 
 
-def error_field(taken: Any) -> str:
+@dataclass
+class RowTagger:
+    """Parses and tags chunks. It loads the pipeline on first use, so it can be sent to a worker.
+
+    keep: When redacting, the only fields to write beside the text. Otherwise None.
+    """
+
+    make_tagger: Callable[[], BatchTagger]
+    keep: Sequence[str] | None = None
+
+    @cached_property
+    def tagger(self) -> BatchTagger:
+        return self.make_tagger()
+
+    def __call__(self, chunks: list[Chunk]) -> tuple[list[Tagged], Tally]:
+        """Return the chunks' rows, with the bad ones in their places, and their counts."""
+        tally = Tally(
+            detected={chunk.describe(): chunk.file for chunk in reversed(chunks)},
+            expected_probs=self.tagger.meta.get(MEAN_PROBS_KEY, {}),
+        )
+        parsed = [(row, chunk.layout.text_field) for chunk in chunks for row in parse_rows([chunk])]
+        results = iter(self.tagger([row.text for row, _ in parsed if not row.error]))
+        tagged = []
+        for row, text_field in parsed:
+            found = {"ents": []} if row.error else next(results)
+            if self.keep is not None:
+                tally.left_out |= redact_fields(row, text_field, found.pop("text", None), self.keep)
+                tally.fields.update(row.fields)
+            if "error" in found:
+                row.fail(found.pop("error"))
+            tagged.append(Tagged(row, found))
+        errors = [row.error for row, _ in tagged if row.error]
+        ents = (ent for _, found in tagged for name in RESULT_FIELDS for ent in found.get(name, ()))
+        tally.probs = sum_probs((ent["label"], ent["prob"]) for ent in ents)
+        tally.errors = errors[:MAX_ERRORS]
+        tally.counts = Counter(
+            bytes=sum(chunk.n_bytes for chunk in chunks),
+            rows=len(tagged),
+            bad=len(errors),
+            ents=sum(len(found["ents"]) for _, found in tagged),
+            replaced=sum("ents" in row.fields for row, _ in tagged),
+        )
+        return tagged, tally
+
+
+def redact_fields(row: Row, text_field: str, redacted: Any, keep: Sequence[str]) -> set[str]:
+    """Leave the row only its `redacted` text and the fields in `keep`. Return the others' names."""
+    fields, data = row.fields, row.fields.get("data")
+    name = match_field(fields, text_field)
+    row.fields, row.text, row.json_line = {}, redacted, None
+    if row.error:
+        # Any field of a row that could not be read may hold a part of the text. So may the
+        # fields' names, which the reader lists if the text's is not among them.
+        if name is None and list(fields) != ["raw"]:
+            row.fail(f"no field {text_field!r}: name the text's field with --text-field")
+        return set()
+    kept = {match_field(fields, each) for each in keep}
+    left_out = set(fields) - kept - {name}
+    replaced = {name: redacted}
+    if name is None and isinstance(data, dict):  # Label Studio has the text under this key.
+        replaced = {"data": (data if "data" in kept else {}) | {text_field: redacted}}
+        if len(data) == 1:
+            left_out.discard("data")
+    row.fields = {key: value for key, value in fields.items() if key in kept} | replaced
+    return left_out.difference(RESULT_FIELDS)
+
+
+def error_field(taken: Collection[str]) -> str:
     """Where to say why a row is bad, if it came with the fields `taken`."""
     name = "error"
     while name in taken:
@@ -26,47 +99,8 @@ def error_field(taken: Any) -> str:
     return name
 
 
-def tag_rows(tagger: BatchTagger, chunks: list[Chunk]) -> tuple[list[Tagged], Tally]:
-    """Parse and tag the chunks' records. Bad rows stay in their place."""
-    parsed = [(row, chunk.layout.text_field) for chunk in chunks for row in parse_rows([chunk])]
-    rows = [row for row, _ in parsed]
-    results = iter(tagger([row.text for row in rows if not row.error]))
-    tagged = [Tagged(row, {"ents": []} if row.error else next(results)) for row in rows]
-    for row, found in tagged:
-        if "error" in found:
-            row.fail(found.pop("error"))
-    if tagger.redact:
-        for (row, text_field), (_, found) in zip(parsed, tagged, strict=True):
-            _replace_text(row, text_field, found.pop("text", None))
-    errors = [row.error for row in rows if row.error]
-    return tagged, Tally(
-        n_bytes=sum(chunk.n_bytes for chunk in chunks),
-        n_rows=len(rows),
-        n_ents=sum(len(found["ents"]) for _, found in tagged),
-        n_replaced=sum("ents" in row.fields for row in rows),
-        n_bad=len(errors),
-        errors=errors[: Tally.MAX_ERRORS],
-        detected={chunk.describe(): chunk.file for chunk in reversed(chunks)},
-        probs=sum_probs(
-            (ent["label"], ent["prob"])
-            for _, found in tagged
-            for field in RESULT_FIELDS
-            for ent in found.get(field, ())
-        ),
-        expected_probs=tagger.meta.get(MEAN_PROBS_KEY, {}),
-    )
-
-
-def _replace_text(row: Row, text_field: str, redacted: str | None) -> None:
-    """Put the redacted text where the original was, and forget every copy of the original."""
-    row.text, row.json_line = redacted, None
-    data = row.fields.get("data")
-    if (name := match_field(row.fields, text_field)) is not None:
-        row.fields[name] = redacted
-    elif isinstance(data, dict) and text_field in data:  # as Label Studio has it
-        data[text_field] = redacted
-    else:
-        # Any of the fields may hold the text. So may their names, which the error would list.
-        if list(row.fields) != ["raw"]:
-            row.fail(f"no field {text_field!r}: name the text's field with --text-field")
-        row.fields = {}
+def in_batches(chunks: Iterable[Chunk], size: int) -> Iterator[list[Chunk]]:
+    """Group the chunks, in order, up to `size` characters, so that small files share a batch."""
+    # spaCy would let a chunk that is longer than `size` overtake those before it.
+    batches = minibatch_by_words(chunks, size, 0, get_length=lambda chunk: min(chunk.size, size))
+    return iter(batches)

@@ -9,17 +9,25 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import typer
+from tqdm import tqdm
 
 from ..bulk import BatchTagger
 from ..bulk.redaction import Style
 from ..errors import InputError
 from ..files import exiting_on_signals, protect_inputs
+from ..loading import locate_pipeline
+from ..progress import Console
 from ..sources.chunks import Format
+from ..sources.fields import match_field
+from ..sources.messages import count
 from ._app import app, exit_on_bad_input
 
 if TYPE_CHECKING:
-    from ..bulk.progress import Progress
+    from ..bulk.rows import RowTagger
+    from ..bulk.tally import Tally
     from ..sources.inputs import Source
+
+_console = Console(to_stderr=True)
 
 
 @app.command("tag")
@@ -48,6 +56,14 @@ def tag(
     redact: Style | None = typer.Option(
         None, help="Replace each entity in the text with [PERSON], ****** or [PERSON_1]."
     ),
+    keep: str | None = typer.Option(
+        None,
+        metavar="FIELD,...",
+        help="With --redact, the fields to copy as they are.  [default: none]",
+    ),
+    code: Path | None = typer.Option(
+        None, "--code", "-c", help="A Python file that registers custom components."
+    ),
     n_process: int | None = typer.Option(
         None,
         help="Worker processes, or -1 for one on each CPU.  [default: 1; with --ray, -1]",
@@ -63,49 +79,77 @@ def tag(
     ),
 ) -> None:
     """Find the entities in many texts. Each row keeps its fields and gains "ents"."""
+    from joblib import cpu_count
+
     from ..bulk.local import tag_locally
-    from ..bulk.progress import Progress
+    from ..bulk.rows import RowTagger
+    from ..bulk.tally import Tally
     from ..sources.inputs import InputOptions, find_sources
 
-    with (
-        exit_on_bad_input(),
-        protect_inputs(model),
-        exiting_on_signals(),
-        _ending_with_the_reader(),
-    ):
+    model = locate_pipeline(model)
+    kept = [name.strip() for name in (keep or "").split(",") if name.strip()]
+    with exit_on_bad_input(), protect_inputs(model, code), exiting_on_signals(), _quiet_on_hangup():
         if n_process is not None and n_process < 1 and n_process != -1:
             raise InputError(f"--n-process must be at least 1, or -1, not {n_process}.")
         if gpu_id >= 0 and (ray or ray_address):
             raise InputError("Ray's workers tag on CPUs. Leave out --gpu-id or --ray.")
+        if kept and not redact:
+            raise InputError("--keep is for --redact. Without that, every field is kept.")
         sources, skipped = find_sources(input_path, InputOptions(text_field, format, encoding))
-        # Ray's workers have another working folder.
-        name = os.path.abspath(model) if os.path.exists(model) else model
-        make_tagger = partial(BatchTagger, name, min_prob=min_prob, redact=redact, gpu_id=gpu_id)
-        with Progress(sum(source.file.n_bytes for source in sources), skipped) as progress:
+        if skipped:
+            shown = ", ".join(skipped[:5]) + (", ..." if len(skipped) > 5 else "")
+            _console.say(f"Passing over {count(len(skipped), 'file')} of another kind: {shown}")
+        make_tagger = partial(
+            BatchTagger,
+            # The paths are absolute because Ray's workers have another working folder.
+            os.path.abspath(model) if os.path.exists(model) else model,
+            code=code and code.expanduser().absolute(),
+            min_prob=min_prob,
+            redact=redact,
+            gpu_id=gpu_id,
+        )
+        tagger, total = RowTagger(make_tagger, kept if redact else None), Tally()
+        with _showing_progress(sources, total) as show:
             if ray or ray_address:
                 wanted = None if n_process == -1 else n_process
-                _tag_on_ray(make_tagger, sources, output_path, ray_address, wanted, progress)
+                _tag_on_ray(tagger, sources, output_path, ray_address, wanted, show)
             else:
-                n_process = _count_cpus() if n_process == -1 else n_process or 1
-                tag_locally(
-                    make_tagger, sources, output_path, n_process=n_process, on_progress=progress.add
-                )
-        if redact:
-            progress.say(
-                "Only the text was redacted: other fields are copied as they are. No model finds "
-                "every name, so check a sample of the output."
-            )
-    if progress.total.n_bad:
+                n_process = cpu_count() if n_process == -1 else n_process or 1
+                tag_locally(tagger, sources, output_path, n_process=n_process, on_progress=show)
+    for line in total.summary():
+        _console.say(line)
+    if absent := [name for name in kept if match_field(total.fields, name) is None]:
+        _console.say(f"Warning: no row has these fields of --keep: {', '.join(absent)}.")
+    if redact:
+        _console.say("No model finds every name, so check a sample of the output.")
+    if total.counts["bad"]:
         raise typer.Exit(1)
 
 
+@contextmanager
+def _showing_progress(
+    sources: list["Source"], total: "Tally"
+) -> Iterator[Callable[["Tally"], None]]:
+    """Give a function that adds a tally to `total`, reports its bad rows and moves the bar."""
+    n_bytes = sum(source.file.n_bytes for source in sources)
+    with tqdm(total=n_bytes or None, unit="B", unit_scale=True, leave=False, disable=None) as bar:
+
+        def show(tally: "Tally") -> None:
+            for line in total.add(tally):
+                _console.say(line)
+            bar.set_postfix_str(count(total.counts["rows"], "row"), refresh=False)
+            bar.update(tally.counts["bytes"])
+
+        yield show
+
+
 def _tag_on_ray(
-    make_tagger: Callable[[], BatchTagger],
+    tagger: "RowTagger",
     sources: list["Source"],
     output: Path,
     address: str | None,
     wanted: int | None,
-    progress: "Progress",
+    on_progress: Callable[["Tally"], None],
 ) -> None:
     from ..bulk.parts import new_folder
     from ..bulk.ray_cluster import ray_cluster
@@ -113,32 +157,27 @@ def _tag_on_ray(
     if any(source.file.is_stream for source in sources):
         raise InputError("--ray reads a file or a folder, not standard input or a pipe.")
     with new_folder(output) as folder:
-        with_unsure = make_tagger().may_be_unsure  # a wrong pipeline fails before a cluster starts
+        # A wrong pipeline fails here, before a cluster starts. Workers load their own copies.
+        with_unsure = tagger.make_tagger().may_be_unsure
         with ray_cluster(address):
             from ..bulk.ray_job import count_workers, tag_on_ray
 
             n_workers = count_workers(wanted)
-            progress.say(f"Workers on Ray: {n_workers}")
+            _console.say(f"Workers on Ray: {n_workers}")
             tag_on_ray(
-                make_tagger,
+                tagger,
                 sources,
                 folder,
                 as_parquet=output.suffix.lower() == ".parquet",
                 with_unsure=with_unsure,
                 n_workers=n_workers,
                 max_workers=wanted,
-                on_progress=progress.add,
+                on_progress=on_progress,
             )
 
 
-def _count_cpus() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
-
-
 @contextmanager
-def _ending_with_the_reader() -> Iterator[None]:
+def _quiet_on_hangup() -> Iterator[None]:
     """End quietly when the reader of a pipe does, as `head` will."""
     try:
         yield

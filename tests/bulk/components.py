@@ -1,4 +1,4 @@
-"""A component that misbehaves on cue. Ray's workers import it when they load the pipeline."""
+"""A component that misbehaves on cue. Other processes get this file as `--code`."""
 
 import os
 import signal

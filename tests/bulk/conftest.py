@@ -7,7 +7,9 @@ from typer.testing import CliRunner
 
 import spacy_lstm_crf.cli  # noqa: F401
 
-from . import components  # noqa: F401
+from . import components
+
+CODE = components.__file__  # for --code
 
 PATTERNS = [
     {"label": "PER", "pattern": "Zoë Müller"},

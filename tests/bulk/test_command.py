@@ -1,6 +1,7 @@
 import gzip
 import json
 import os
+import shutil
 import struct
 import subprocess
 import sys
@@ -9,6 +10,9 @@ from pathlib import Path
 
 import pytest
 
+from spacy_lstm_crf.bulk.drift import MEAN_PROBS_KEY
+
+from .. import toy
 from .conftest import ent, parse_jsonl
 
 TEXT = "😀 Zoë Müller is in Paris."
@@ -112,7 +116,8 @@ def test_a_folder_is_read_in_order_of_names(tag):
         (["in.txt", "out.csv"], "would hold JSONL"),
         (["in.txt", "out.jsonl", "--n-process", "0"], "at least 1"),
         (["in.txt", "out.jsonl", "--min-prob", "0.5"], "no lstm_crf_ner"),
-        (["in.txt", "out.jsonl", "--min-prob", "0.5", "--n-process", "2"], "no lstm_crf_ner"),
+        (["in.txt", "out.jsonl", "--keep", "id"], "--keep is for --redact"),
+        (["in.txt", "out.jsonl", "--code", "in.txt"], "--code takes a Python file"),
         (["-", "out", "--ray"], "not standard input"),
         (["in.txt", "-", "--ray"], "not standard output"),
         (["in.txt", ".", "--ray"], "already exists"),
@@ -127,9 +132,46 @@ def test_a_wrong_command_changes_nothing(tag, arguments, message):
     assert Path("in.txt").read_text() == "Ada"
 
 
+def test_small_and_large_files_keep_their_order(tag):
+    Path("in").mkdir()
+    texts = ["first", "second " * 40_000, "third"]
+    for number, text in enumerate(texts):
+        Path(f"in/{number}.txt").write_text(text)
+    assert [row["text"] for row in tag("in").rows] == texts
+
+
+def test_the_output_folder_of_train_stands_for_its_model(tag, rules):
+    shutil.copytree(rules, "out/model-best")
+    for _ in range(2):
+        assert tag("-", "out/tagged.jsonl", model="out", stdin=TEXT).code == 0
+    assert parse_jsonl(Path("out/tagged.jsonl").read_bytes())[0]["ents"] == ENTS
+
+
+def test_min_prob_is_one_number_or_one_for_each_label(tag, trained):
+    trained.to_disk("model")
+
+    def run(min_prob):
+        return tag("-", "-", "--min-prob", min_prob, model="model", stdin=toy.TEXTS[0])
+
+    [row] = run("PERSON=1,GEO-POL=0.1").rows
+    assert [row[field][0]["label"] for field in ("ents", "unsure_ents")] == ["GEO-POL", "PERSON"]
+    assert run("1").rows[0]["ents"] == []
+    assert "'PER', which is not one of the labels: GEO-POL, PERSON" in run("PER=0.5").said
+
+
+@pytest.mark.parametrize("mean, n_rows, warns", [(1, 40, True), (0.6, 40, False), (1, 3, False)])
+def test_a_drop_in_the_mean_probability_gets_a_warning(tag, trained, mean, n_rows, warns):
+    while trained(toy.TEXTS[1]).ents[0]._.ner_prob > 0.7:
+        trained.get_pipe("lstm_crf_ner").temperature *= 1.1
+    trained.meta[MEAN_PROBS_KEY] = {"PERSON": mean}
+    trained.to_disk("model")
+    result = tag("-", model="model", stdin=f"{toy.TEXTS[1]}\n" * n_rows)
+    assert result.code == 0 and ("of another kind" in result.said) == warns
+
+
 def test_a_missing_pipeline_is_named(tag):
     result = tag("-", model="absent", stdin="")
-    assert result.code == 1 and "The pipeline absent cannot be loaded" in result.said
+    assert result.code == 1 and "absent is not a pipeline that loads" in result.said
 
 
 def test_a_run_that_fails_halfway_leaves_the_old_output(tag, monkeypatch):

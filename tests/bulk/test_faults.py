@@ -87,23 +87,21 @@ def test_standard_output_by_name_is_added_to(rules, tmp_path):
     ]
 
 
-@pytest.mark.parametrize(
-    "texts, flags, message",
-    [
-        ("Ada\nDISK\nAda", [], "No space left"),
-        ("Ada\nDISK\nAda", ["--n-process", "2"], "No space left"),
-        ("Ada\nBREAK\nAda", [], "cannot go on"),
-        ("Ada\nRAISE\nRAISE", [], "2 of 3 rows are bad"),
-    ],
-)
-def test_failed_rows_never_replace_good_output(tag, witness, texts, flags, message):
-    if flags and sys.platform != "linux":
-        pytest.skip("only forked workers inherit the component")
-    Path("in.txt").write_text(texts)
+@pytest.mark.parametrize("cue, message", [("DISK", "No space left"), ("BREAK", "cannot go on")])
+def test_a_failure_of_the_whole_pipeline_leaves_the_earlier_output(tag, witness, cue, message):
+    Path("in.txt").write_text(f"Ada\n{cue}\nAda")
     Path("out.jsonl").write_text("old")
-    result = tag("in.txt", "out.jsonl", *flags, model=witness)
+    result = tag("in.txt", "out.jsonl", model=witness)
     assert result.code == 1 and message in result.said
     assert Path("out.jsonl").read_text() == "old" and not list(Path().glob(".*"))
+
+
+def test_the_output_is_written_even_if_most_rows_are_bad(tag, witness):
+    Path("in.txt").write_text("Ada\nRAISE\nRAISE")
+    Path("out.jsonl").write_text("old")
+    assert tag("in.txt", "out.jsonl", model=witness).code == 1
+    rows = parse_jsonl(Path("out.jsonl").read_bytes())
+    assert ["error" in row for row in rows] == [False, True, True]
 
 
 def test_an_error_cannot_drive_the_terminal(tag):
@@ -112,16 +110,16 @@ def test_an_error_cannot_drive_the_terminal(tag):
 
 
 def test_parts_that_cannot_be_renamed_are_kept(tmp_path):
-    refusal = pytest.raises(InputError, match="All the output is in .*complete")
+    refusal = pytest.raises(InputError, match="All the output is in .*partial")
     with refusal, new_folder(tmp_path / "out") as folder:
         (folder / "part").write_text("rows")
         (tmp_path / "out").write_text("made meanwhile")
-    assert [path.read_text() for path in tmp_path.glob(".*.complete/part")] == ["rows"]
+    assert [path.read_text() for path in tmp_path.glob(".*.partial/part")] == ["rows"]
 
 
 def test_a_gpu_that_is_not_there_is_named(tag):
     result = tag("-", "-", "--gpu-id", "99", stdin="Ada")
-    assert result.code == 1 and "GPU 99 cannot be used" in result.said
+    assert result.code == 1 and "--gpu-id needs a GPU" in result.said
 
 
 @pytest.mark.parametrize("without", ["lstm_crf_spans", "lstm_crf_ner"])

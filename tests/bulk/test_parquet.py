@@ -7,6 +7,7 @@ import pytest
 
 from spacy_lstm_crf.bulk import BatchTagger
 from spacy_lstm_crf.bulk.parts import write_part
+from spacy_lstm_crf.bulk.rows import RowTagger
 from spacy_lstm_crf.sources.inputs import InputOptions, find_sources, read_chunks
 
 from .conftest import ent
@@ -26,14 +27,15 @@ TABLE = pa.table(
 )
 
 
-def to_parts(rules, folder):
+def to_parts(rules, folder, redact=None, keep=None):
     """Write each chunk as a part, as workers do, and read the parts as one table."""
     chunks = list(read_chunks(find_sources(folder, InputOptions())[0]))
-    fields = parquet.merge_schemas(parquet.infer_schema([chunk]) for chunk in chunks)
+    fields = parquet.merge_schemas(parquet.infer_schema([chunk], keep) for chunk in chunks)
     schema = parquet.output_schema(fields)
     (folder / "out").mkdir()
+    tagger = RowTagger(lambda: BatchTagger(rules, redact=redact), keep)
     for number, chunk in enumerate(chunks):
-        write_part(lambda: BatchTagger(rules), [chunk], folder / f"out/{number}.parquet", schema)
+        write_part(tagger, [chunk], folder / f"out/{number}.parquet", schema)
     return pq.read_table(folder / "out")
 
 
@@ -74,6 +76,15 @@ def test_parquet_columns_keep_their_types(rules, tmp_path):
     table = to_parts(rules, tmp_path)
     assert table.select(TABLE.column_names).schema == pq.read_schema(tmp_path / "in.parquet")
     assert table.select(range(4)).to_pylist() == TABLE.select(range(4)).to_pylist()
+
+
+def test_redacted_parts_have_no_column_but_the_text_and_those_kept(rules, tmp_path):
+    pq.write_table(TABLE.append_column("author", pa.array(["Ada"])), tmp_path / "a.parquet")
+    (tmp_path / "b.jsonl").write_text('{"Text": "Ada left", "Ada": ["Ada"]}\n{"Text": "Ada\n')
+    table = to_parts(rules, tmp_path, redact="label", keep=["DAY"])
+    assert table.column_names == ["Text", "day", "ents", "error"]
+    assert table["Text"].to_pylist() == ["[PER]", "[PER] left", None]
+    assert table["day"][0] == TABLE["day"][0] and "Ada" not in str(table.to_pylist())
 
 
 def test_json_fields_that_vary_share_one_schema(rules, tmp_path):

@@ -9,6 +9,7 @@ import pytest
 
 from spacy_lstm_crf.bulk import BatchTagger, ray_cluster
 from spacy_lstm_crf.bulk.parts import MAX_ATTEMPTS, new_folder, write_part
+from spacy_lstm_crf.bulk.rows import RowTagger
 from spacy_lstm_crf.errors import InputError
 from spacy_lstm_crf.sources.inputs import InputOptions, find_sources, read_chunks
 
@@ -28,9 +29,9 @@ def die():
 def test_a_part_written_twice_holds_its_rows_once(rules, chunks, tmp_path):
     with new_folder(tmp_path / "out") as folder:
         with pytest.raises(SystemExit):
-            write_part(die, chunks, folder / "part")
+            write_part(RowTagger(die), chunks, folder / "part")
         for _ in range(2):
-            write_part(lambda: BatchTagger(rules), chunks, folder / "part")
+            write_part(RowTagger(lambda: BatchTagger(rules)), chunks, folder / "part")
         assert not (tmp_path / "out").exists()
     assert os.listdir(tmp_path / "out") == ["part"]
     assert (tmp_path / "out/part").read_text().count("\n") == 2
@@ -41,14 +42,14 @@ def test_rows_that_kill_every_worker_end_the_run_and_leave_nothing(chunks, tmp_p
     with pytest.raises(InputError, match=message), new_folder(tmp_path / "out") as folder:
         for _ in range(MAX_ATTEMPTS):
             with pytest.raises(SystemExit):
-                write_part(die, chunks, folder / "part")
-        write_part(die, chunks, folder / "part")
+                write_part(RowTagger(die), chunks, folder / "part")
+        write_part(RowTagger(die), chunks, folder / "part")
     assert os.listdir(tmp_path) == ["in.txt"]
 
 
 def test_a_worker_that_cannot_see_the_output_says_so(chunks, tmp_path):
     with pytest.raises(InputError, match="Every node must see"):
-        write_part(die, chunks, tmp_path / "elsewhere/part")
+        write_part(RowTagger(die), chunks, tmp_path / "elsewhere/part")
 
 
 @pytest.mark.skipif(os.name == "nt", reason="needs symbolic links")

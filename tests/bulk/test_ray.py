@@ -15,14 +15,14 @@ import pytest
 from spacy_lstm_crf.bulk.ray_cluster import CLUSTER_CONFIG
 
 from .components import read_events
-from .conftest import parse_jsonl, save_rules
+from .conftest import CODE, parse_jsonl, save_rules
 
 pytestmark = [
     pytest.mark.slow,
     pytest.mark.ray,
     pytest.mark.skipif(not find_spec("ray"), reason="needs the extra `ray`"),
 ]
-TAG = [sys.executable, "-m", "spacy", "lstm-crf", "tag"]
+TAG = [sys.executable, "-m", "spacy", "lstm-crf", "tag", "--code", CODE]
 
 
 @pytest.fixture(scope="module")
@@ -37,18 +37,10 @@ def isolated(tmp_path_factory):
         pytest.skip("cannot make a network namespace")
     home = tmp_path_factory.mktemp("home")
     (home / CLUSTER_CONFIG).write_text("{}\n")
-    plugin = home / "witness-1.dist-info"
-    plugin.mkdir()
-    (plugin / "METADATA").write_text("Name: witness\nVersion: 1\n")
-    (plugin / "entry_points.txt").write_text(
-        "[spacy_factories]\ntest_witness = components:make_witness\n"
-    )
-    (home / "components.py").symlink_to(Path(__file__).with_name("components.py"))
     env = {name: value for name, value in os.environ.items() if not name.startswith("RAY_")} | {
         "HOME": str(home),
         "RAY_USAGE_STATS_ENABLED": "0",
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
-        "PYTHONPATH": str(home),
     }
 
     def run(folder, *command, expected="Tagged"):
@@ -143,6 +135,17 @@ def test_a_local_cluster_reads_and_writes_parquet(isolated, witness, tmp_path):
     # The cluster ran under the command's own settings, and they are gone.
     [(_, _, home)] = read_events(tmp_path, "NOTE")
     assert Path(home).name.startswith("lstm-crf-home-") and not Path(home).exists()
+
+
+def test_redacted_parquet_has_only_the_fields_that_are_kept(isolated, witness, tmp_path):
+    import pyarrow.parquet as pq
+
+    (tmp_path / "in.jsonl").write_text('{"id": 1, "text": "Ada left", "by": "Ada"}\n["Ada"]')
+    flags = "--ray", "--redact", "label", "--keep", "id"
+    run = isolated(tmp_path, *TAG, "model", "in.jsonl", "out.parquet", *flags)
+    table = pq.read_table(tmp_path / "out.parquet")
+    assert table.column_names == ["id", "text", "ents", "error"] and "unredacted: 'by'" in run.said
+    assert table["text"].to_pylist() == ["[PER] left", None] and "Ada" not in str(table.to_pylist())
 
 
 def test_a_pipeline_that_kills_each_worker_as_it_loads_ends_the_run(isolated, witness, tmp_path):
