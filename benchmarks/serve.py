@@ -20,7 +20,7 @@ import numpy
 from spacy.util import minibatch
 
 from spacy_lstm_crf.bulk import BatchTagger
-from spacy_lstm_crf.sources.texts import read_texts
+from spacy_lstm_crf.sources import read_texts
 
 from .common import ONE_THREAD, machine, save_result
 

@@ -17,7 +17,7 @@ from smart_open.compression import compression_wrapper
 from ..errors import InputError
 from ..files import check_not_input, is_stream, replacing
 from ..sources.chunks import Chunk
-from ..sources.inputs import Source, read_chunks
+from ..sources.inputs import TextFile, read_chunks
 from ..sources.limits import CHUNK_BYTES
 from ..sources.paths import STANDARD_STREAM
 from .jsonl import to_jsonl
@@ -33,7 +33,7 @@ _workers_tagger: RowTagger  # Only a worker process has this.
 
 def tag_locally(
     tagger: RowTagger,
-    sources: list[Source],
+    sources: list[TextFile],
     output: Path,
     *,
     n_process: int,
@@ -89,7 +89,7 @@ def _start_worker(tagger: RowTagger) -> None:
 
 
 @contextmanager
-def _writing(output: Path, sources: list[Source]) -> Iterator[IO[bytes]]:
+def _writing(output: Path, sources: list[TextFile]) -> Iterator[IO[bytes]]:
     if output == STANDARD_STREAM:
         yield sys.stdout.buffer
         return

@@ -10,8 +10,8 @@ import pyarrow.parquet as pq
 
 from ..annotation import UNSURE_FIELD
 from ..sources.chunks import Chunk, Format
+from ..sources.containers import Unconverted
 from ..sources.fields import match_field
-from ..sources.parquet import Unconverted
 from ..sources.rows import parse_rows
 from .jsonl import to_json
 from .rows import RESULT_FIELDS, Tagged, error_field, redact_fields

@@ -18,7 +18,7 @@ import ray.data
 
 from ..errors import InputError
 from ..sources.chunks import Chunk
-from ..sources.inputs import Source, read_chunks
+from ..sources.inputs import TextFile, read_chunks
 from ..sources.limits import CHUNK_BYTES
 from .parquet import infer_schema, merge_schemas, output_schema
 from .parts import NOT_SHARED, write_part
@@ -40,7 +40,7 @@ def count_workers(wanted: int | None) -> int:
 
 def tag_on_ray(
     tagger: RowTagger,
-    sources: list[Source],
+    sources: list[TextFile],
     folder: Path,
     *,
     as_parquet: bool,
@@ -82,10 +82,10 @@ def tag_on_ray(
         on_progress(tally)
 
 
-def _read(sources: list[Source], n_workers: int, *, grows: bool) -> ray.data.Dataset:
+def _read(sources: list[TextFile], n_workers: int, *, grows: bool) -> ray.data.Dataset:
     part_bytes = sum(source.file.n_bytes for source in sources) // (PARTS_A_WORKER * n_workers)
     part_bytes = min(max(part_bytes, CHUNK_BYTES // 2), MAX_PART_BYTES)
-    groups: list[list[Source]] = [[]]
+    groups: list[list[TextFile]] = [[]]
     total = 0
     for source in sources:
         if total >= part_bytes:

@@ -20,12 +20,12 @@ from ..progress import Console
 from ..sources.chunks import Format
 from ..sources.fields import match_field
 from ..sources.messages import count
-from ._app import app, exit_on_bad_input
+from ._app import CODE, app, exit_on_bad_input
 
 if TYPE_CHECKING:
     from ..bulk.rows import RowTagger
     from ..bulk.tally import Tally
-    from ..sources.inputs import Source
+    from ..sources.inputs import TextFile
 
 _console = Console(to_stderr=True)
 
@@ -61,9 +61,7 @@ def tag(
         metavar="FIELD,...",
         help="With --redact, the fields to copy as they are.  [default: none]",
     ),
-    code: Path | None = typer.Option(
-        None, "--code", "-c", help="A Python file that registers custom components."
-    ),
+    code: Path | None = CODE,
     n_process: int | None = typer.Option(
         None,
         help="Worker processes, or -1 for one on each CPU.  [default: 1; with --ray, -1]",
@@ -128,7 +126,7 @@ def tag(
 
 @contextmanager
 def _showing_progress(
-    sources: list["Source"], total: "Tally"
+    sources: list["TextFile"], total: "Tally"
 ) -> Iterator[Callable[["Tally"], None]]:
     """Give a function that adds a tally to `total`, reports its bad rows and moves the bar."""
     n_bytes = sum(source.file.n_bytes for source in sources)
@@ -145,7 +143,7 @@ def _showing_progress(
 
 def _tag_on_ray(
     tagger: "RowTagger",
-    sources: list["Source"],
+    sources: list["TextFile"],
     output: Path,
     address: str | None,
     wanted: int | None,

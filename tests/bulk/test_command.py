@@ -175,13 +175,13 @@ def test_a_missing_pipeline_is_named(tag):
 
 
 def test_a_run_that_fails_halfway_leaves_the_old_output(tag, monkeypatch):
-    monkeypatch.setattr("spacy_lstm_crf.sources.text.HEAD_BYTES", 1000)
+    monkeypatch.setattr("spacy_lstm_crf.sources.inputs.HEAD_BYTES", 1000)
     Path("in.txt.gz").write_bytes(
         gzip.compress((b"a" * 30 + b" ") * 30 + b"\n") * 300 + b"\x1f\x8b"
     )
     Path("out.jsonl").write_text("old")
     result = tag("in.txt.gz", "out.jsonl")
-    assert result.code == 1 and "Reading" in result.said and "incomplete gzip" in result.said
+    assert result.code == 1 and "Reading" in result.said and "incomplete .gz" in result.said
     assert sorted(os.listdir()) == ["in.txt.gz", "out.jsonl"]
     assert Path("out.jsonl").read_text() == "old"
 

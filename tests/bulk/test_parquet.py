@@ -54,7 +54,7 @@ def test_parquet_values_become_valid_json(tag):
 
 
 def test_rows_are_numbered_across_row_groups_and_chunks(tag, monkeypatch):
-    monkeypatch.setattr("spacy_lstm_crf.sources.parquet.CHUNK_BYTES", 500)
+    monkeypatch.setattr("spacy_lstm_crf.sources.containers.CHUNK_BYTES", 500)
     texts = [None if i == 600 else str(i) for i in range(700)]
     pq.write_table(pa.table({"text": texts}), "in.parquet", row_group_size=300)
     rows = tag("in.parquet").rows
