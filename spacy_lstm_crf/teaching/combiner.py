@@ -12,7 +12,6 @@ from .passages import take_words
 from .pipeline_teacher import doc_of
 from .protocol import Answer, ScoredSpan, Teacher
 from .pseudo_labels import ShortSentences, pseudo_label
-from .recorded import RecordedTeacher
 from .stacking import SourceFeatures, StackedCRF
 from .store import Store
 from .voting import Opinion, vote
@@ -35,6 +34,8 @@ class Source:
     is_trained_here: Whether this run trained it, and so knows that it saw no held-out labels.
     is_auxiliary: Whether the user did not ask for it, so that it serves only as evidence in
         stacking.
+    ran_here: Whether it answered on this machine, so that its speed is known.
+    learned_from: The sources on whose answers it was trained.
     seen: For each gold text that it was trained on, an answer from a copy of it that was not, or
         None. Its own answer there would look perfect.
     """
@@ -46,6 +47,8 @@ class Source:
     renamed: Mapping[str, str] = field(default_factory=dict)
     is_trained_here: bool = False
     is_auxiliary: bool = False
+    ran_here: bool = True
+    learned_from: Sequence["Source"] = ()
     seen: dict[str, Answer] = field(default_factory=dict)
 
     def answer(self, text: str) -> Answer:
@@ -58,8 +61,7 @@ class Source:
     @property
     def words_per_second(self) -> int:
         """How fast it answered, or 0 if it ran elsewhere."""
-        ran_here = not isinstance(self.teacher, RecordedTeacher)
-        return self.store.words_per_second(self.teacher) if ran_here else 0
+        return self.store.words_per_second(self.teacher) if self.ran_here else 0
 
     @property
     def kept_labels(self) -> frozenset[str]:
@@ -145,15 +147,19 @@ class Combiner:
             spans = stack.predict(doc, [answers[source] for source in stacked])
             opinions.append(Opinion(spans, self._gold_labels))
         covered = set(self._gold_labels if doc else ())
-        for source, spans in answers.items():
-            labels = source.kept_labels - (
-                self._gold_labels if doc and source in stacked else set()
-            )
-            if not source.is_auxiliary:
-                opinions.append(Opinion(spans, labels, source.teacher.is_complete))
-                covered |= (
-                    labels if source.teacher.is_complete else labels - self._labels_of_taggers
-                )
+        voters = [source for source in answers if not source.is_auxiliary]
+        for source in voters:
+            labels = source.kept_labels
+            if doc and source in stacked:
+                labels -= self._gold_labels
+            # A model that learned from other sources is no independent vote, as it only adds its
+            # own errors to theirs. It stands in for them where they have not answered.
+            for other in source.learned_from:
+                if other in voters and other.teacher.is_complete:
+                    labels -= other.kept_labels
+            is_complete = source.teacher.is_complete
+            opinions.append(Opinion(answers[source], labels, is_complete))
+            covered |= labels if is_complete else labels - self._labels_of_taggers
         if not covered:
             return None
         min_prob = (_MIN_STACKED_PROB if doc else MIN_PROB) if mask else None

@@ -8,16 +8,23 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+import numpy
 import srsly
 from spacy.util import minibatch
 
 from ..errors import InputError
 from ..files import digest
+from ..writing_systems import UNSPACED
 from .protocol import Answer, LabelGuide, ScoredSpan, TeacherContext
 
 _CONFIG = "gliner_config.json"
 _MIN_ENTITY_PROB, _MIN_CANDIDATE_PROB = 0.5, 0.05
 _MAX_WORDS_IN_NAME = 5
+# GLiNER's encoders were trained on at most this many subwords, even where they accept more.
+_MOST_SUBWORDS = 512
+# GLiNER's usual words, but for scripts with no spaces, where it would take a clause as one word.
+_LETTERS = rf"[^\W{UNSPACED}]+"
+_WORD = re.compile(rf"{_LETTERS}(?:-{_LETTERS})*|\S")
 # A description's first phrase, without its article.
 _FIRST_PHRASE = re.compile(r"\s*(?:(?:an?|the)\s+)?([^,.:;(]*)", re.IGNORECASE)
 # The settings that name each network inside a GLiNER model, and that may hold a copy of its config.
@@ -87,7 +94,7 @@ class GLiNERTeacher:
             self._config: Any = srsly.read_json(path)
         # The Hub's cache has a folder for each commit.
         self._commit = None if is_folder else path.parent.name
-        self.key = digest("gliner", self._commit or Path(name), self._label_of)
+        self.key = digest("gliner-2", self._commit or Path(name), self._label_of)
 
     @contextmanager
     def _explaining(self) -> Iterator[None]:
@@ -104,7 +111,16 @@ class GLiNERTeacher:
 
             self._refuse_own_code()
             device = f"cuda:{context.gpu_id}" if context.gpu_id >= 0 else "cpu"
-            model = GLiNER.from_pretrained(self._name, revision=self._commit, map_location=device)
+            options = {"revision": self._commit, "map_location": device}
+            try:
+                model = GLiNER.from_pretrained(self._name, strict=True, **options)
+            except RuntimeError as error:
+                # A missing weight would stay random. A spare one, as older files have, is harmless.
+                if "Missing key" in str(error):
+                    raise ValueError(f"Its file lacks weights. {str(error)[:300]}") from None
+                model = GLiNER.from_pretrained(self._name, **options)
+        if model.config.words_splitter_type == "whitespace":
+            model.data_processor.words_splitter = _split_words
         asked = ", ".join(f"{name!r} ({label})" for name, label in self._label_of.items())
         context.console.say(f"GLiNER looks for {asked}.")
         return model
@@ -133,7 +149,9 @@ class GLiNERTeacher:
             ]
             model, names = self._model, list(self._label_of)
             with using_threads(self._context.threads):
-                found = iter(model.inference(parts, names, threshold=_MIN_CANDIDATE_PROB))
+                results = model.inference(parts, names, threshold=_MIN_CANDIDATE_PROB)
+            # A model that also finds relations returns those after the entities.
+            found = iter(results[0] if isinstance(results, tuple) else results)
             for own in windows:
                 spans = [
                     ScoredSpan(
@@ -151,18 +169,38 @@ class GLiNERTeacher:
     def _windows(self, text: str) -> Iterator[tuple[int, int, range]]:
         """The start and end of each window, and the offsets of its middle part.
 
-        GLiNER ignores all but the start of a long text. The windows are half of its limit in words,
-        because its encoder has a limit in subwords too. Their middle parts tile the text, and a
+        GLiNER silently ignores what is past its limit in words, or its encoder's in subwords, so a
+        window keeps to half of the first and to the second. The middle parts tile the text, and a
         span is taken from the window in whose middle it starts.
         """
-        words = list(self._model.data_processor.words_splitter(text))
-        margin = max(1, self._model.config.max_len // 16)
-        step = 6 * margin
-        starts = [start for _, start, _ in words] + [len(text)]
-        for first in range(0, len(words), step):
-            last = min(first + step, len(words))
-            end = words[min(last + margin, len(words)) - 1][2]
-            yield starts[max(0, first - margin)], end, range(starts[first], starts[last])
+        processor = self._model.data_processor
+        if not (words := list(processor.words_splitter(text))):
+            return
+        strings, starts, ends = zip(*words, strict=True)
+        tokenizer = processor.transformer_tokenizer
+        # The names come before the text, each with a marker, among three special tokens.
+        room = min(tokenizer.model_max_length, _MOST_SUBWORDS) - 3
+        room -= sum(len(tokenizer.tokenize(name)) + 2 for name in self._label_of)
+        if room < 16:
+            raise InputError("The labels' names leave GLiNER no room for text. Give it fewer.")
+        encoded = tokenizer(
+            list(strings), is_split_into_words=True, add_special_tokens=False, verbose=False
+        )
+        n_subwords = numpy.bincount(numpy.array(encoded.word_ids(), int), minlength=len(words))
+        # In these units a window has a size of 1, of which a margin on either side takes an eighth.
+        sizes = numpy.maximum(n_subwords / room, 2 / self._model.config.max_len)
+        bounds = numpy.append(0, sizes.cumsum())
+        first = 0
+        while first < len(words):
+            last = max(first + 1, int(bounds.searchsorted(bounds[first] + 3 / 4, "right")) - 1)
+            before = bounds.searchsorted(bounds[first] - 1 / 8)
+            after = bounds.searchsorted(bounds[last] + 1 / 8, "right") - 1
+            yield starts[before], ends[after - 1], range(starts[first], ends[last - 1])
+            first = last
+
+
+def _split_words(text: str) -> Iterator[tuple[str, int, int]]:
+    return ((word[0], *word.span()) for word in _WORD.finditer(text))
 
 
 def _choose_entities(spans: list[ScoredSpan]) -> list[ScoredSpan]:

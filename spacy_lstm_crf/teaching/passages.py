@@ -16,7 +16,7 @@ from .protocol import TokenizedText
 
 Texts = str | PathLike | Iterable[str] | Iterable[Doc]
 
-_MOST_CHARACTERS = 4000
+PASSAGE_CHARACTERS = 4000
 # Where to cut a longer text, from best to worst. Each finds the last such place.
 _CUTS = [
     re.compile(rf".*{place}", re.DOTALL)
@@ -46,8 +46,8 @@ def cut_passages(texts: Iterable[str]) -> Iterator[str]:
     """The texts in pieces of at most a page, cut between paragraphs or sentences if possible."""
     for text in texts:
         start = 0
-        while len(text) - start > _MOST_CHARACTERS:
-            limits = start + _MOST_CHARACTERS // 2, start + _MOST_CHARACTERS
+        while len(text) - start > PASSAGE_CHARACTERS:
+            limits = start + PASSAGE_CHARACTERS // 2, start + PASSAGE_CHARACTERS
             end = next(found.end() for cut in _CUTS if (found := cut.match(text, *limits)))
             yield text[start:end].strip()
             start = end

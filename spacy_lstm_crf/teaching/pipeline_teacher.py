@@ -1,9 +1,7 @@
 """A spaCy pipeline as a teacher."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from itertools import groupby
-from typing import Any
 
 from spacy.language import Language
 from spacy.tokens import Doc, Span
@@ -12,7 +10,8 @@ from spacy.util import minibatch
 from ..annotation import UNKNOWN, without_annotation
 from ..corpus.language import tokenize
 from ..errors import InputError
-from ..pipeline import spans_key_of
+from ..pipeline import LSTMCRFRecognizer, spans_key_of
+from .huggingface.component import HubTeacher
 from .protocol import UNKNOWN_LABEL, Answer, ScoredSpan, TokenizedText
 
 _CANDIDATES = "teacher_candidates"
@@ -31,33 +30,27 @@ class PipelineTeacher:
     def __init__(self, nlp: Language, key: str) -> None:
         self.nlp, self.key = nlp, key
         self._spans_key = spans_key_of(nlp)
-        self._recognizers: list[Any] = [
-            pipe for name, pipe in nlp.pipeline if "doc.ents" in nlp.get_pipe_meta(name).assigns
+        declared = [
+            getattr(pipe, "labels", ())
+            for name, pipe in nlp.pipeline
+            if "doc.ents" in nlp.get_pipe_meta(name).assigns
         ]
-        declared = [getattr(pipe, "labels", ()) for pipe in self._recognizers]
         self.labels = frozenset().union(*declared) if all(declared) else frozenset()
+        # Our own components can also list the spans that they did not choose.
+        self._options = {
+            name: {"spans_key": _CANDIDATES}
+            for name, pipe in nlp.pipeline
+            if isinstance(pipe, LSTMCRFRecognizer | HubTeacher)
+        }
 
     def annotate(self, texts: Iterable[str]) -> Iterator[Answer]:
         """Yield the spans of each text, or None for a text that the tokenizer refuses."""
         for batch in minibatch(texts, _TEXTS_IN_BATCH):
             docs = [doc_of(text, self.nlp) for text in batch]
-            with self._writing_candidates():
-                tagged = iter(list(self.nlp.pipe(doc for doc in docs if doc is not None)))
+            usable = [doc for doc in docs if doc is not None]
+            tagged = self.nlp.pipe(usable, component_cfg=self._options)
             for doc in docs:
                 yield None if doc is None else spans_of(next(tagged), self._spans_key)
-
-    @contextmanager
-    def _writing_candidates(self) -> Iterator[None]:
-        """Within the block, our flat recognisers also list the spans that they did not choose."""
-        pipes = [pipe for pipe in self._recognizers if hasattr(pipe, "spans_key")]
-        keys = {} if self._spans_key else {pipe: pipe.spans_key for pipe in pipes}
-        try:
-            for pipe in keys:
-                pipe.spans_key = _CANDIDATES
-            yield
-        finally:
-            for pipe, key in keys.items():
-                pipe.spans_key = key
 
 
 def doc_of(text: str, nlp: Language) -> Doc | None:

@@ -68,11 +68,10 @@ class Teacher(Protocol):
         ...
 
 
-@runtime_checkable
-class RemoteTeacher(Protocol):
-    """What a teacher adds if each of its answers costs money, as an LLM's do.
+class RemoteTeacher(Teacher, Protocol):
+    """A teacher whose answers cost money, as an LLM's do.
 
-    max_texts: The most texts, raw and gold together, that it may be asked about.
+    max_texts: Its budget: the most texts, raw and gold together, that it may be asked about.
     """
 
     max_texts: int
@@ -86,12 +85,37 @@ class RemoteTeacher(Protocol):
         ...
 
 
+def budget_of(teacher: Teacher) -> int | None:
+    """The budget of a `RemoteTeacher`, or None for a teacher that may be asked about every text."""
+    return getattr(teacher, "max_texts", None)
+
+
 @runtime_checkable
 class Learner(Protocol):
     """A model that becomes a teacher once it has been trained, such as a pretrained encoder."""
 
     def fit(self, docs: Sequence[Doc]) -> Teacher:
         """Train on `docs`, whose unknown tokens are masked from the loss, and return a teacher."""
+        ...
+
+
+@runtime_checkable
+class FoldLearner(Protocol):
+    """A learner that can be trained on several folds. The registry makes one of any `Learner`.
+
+    n_folds: How many copies of it are worth training, to answer for gold data they have not seen.
+    max_words: The most pseudo-labelled words that it learns from.
+    is_slow: Whether those words are so few that they are best spent on passages with entities.
+    """
+
+    n_folds: int
+    max_words: int
+    is_slow: bool
+
+    def fit_each(
+        self, gold_sets: Sequence[Sequence[Doc]], pseudo_labelled: Sequence[Doc] = ()
+    ) -> Sequence[Teacher]:
+        """Return a teacher for each of `gold_sets`, trained on that and on `pseudo_labelled`."""
         ...
 
 
@@ -114,6 +138,7 @@ class TeacherContext:
     trainer: Trains the student's network, for a teacher that uses it.
     folder: Where this teacher may save a model, to be reused by the next run.
     n_words: About how many words of raw text it will label, for estimates of the time.
+    rule_labels: The gold data's labels that are left to rules, and so are not among `labels`.
     llm_url, llm_texts: The flags `--llm-url` and `--llm-texts`, if they were given.
     """
 
@@ -130,3 +155,4 @@ class TeacherContext:
     console: Console = Console(quiet=True)
     dev: Sequence[Doc] = ()
     trainer: "Trainer | None" = None
+    rule_labels: frozenset[str] = frozenset()

@@ -5,35 +5,61 @@ a `Teacher`, or a `Learner` that must be trained first. A string with no kind is
 pipeline or a Hugging Face model.
 """
 
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from pathlib import Path
+from tempfile import mkdtemp
+from typing import cast
+from uuid import uuid4
 
 import catalogue
 import spacy
+from spacy.language import Language
+from spacy.tokens import Doc
 
 from ..errors import InputError
 from ..files import digest
-from . import gliner, huggingface, llm
+from ..loading import load_pipeline, locate_pipeline
+from ..training.trainer import Trainer
+from . import gliner
+from .huggingface import teacher as huggingface
+from .llm import teacher as llm
 from .pipeline_teacher import PipelineTeacher
-from .protocol import Learner, Teacher, TeacherContext
+from .protocol import Answer, FoldLearner, Learner, Teacher, TeacherContext
 from .self_training import StudentLearner
+from .term_teacher import TermTeacher
 
 SELF = "self"
+TeacherSpec = str | Language
 
 # Other packages can add to it through the entry point group `spacy_lstm_crf_teachers`.
 teachers = catalogue.create("spacy", "lstm_crf_teachers", entry_points=True)
 spacy.util.registry.lstm_crf_teachers = teachers  # type: ignore[attr-defined]
+teachers.register(SELF, func=lambda name, context: StudentLearner(context))
 teachers.register("huggingface", func=huggingface.build_teacher)
 teachers.register("llm", func=llm.build_teacher)
 teachers.register("gliner", func=gliner.build_teacher)
 
 
-def split_spec(spec: str) -> tuple[str, str]:
-    """The registered kind of a `--teacher` string, and the name to pass to its function."""
-    kind, colon, name = spec.partition(":")
+@teachers.register("spacy")
+def build_pipeline_teacher(name: str, context: TeacherContext) -> Teacher:
+    """The installed or saved spaCy pipeline `name`."""
+    nlp = load_pipeline(name)
+    huggingface.speed_up(nlp, context.threads)
+    return PipelineTeacher(nlp, digest(Path(nlp.path)))
+
+
+def split_spec(spec: TeacherSpec) -> tuple[str, str]:
+    """The registered kind of a teacher, and the name to pass to its function."""
+    if isinstance(spec, Language):
+        return "spacy", f"{spec.lang}_{spec.meta['name']}"
     if spec == SELF:
         return SELF, ""
-    if (Path(spec) / "config.cfg").is_file() or spec in spacy.util.get_installed_models():
+    is_saved = Path(locate_pipeline(spec), "config.cfg").is_file()
+    if is_saved or spec in spacy.util.get_installed_models():
         return "spacy", spec
+    kind, colon, name = spec.partition(":")
     if not colon or Path(spec).exists():
         return "huggingface", spec
     if kind not in (kinds := teachers.get_all()):
@@ -41,27 +67,102 @@ def split_spec(spec: str) -> tuple[str, str]:
     return kind, name
 
 
-def build_teacher(spec: str, context: TeacherContext) -> Teacher | Learner:
+def build_teacher(spec: str, context: TeacherContext) -> Teacher | Learner | FoldLearner:
     """Resolve a `--teacher` string. Raises `InputError` if it names nothing that can teach."""
     kind, name = split_spec(spec)
     return teachers.get(kind)(name, context)
 
 
-@teachers.register(SELF)
-def build_self_teacher(name: str, context: TeacherContext) -> Learner:
-    """Our own network, which is trained first and then teaches its successor."""
-    return StudentLearner(context)
+@dataclass
+class Teachers:
+    """All the teachers of one run, by name.
+
+    taught, terms: Those of `--taught` and of the term lists.
+    ready, learners: Those of `--teacher` that can answer at once, and those to be trained first.
+    """
+
+    taught: dict[str, Teacher] = field(default_factory=dict)
+    terms: TermTeacher | None = None
+    ready: dict[str, Teacher] = field(default_factory=dict)
+    learners: dict[str, FoldLearner] = field(default_factory=dict)
+
+    @property
+    def can_start(self) -> bool:
+        """Whether any of them can label text with no gold data."""
+        return bool(self.taught or self.terms or self.ready)
+
+    def add(self, spec: TeacherSpec, context: TeacherContext) -> None:
+        """Build the teacher that a `--teacher` string names, or make one of a loaded pipeline."""
+        if isinstance(spec, Language):
+            # No files stand for it, and its components may hold anything. So its key is never
+            # used again, and it answers afresh in each run.
+            name = split_spec(spec)[1]
+            if name in self.ready:
+                name += f" {len(self.ready) + 1}"
+            self.ready[name] = PipelineTeacher(spec, uuid4().hex)
+            return
+        built = build_teacher(spec, context)
+        if isinstance(built, FoldLearner):
+            self.learners[spec] = built
+        elif isinstance(built, Learner):
+            self.learners[spec] = _CopiedLearner(built, spec, context)
+        else:
+            self.ready[spec] = built
+
+    @classmethod  # TRANSITION
+    def of(cls, built, context):  # TRANSITION
+        from .recorded import RecordedTeacher  # TRANSITION
+
+        result = cls()  # TRANSITION
+        for name, each in built.items():  # TRANSITION
+            if isinstance(each, RecordedTeacher):  # TRANSITION
+                result.taught[name] = each  # TRANSITION
+            elif isinstance(each, TermTeacher):  # TRANSITION
+                result.terms = each  # TRANSITION
+            elif isinstance(each, FoldLearner):  # TRANSITION
+                result.learners[name] = each  # TRANSITION
+            elif isinstance(each, Learner):  # TRANSITION
+                result.learners[name] = _CopiedLearner(each, name, context)  # TRANSITION
+            else:  # TRANSITION
+                result.ready[name] = each  # TRANSITION
+        return result  # TRANSITION
 
 
-@teachers.register("spacy")
-def build_pipeline_teacher(name: str, context: TeacherContext) -> Teacher:
-    """The installed or saved spaCy pipeline `name`."""
-    try:
-        nlp = spacy.load(name)
-    except (OSError, ValueError, ImportError) as error:
-        raise InputError(f"The teacher {name!r} does not load. {error}") from error
-    huggingface.speed_up(nlp)
-    for _, pipe in nlp.pipeline:
-        if hasattr(pipe, "threads"):  # a Hugging Face teacher that `train` saved
-            pipe.threads = context.threads
-    return PipelineTeacher(nlp, digest(Path(nlp.path)))
+@dataclass
+class _CopiedLearner:
+    """A `Learner` as a `FoldLearner`. Each further fold gets a new one, built from `spec`."""
+
+    learner: Learner
+    spec: str
+    context: TeacherContext
+
+    n_folds = 2
+    max_words = 20_000
+    is_slow = True
+
+    def fit_each(
+        self, gold_sets: Sequence[Sequence[Doc]], pseudo_labelled: Sequence[Doc] = ()
+    ) -> list[Teacher]:
+        fitted = [self.learner.fit([*gold_sets[0], *pseudo_labelled])]
+        for number, gold in enumerate(gold_sets[1:]):
+            key = digest(fitted[0].key, "fold", number, sorted(doc.text for doc in gold))
+            fitted.append(_LazyTeacher(key, partial(self._fit_copy, [*gold, *pseudo_labelled])))
+        return fitted
+
+    def _fit_copy(self, docs: Sequence[Doc]) -> Teacher:
+        folder = Path(mkdtemp(dir=cast(Trainer, self.context.trainer).scratch), "teacher")
+        context = replace(self.context, folder=folder, gold=docs, n_words=0)
+        return cast(Learner, build_teacher(self.spec, context)).fit(docs)
+
+
+class _LazyTeacher:
+    """A teacher that is trained only if it is asked something, so that a rerun trains nothing."""
+
+    labels: frozenset[str] = frozenset()
+    is_complete = True
+
+    def __init__(self, key: str, fit: Callable[[], Teacher]) -> None:
+        self.key, self._fit = key, cache(fit)
+
+    def annotate(self, texts: Iterable[str]) -> Iterator[Answer]:
+        return self._fit().annotate(texts)

@@ -20,29 +20,30 @@ from .protocol import TeacherContext
 
 
 class StudentLearner:
-    """The student's own network as a `Learner`. Trained on gold data alone, it is the baseline."""
+    """Our own network as a `FoldLearner`. Trained on gold data alone, it is the baseline."""
+
+    n_folds = 3
+    max_words = 300_000
+    is_slow = False
 
     def __init__(self, context: TeacherContext) -> None:
-        self._context, self._trainer = context, cast(Trainer, context.trainer)
+        self._dev, self._trainer = context.dev, cast(Trainer, context.trainer)
 
-    def fit(self, docs: Sequence[Doc]) -> PipelineTeacher:
-        """Train on `docs`, and return the model as a teacher."""
-        return self.fit_each([docs])[0]
-
-    def fit_each(self, datasets: Sequence[Sequence[Doc]]) -> list[PipelineTeacher]:
-        """Train a model on each of the datasets, in parallel, and return them as teachers."""
-        trainer, gold = self._trainer, set(map(id, self._context.gold))
-        labels = sorted({span.label_ for doc in datasets[0] for span in all_spans(doc)})
-        tasks = []
-        for docs in datasets:
-            task = Task([doc for doc in docs if id(doc) in gold], labels, self._context.dev)
-            if pseudo_labelled := [doc for doc in docs if id(doc) not in gold]:
-                write_docs(pseudo_labelled, shard := Path(mkdtemp(dir=trainer.scratch), "0.spacy"))
-                task = replace(task, shards=[shard], n_shard_words=count_tokens(pseudo_labelled))
-                # Given the term list as features, the model would only copy its matches.
-                trainer = replace(trainer, recipe=replace(trainer.recipe, terms=None))
-            tasks.append(task)
-        title = "Learning from the other sources" if tasks[0].shards else "Training the baseline"
+    def fit_each(
+        self, gold_sets: Sequence[Sequence[Doc]], pseudo_labelled: Sequence[Doc] = ()
+    ) -> list[PipelineTeacher]:
+        """Train a model on each of `gold_sets` and on `pseudo_labelled`, all in parallel."""
+        trainer, title, shards = self._trainer, "Training the baseline", []
+        if pseudo_labelled:
+            title = "Learning from the other sources"
+            shards = [Path(mkdtemp(dir=trainer.scratch), "0.spacy")]
+            write_docs(pseudo_labelled, shards[0])
+            # Given the term list as features, the model would only copy its matches.
+            trainer = replace(trainer, recipe=replace(trainer.recipe, terms=None))
+        docs = [*gold_sets[0], *pseudo_labelled]
+        labels = sorted({span.label_ for doc in docs for span in all_spans(doc)})
+        n_words = count_tokens(pseudo_labelled)
+        tasks = [Task(gold, labels, self._dev, shards, n_words) for gold in gold_sets]
         return [
             PipelineTeacher(nlp, digest(nlp.to_bytes(exclude=["vocab", "meta.json"])))
             for nlp in trainer.train(title, tasks)

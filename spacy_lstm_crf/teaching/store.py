@@ -9,17 +9,20 @@ import json
 import sqlite3
 import time
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import cast
 
 from spacy.util import minibatch
 
 from ..errors import InputError
-from ..ownership import SQLITE_APPLICATION_ID
-from .passages import count_words
-from .protocol import Answer, RemoteTeacher, ScoredSpan, Teacher
+from .passages import PASSAGE_CHARACTERS, count_words, cut_passages
+from .protocol import Answer, RemoteTeacher, ScoredSpan, Teacher, budget_of
 
+# This number in a SQLite file's header tells a store from any other database.
+_APPLICATION_ID = int.from_bytes(b"LCRF", "big")
 _SCHEMA = f"""
-PRAGMA application_id = {SQLITE_APPLICATION_ID};
+PRAGMA application_id = {_APPLICATION_ID};
 CREATE TABLE IF NOT EXISTS answers (
     teacher TEXT, text TEXT, spans TEXT, n_words INTEGER, seconds REAL, PRIMARY KEY (teacher, text)
 ) WITHOUT ROWID;
@@ -37,13 +40,27 @@ class Store:
 
     def __init__(self, path: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
-        self._database = sqlite3.connect(path)
-        try:
+        self._path = path
+        with self._explaining():
+            self._database = sqlite3.connect(path)
+            (application_id,) = self._database.execute("PRAGMA application_id").fetchone()
+            if path.stat().st_size and application_id != _APPLICATION_ID:
+                raise sqlite3.DatabaseError("spacy-lstm-crf did not write it")
             self._database.executescript(_SCHEMA)
-        except sqlite3.DatabaseError as error:
-            self.close()
+
+    @contextmanager
+    def _explaining(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.OperationalError as error:
             raise InputError(
-                f"{path} cannot be read ({error}). Move it away to have the text labelled again."
+                f"{self._path} cannot be written ({error}). Check that its disk has room and that "
+                "no other run is using it, and run the command again. The answers so far are kept."
+            ) from error
+        except sqlite3.DatabaseError as error:
+            raise InputError(
+                f"{self._path} cannot be read ({error}). Move it away to have the text labelled "
+                "again."
             ) from error
 
     def close(self) -> None:
@@ -54,14 +71,40 @@ class Store:
         return self._row(teacher, text) is not None
 
     def get(self, teacher: Teacher, text: str) -> Answer:
-        """The teacher's spans for the text, or None if there is no usable answer."""
-        row = self._row(teacher, text)
-        spans = json.loads(row[0]) if row else None
-        return None if spans is None else [ScoredSpan(*span) for span in spans]
+        """The teacher's spans for the text, or None if there is no usable answer.
+
+        A long text that was asked about passage by passage has an answer if all of those do.
+        """
+        spans = []
+        end = 0
+        for part in self.parts(teacher, text):
+            row = self._row(teacher, part)
+            if row is None or (stored := json.loads(row[0])) is None:
+                return None
+            offset = text.index(part, end)
+            spans += [ScoredSpan(offset + span[0], offset + span[1], *span[2:]) for span in stored]
+            end = offset + len(part)
+        return spans
+
+    def parts(self, teacher: Teacher, text: str) -> list[str]:
+        """The text alone if it is short or has been asked about whole, and else its passages."""
+        if len(text) <= PASSAGE_CHARACTERS or self.has(teacher, text):
+            return [text]
+        return list(cut_passages([text]))
 
     def _row(self, teacher: Teacher, text: str) -> tuple[str] | None:
         query = "SELECT spans FROM answers WHERE teacher = ? AND text = ?"
-        return self._database.execute(query, (teacher.key, text_key(text))).fetchone()
+        with self._explaining():
+            return self._database.execute(query, (teacher.key, text_key(text))).fetchone()
+
+    def copy_answers(self, key: str, teacher: Teacher) -> int:
+        """Give the teacher those usable answers under `key` that it lacks. Returns their number."""
+        query = (
+            "INSERT OR IGNORE INTO answers SELECT ?, text, spans, n_words, seconds FROM answers "
+            "WHERE teacher = ? AND spans != 'null'"
+        )
+        with self._explaining(), self._database:
+            return self._database.execute(query, (teacher.key, key)).rowcount
 
     def fill(
         self,
@@ -77,10 +120,10 @@ class Store:
         on_progress: Called after each batch, with the number of words labelled so far.
         """
         missing = (text for text in texts if not self.has(teacher, text))
-        if isinstance(teacher, RemoteTeacher):
+        if budget_of(teacher) is not None:
             if asked := list(dict.fromkeys(missing)):
                 start = time.perf_counter()
-                for index, answer in teacher.annotate_as_completed(asked):
+                for index, answer in cast(RemoteTeacher, teacher).annotate_as_completed(asked):
                     self._put(teacher, [asked[index]], [answer], time.perf_counter() - start)
                     start = time.perf_counter()
             return
@@ -106,7 +149,7 @@ class Store:
             (teacher.key, text_key(text), json.dumps(_checked(answer, text)), size, rate * size)
             for text, answer, size in zip(texts, answers, sizes, strict=True)
         ]
-        with self._database:
+        with self._explaining(), self._database:
             self._database.executemany("REPLACE INTO answers VALUES (?, ?, ?, ?, ?)", rows)
         return sum(sizes)
 
@@ -119,14 +162,16 @@ class Store:
 
 def _checked(answer: Answer, text: str) -> Answer:
     """The answer in plain Python types. A user's own teacher may give NumPy's, or bad offsets."""
-    return None if answer is None else list(_checked_spans(answer, text))
-
-
-def _checked_spans(spans: Iterable[ScoredSpan], text: str) -> Iterator[ScoredSpan]:
-    for start, end, label, prob, is_candidate in (ScoredSpan(*span) for span in spans):
+    if answer is None:
+        return None
+    spans = []
+    for start, end, label, prob, is_candidate in (ScoredSpan(*span) for span in answer):
         if not 0 <= start <= end <= len(text):
             raise InputError(
                 f"A teacher gave the span {start} to {end} for a text of {len(text)} characters."
             )
         if start < end:
-            yield ScoredSpan(int(start), int(end), str(label), float(prob), bool(is_candidate))
+            spans.append(
+                ScoredSpan(int(start), int(end), str(label), float(prob), bool(is_candidate))
+            )
+    return spans

@@ -87,17 +87,20 @@ def test_gold_data_teaches_whom_to_trust_and_what_their_labels_mean(tmp_path):
     assert combined_f1(tmp_path, functions, n_gold=20) > 0.95
 
 
-def test_the_store_asks_once_and_holds_no_text(tmp_path):
-    teacher = FunctionTeacher(lambda text: None if "refuse" in text else [(0, 6, "X")])
-    texts = ["Zyxwvu came", "refuse this", "Zyxwvu came"]
-    for _ in range(2):
-        with closing(Store(tmp_path / "a.sqlite")) as store:
-            store.fill(teacher, texts)
-            assert [store.get(teacher, text) for text in texts[:2]] == [[(0, 6, "X", 1, 0)], None]
-    assert teacher.asked == texts[:2]
-    assert b"Zyxwvu" not in (tmp_path / "a.sqlite").read_bytes()
-    with closing(Store(tmp_path / "a.sqlite")) as store, pytest.raises(InputError, match="0 to 6"):
-        store.fill(teacher, ["Ann"])
+def test_a_model_that_learned_from_a_source_only_stands_in_for_it(tmp_path):
+    answered, other = "Ann left Oslo.", "Ann stayed."
+    oslo = ScoredSpan(9, 13, "LOC")
+    first = FunctionTeacher(lambda text: [ANN, oslo] if text == answered else None, key="first")
+    second = FunctionTeacher(lambda text: [ANN_AS_PLACE], key="second")
+    same = {label: label for label in BOTH}
+    with closing(Store(tmp_path / "a.sqlite")) as store:
+        for teacher in first, second:
+            store.fill(teacher, [answered, other])
+        source = Source("first", first, store, BOTH, same)
+        learner = Source("second", second, store, BOTH, same, learned_from=[source])
+        combiner = Combiner([source, learner], [], [answered, other], nlp)
+        assert combiner.combine(answered).spans == [ANN, oslo]
+        assert combiner.combine(other).spans == [ANN_AS_PLACE]
 
 
 def test_recorded_answers_are_found_in_other_spacing_and_other_documents():

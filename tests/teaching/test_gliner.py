@@ -14,6 +14,7 @@ from spacy_lstm_crf.teaching.protocol import LabelGuide, TeacherContext
 LABELS = {"DRUG": LabelGuide("A medicine, by any of its names."), "CITY": LabelGuide()}
 ENTITIES = {"aspirin": "medicine", "new york": "city"}
 FILLERS = ["we", "saw", "it", "there"]
+LONG_WORD = "we" * 8
 
 
 def test_a_label_is_asked_for_by_a_short_name():
@@ -29,7 +30,9 @@ def test_a_label_is_asked_for_by_a_short_name():
 
 def example(generator):
     words, spans = [], []
-    for phrase in generator.choices([*ENTITIES, *FILLERS], k=generator.randint(1, 12)):
+    for phrase in generator.choices(
+        [*ENTITIES, *FILLERS, LONG_WORD, "東"], k=generator.randint(1, 12)
+    ):
         if phrase in ENTITIES:
             spans.append([len(words), len(words) + phrase.count(" "), ENTITIES[phrase]])
         words += phrase.split()
@@ -43,8 +46,9 @@ def model_folder(tmp_path_factory):
 
     encoder, folder = tmp_path_factory.mktemp("encoder"), tmp_path_factory.mktemp("gliner")
     words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "city", "medicine", *FILLERS]
-    words += " ".join(ENTITIES).split()
-    transformers.BertTokenizer(vocab={w: i for i, w in enumerate(words)}).save_pretrained(encoder)
+    words += [*" ".join(ENTITIES).split(), "##we", "東"]
+    vocab = {word: index for index, word in enumerate(words)}
+    transformers.BertTokenizer(vocab=vocab, model_max_length=64).save_pretrained(encoder)
     sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1}
     bert = transformers.BertConfig(vocab_size=len(words), num_attention_heads=2, **sizes)
     bert.save_pretrained(encoder)
@@ -69,13 +73,14 @@ def teacher_of(folder, labels=LABELS):
 @pytest.mark.conflicting_extra
 def test_entities_are_found_throughout_a_text_longer_than_the_model_reads(model_folder):
     texts = ["", "we saw  aspirin there\nnew york it " * 25, " ", "aspirin"]
+    texts += [f"{LONG_WORD} aspirin " * 25, "東東東東aspirin" * 25, "we" * 49 + " aspirin"]
     teacher = teacher_of(model_folder)
     found = [
         [(text[span.start : span.end], span.label) for span in answer if not span.is_candidate]
         for text, answer in zip(texts, teacher.annotate(texts), strict=True)
     ]
     both = [("aspirin", "DRUG"), ("new york", "CITY")]
-    assert found == [[], both * 25, [], both[:1]]
+    assert found == [[], both * 25, [], both[:1], both[:1] * 25, both[:1] * 25, both[:1]]
     assert list(teacher.annotate([""])) == [[]]
     assert teacher.key == teacher_of(model_folder).key
     assert teacher.key != teacher_of(model_folder, {"DRUG": LabelGuide()}).key
@@ -94,3 +99,32 @@ def test_a_model_that_cannot_be_used_is_refused(model_folder, tmp_path):
     path.write_text(json.dumps(config))
     with pytest.raises(InputError, match="code of its own"):
         list(teacher_of(path.parent).annotate(["aspirin"]))
+
+
+@pytest.mark.slow
+@pytest.mark.conflicting_extra
+def test_a_spare_weight_is_ignored_and_a_missing_one_is_refused(model_folder, tmp_path):
+    from safetensors.torch import load_file, save_file
+
+    path = shutil.copytree(model_folder, tmp_path / "copy") / "model.safetensors"
+    weights = {name: weight.clone() for name, weight in load_file(path).items()}
+    save_file(weights | {"position_ids": torch.zeros(1)}, path)
+    assert next(teacher_of(path.parent).annotate(["aspirin"]))[0].label == "DRUG"
+    save_file({f"model.{name}": weight for name, weight in weights.items()}, path)
+    with pytest.raises(InputError, match="lacks weights"):
+        list(teacher_of(path.parent).annotate(["aspirin"]))
+
+
+@pytest.mark.slow
+@pytest.mark.conflicting_extra
+def test_a_model_that_also_finds_relations_gives_its_entities(model_folder, tmp_path):
+    import gliner
+
+    encoder = json.loads((model_folder / "gliner_config.json").read_text())["model_name"]
+    config = {"model_name": encoder, "hidden_size": 16, "relations_layer": "dot"}
+    torch.manual_seed(0)
+    model = gliner.GLiNER.from_config(config, backbone_from_pretrained=False)
+    assert "Relex" in type(model).__name__
+    model.save_pretrained(tmp_path, safe_serialization=True)
+    answers = list(teacher_of(tmp_path).annotate(["aspirin", "we saw", "new york it"]))
+    assert len(answers) == 3 and all(answers)

@@ -12,9 +12,16 @@ from thinc.api import PyTorchWrapper
 
 from spacy_lstm_crf.errors import InputError
 from spacy_lstm_crf.files import digest
-from spacy_lstm_crf.teaching.huggingface import build_teacher, fine_tuning, layers, speed_up
-from spacy_lstm_crf.teaching.huggingface.fine_tuning import Recipe, TaggedText, fine_tune
+from spacy_lstm_crf.teaching.huggingface import fine_tuning, layers
+from spacy_lstm_crf.teaching.huggingface.fine_tuning import (
+    UNKNOWN_TAG,
+    Recipe,
+    TaggedText,
+    batch_gradient,
+    fine_tune,
+)
 from spacy_lstm_crf.teaching.huggingface.tagger import PASSAGE_SUBWORDS, PretrainedTagger
+from spacy_lstm_crf.teaching.huggingface.teacher import build_teacher, speed_up
 from spacy_lstm_crf.teaching.protocol import Learner, TeacherContext
 
 transformers = pytest.importorskip("transformers")
@@ -87,6 +94,28 @@ def test_interrupted_tuning_ends_where_unbroken_tuning_does(tagger_folder, tmp_p
     assert whole.argmax(axis=1)[:6].tolist() == [0, 1, 2, 0, 1, 2]
 
 
+@pytest.mark.parametrize(("bfloat16", "tolerance"), [(False, 1e-4), (True, 0.05)])
+def test_a_batch_as_on_a_gpu_gives_the_gradient_of_its_members(tagger_folder, bfloat16, tolerance):
+    torch.manual_seed(0)
+    tagger = PretrainedTagger(str(tagger_folder), tags=TAGS)
+    layers.freeze(tagger.model.base_model, rank=2)
+    for layer in tagger.model.modules():
+        if isinstance(layer, layers.FrozenLinear):
+            layer.is_packed = False
+            layer.up.data.normal_(std=0.1)
+    weights = [weight for weight in tagger.model.parameters() if weight.requires_grad]
+    batch = [
+        (next(tagger.passages(words.split(), numpy.array([0]))), numpy.array(tags))
+        for words, tags in [("a", [1]), ("abc b c cab", [0, 1, 2, UNKNOWN_TAG]), ("b c", [1, 0])]
+    ]
+
+    def gradient(batch, **options):
+        return torch.cat([g.flatten() for g in batch_gradient(tagger, weights, batch, **options)])
+
+    expected = sum(gradient([member]) for member in batch)
+    assert (gradient(batch, bfloat16=bfloat16) - expected).norm() < tolerance * expected.norm()
+
+
 def test_a_tagger_is_saved_as_a_pipeline(tagger_folder, tmp_path):
     teacher = build_teacher(str(tagger_folder), TeacherContext("en", tmp_path / "teacher"))
     assert not isinstance(teacher, Learner) and teacher.labels == {"X"}
@@ -104,7 +133,7 @@ def test_a_tagger_is_saved_as_a_pipeline(tagger_folder, tmp_path):
     assert not any(ent[0].is_space or ent[-1].is_space for ent in doc.ents)
 
 
-def test_an_encoder_is_fine_tuned_once(tagger_folder, tmp_path, monkeypatch):
+def test_an_encoder_is_fine_tuned_once(tagger_folder, tmp_path):
     encoder = tmp_path / "encoder"
     transformers.BertModel.from_pretrained(tagger_folder).save_pretrained(encoder)
     transformers.AutoTokenizer.from_pretrained(tagger_folder).save_pretrained(encoder)
@@ -114,8 +143,9 @@ def test_an_encoder_is_fine_tuned_once(tagger_folder, tmp_path, monkeypatch):
     teacher = learner.fit([doc])
     answers = list(teacher.annotate([doc.text]))
     assert teacher.labels == {"Y"} and answers[0]
-    monkeypatch.setattr(fine_tuning, "fine_tune", None)
+    saved_at = (tmp_path / "teacher" / "meta.json").stat().st_mtime_ns
     again = learner.fit([doc])
+    assert (tmp_path / "teacher" / "meta.json").stat().st_mtime_ns == saved_at
     assert again.key == teacher.key and list(again.annotate([doc.text])) == answers
 
 
@@ -258,7 +288,7 @@ def test_speed_up_changes_only_a_pipelines_transformer(tagger_folder):
     nlp.add_pipe("tagger").model = PyTorchWrapper(other)
     ids = torch.tensor([[2, 5, 6, 7, 3]])
     before = encoder(ids).last_hidden_state
-    speed_up(nlp)
+    speed_up(nlp, threads=1)
     assert isinstance(encoder.pooler.dense, layers.FrozenLinear)
     assert type(other[0]) is torch.nn.Linear
     assert torch.allclose(encoder(ids).last_hidden_state, before, atol=0.01)

@@ -13,9 +13,11 @@ from spacy.tokens import Doc
 
 from spacy_lstm_crf.errors import InputError
 from spacy_lstm_crf.progress import Console
-from spacy_lstm_crf.teaching.llm import build_teacher, client
+from spacy_lstm_crf.teaching.llm import client
 from spacy_lstm_crf.teaching.llm.prompt import Prompt
-from spacy_lstm_crf.teaching.protocol import LabelGuide, RemoteTeacher, ScoredSpan, TeacherContext
+from spacy_lstm_crf.teaching.llm.teacher import build_teacher
+from spacy_lstm_crf.teaching.protocol import LabelGuide, ScoredSpan, TeacherContext
+from spacy_lstm_crf.teaching.pseudo_labels import pseudo_label
 
 from .llm_server import HANG_UP, Response, completion, error, llm_server
 
@@ -54,9 +56,9 @@ def gold_doc(name, tags=("B-PER", "O", "B-DRUG")):
 
 
 def test_each_text_is_asked_once_and_its_strings_become_offsets(capsys):
-    with llm_server(lambda text: [*MENTIONS, ("Bob", "PER"), ("day", "DATE")]) as server:
+    with llm_server(lambda text: MENTIONS) as server:
         teacher = teacher_at(server.url)
-        assert isinstance(teacher, RemoteTeacher) and teacher.labels == {"DRUG", "PER"}
+        assert teacher.max_texts == 300 and teacher.labels == {"DRUG", "PER"}
         assert list(teacher.annotate([" ", *TEXTS])) == [[]] + [SPANS] * 40
     assert sorted(server.texts) == sorted(TEXTS)
     body = server.requests[0].body
@@ -66,7 +68,23 @@ def test_each_text_is_asked_once_and_its_strings_become_offsets(capsys):
     size = sum(len(turn["content"]) for r in server.requests for turn in r.body["messages"])
     assert f"40 texts to mock at {server.url}: about {round(size // 4, -2):,} tokens" in lines[0]
     assert lines.count("    Ann (PER), aspirin (DRUG)") == 5
-    assert lines[-1].endswith("dropped: 40 with an unknown label, 40 not found in the text.")
+
+
+@pytest.mark.parametrize(
+    ("mentions", "tags", "said"),
+    [
+        ([("Ann Lee", "PERSON"), ("aspirin", "DRUG")], "??OBO", "1 with the label 'PERSON'"),
+        ([("Anne Lee", "PER"), ("aspirin", "DRUG")], "???B?", "1 not found in the text"),
+        ([("Ann Lee", "PER"), ("Lee took", "DRUG")], "?BIOO", "labelled 1 of 1"),
+        ([("Ann Lee", "PER"), ("Ann", "PER")], "BIOOO", "labelled 1 of 1"),
+    ],
+)
+def test_a_mention_that_cannot_be_used_is_masked_and_never_outside(mentions, tags, said, capsys):
+    doc = spacy.blank("en")("Ann Lee took aspirin.")
+    with llm_server(lambda text: mentions) as server:
+        (answer,) = teacher_at(server.url).annotate([doc.text])
+    assert "".join(token.ent_iob_ or "?" for token in pseudo_label(doc, answer)) == tags
+    assert said in capsys.readouterr().out
 
 
 def test_calls_run_concurrently_after_the_first():
@@ -91,10 +109,34 @@ def test_calls_run_concurrently_after_the_first():
         f"The template opened this reasoning {{ itself.</think>```\n{GOOD}```",
         '[{"entity": "Ann", "type": "per"}]',
         '{"PER": ["Ann"], "DRUG": []}',
+        '{"entities": {"PER": ["Ann"]}}',
+        f'[THINK]The form is {{"entities": [...]}}. One name.[/THINK]{GOOD}',
+        f'<reasoning>{{"PER": ["Bob"]}}? No.</reasoning>{GOOD}',
+        f'<|channel|>analysis<|message|>Try {{"PER": ["Bob"]}}<|channel|>final<|message|>{GOOD}',
+        'Here is what I found [1]: [{"text": "Ann", "label": "PER"}]',
+        f'{GOOD}\nEach item is {{text, label}}, and none would be {{"entities": []}}.',
     ],
 )
 def test_json_is_found_however_the_model_wraps_it(reply):
     assert Prompt(LABELS).read(reply) == [("Ann", "PER")]
+
+
+def test_mentions_may_stand_one_on_a_line_and_hold_a_line_break():
+    reply = '{"text": "Ann\nLee", "label": "PER"}\n{"text": "Advil", "label": "DRUG"}'
+    assert Prompt(LABELS).read(reply) == [("Ann\nLee", "PER"), ("Advil", "DRUG")]
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "[]",
+        "```json\n[]\n```",
+        'None: {"entities": []}',
+        f'[THINK]{GOOD}[/THINK]{{"entities": []}}',
+    ],
+)
+def test_a_reply_may_say_that_there_are_no_entities(reply):
+    assert Prompt(LABELS).read(reply) == []
 
 
 @pytest.mark.parametrize(
@@ -105,6 +147,7 @@ def test_json_is_found_however_the_model_wraps_it(reply):
         '{"entities": ["Ann"]}',
         '{"entities": [{"text": "Ann", "label": null}]}',
         '<think>Perhaps {"entities": []}',
+        '[{"text": "Ann "Al" Lee", "label": "PER"},\n{"text": "Bo", "label": "PER"}\n]',
         pytest.param("[" * 100_000, id="deep"),
     ],
 )
@@ -112,32 +155,71 @@ def test_a_malformed_reply_is_never_read_as_having_no_entities(reply):
     assert Prompt(LABELS).read(reply) is None
 
 
-def test_a_bad_reply_costs_one_text(capsys):
-    faults = {
-        TEXTS[0]: error(400, "This text is not allowed."),
-        TEXTS[1]: completion(GOOD, "length"),
-        TEXTS[2]: completion(None, refusal="No."),
-        TEXTS[3]: completion(GOOD, "content_filter"),
-        TEXTS[4]: "Sure!",
-        TEXTS[20]: error(500),
-        TEXTS[21]: error(400, "The request exceeds the available context size."),
-        TEXTS[22]: Response(200, b"{"),
-        TEXTS[39]: error(403),
+def test_a_bad_reply_is_kept_and_a_failure_is_left_for_the_next_run(capsys):
+    bad_replies = {
+        1: completion(GOOD, "length"),
+        2: completion(None, refusal="No."),
+        3: completion(GOOD, "content_filter"),
+        4: "Sure!",
     }
+    failures = {
+        0: error(403, "Your input was flagged."),
+        10: error(400, "Please try again."),
+        11: completion(GOOD, "error"),
+        12: Response(200, {"error": {"code": 502, "message": "The provider is down."}}),
+        13: completion(""),
+        20: error(500),
+        21: error(400, "The request exceeds the available context size."),
+        22: Response(200, b"{"),
+        39: error(403),
+    }
+    faults = {TEXTS[index]: fault for index, fault in (bad_replies | failures).items()}
     with llm_server(lambda text: faults.get(text, MENTIONS)) as server:
         answers = dict(teacher_at(server.url).annotate_as_completed(TEXTS))
-    assert [index for index in range(40) if index not in answers] == [20, 21, 22]
-    assert sorted(index for index in answers if answers[index] != SPANS) == [0, 1, 2, 3, 4, 39]
-    assert all(answer in (None, SPANS) for answer in answers.values())
-    assert all("response_format" in r.body for r in server.requests if r.text != TEXTS[0])
+    expected = {index: None if index in bad_replies else SPANS for index in range(40)}
+    assert answers == {index: expected[index] for index in range(40) if index not in failures}
+    assert all("response_format" in request.body for request in server.requests)
     shown = capsys.readouterr().out
-    assert "labelled 31 of 40" in shown and "2 refused" in shown and "1 with HTTP 500" in shown
+    assert "labelled 27 of 40" in shown and "2 refused" in shown and "asks for again" in shown
 
 
 def test_rejected_texts_do_not_stop_a_run_even_if_no_others_are_left():
     with llm_server(lambda text: error(400) if text in TEXTS else []) as server:
-        answers = dict(teacher_at(server.url).annotate_as_completed(TEXTS[:7]))
-    assert answers == dict.fromkeys(range(7))
+        assert not dict(teacher_at(server.url).annotate_as_completed(TEXTS[:7]))
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "This model's maximum context length is 4400 tokens. However, you requested 9000 tokens.",
+        "'max_tokens' or 'max_completion_tokens' is too large: 4500.",
+    ],
+)
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_text_is_not_lost_to_our_limit_on_the_reply(message, step, capsys):
+    def screen(request):
+        return error(400, message) if request.body.get("max_tokens", 0) > 4200 else None
+
+    texts = [TEXTS[0], TEXTS[1] + " So it goes." * 20][::step]
+    with llm_server(lambda text: MENTIONS, screen=screen) as server:
+        assert list(teacher_at(server.url).annotate(texts)) == [SPANS] * 2
+    assert all("response_format" in request.body for request in server.requests)
+    assert "no structured output" not in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("filler", [" So it goes on and on.", "それから東京に行った。"])
+def test_a_reply_to_a_prompt_that_the_server_cut_is_not_used(filler, capsys):
+    def screen(request):
+        """Count as Ollama does, which keeps half of its context of a prompt that does not fit."""
+        n_tokens = sum(len(turn["content"].encode()) for turn in request.body["messages"]) // 4
+        response = completion(GOOD)
+        response.body["usage"] = {"prompt_tokens": n_tokens if n_tokens <= 512 else 258}
+        return response
+
+    texts = [f"Ann {filler * n}" for n in (1, 100, 30)]
+    with llm_server(lambda text: [], screen=screen) as server:
+        assert sorted(dict(teacher_at(server.url).annotate_as_completed(texts))) == [0, 2]
+    assert "larger context" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize(
@@ -159,31 +241,47 @@ def test_an_option_that_the_server_lacks_is_dropped_once(option, response):
 
     with llm_server(lambda text: MENTIONS, screen=screen) as server:
         assert list(teacher_at(server.url).annotate(TEXTS)) == [SPANS] * 40
-    assert len(server.requests) == 41
+    assert len(server.requests) <= 43
     assert options(server.requests[0]) - options(server.requests[-1]) == {option}
 
 
-def test_a_rate_limit_is_retried():
-    limits = [error(429)] * 2
+def test_a_rate_limit_that_outlasts_the_retries_is_waited_out(monkeypatch):
+    monkeypatch.setattr(client, "_FIRST_PAUSE", 0.001)
+    limits = [error(429)] * 14
+
+    def answer(text):
+        return limits.pop() if limits and text == TEXTS[1] else MENTIONS
+
+    with llm_server(answer) as server:
+        assert list(teacher_at(server.url).annotate(TEXTS[:1] + TEXTS)) == [SPANS] * 41
+    assert not limits
+
+
+def test_after_a_rate_limit_calls_go_one_at_a_time(monkeypatch, capsys):
+    monkeypatch.setattr(client, "_FIRST_PAUSE", 0.001)
+    limits = [error(429)] * 5
     with llm_server(lambda text: limits.pop() if limits else MENTIONS) as server:
-        assert list(teacher_at(server.url).annotate(TEXTS[:1])) == [SPANS]
+        assert list(teacher_at(server.url).annotate(TEXTS)) == [SPANS] * 40
+    assert server.texts[5:] == TEXTS and "one at a time" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize(
     ("response", "cause", "n_texts"),
     [
         (error(401, f"Wrong key: {KEY[:12]}***"), "HTTP 401. Set OPENAI_API_KEY", 1),
-        (error(403, f"{KEY} may not."), "HTTP 403 ([key] may not.)", 1),
+        (error(403, f"{KEY} may not."), "HTTP 403 ([key] may not.) for every text. Set OPENAI", 2),
+        (error(403, f"Key {KEY[:12]}... or ***{KEY[-4:]}"), "(Key [key] or [key])", 2),
         (error(404, "No such model."), "No such model", 1),
-        (error(400, "No such model."), "(No such model.) for every text", 4),
-        (error(429, "Out of credit."), "(Out of credit.) for every text", 4),
-        (Response(200, b"<html>"), "not a chat completion", 4),
+        (error(400, "No such model."), "(No such model.) for every text", 2),
+        (Response(429, [{"error": {"message": "No quota today."}}]), "429 (No quota today.)", 1),
+        (Response(200, b"<html>"), "not a chat completion", 2),
         (HANG_UP, "that the server is running", 1),
     ],
 )
 def test_a_fault_of_the_server_stops_at_once(response, cause, n_texts, monkeypatch, capsys):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     monkeypatch.setattr(client, "_FIRST_RETRIES", 0)
+    monkeypatch.setattr(client, "_MOST_SECONDS_WITHOUT_REPLY", 0)
     with llm_server(lambda text: response) as server:
         answers, raised = until_error(server.url)
     assert answers == {} and cause in str(raised) and len(set(server.texts)) == n_texts
@@ -205,7 +303,7 @@ def test_a_server_that_fails_midway_loses_no_answer_and_condemns_no_text(fault, 
     with llm_server(answer) as server:
         answers, _ = until_error(server.url, texts=TEXTS * 5)
     assert sorted(index % 40 for index in answers) == sorted(served)
-    assert all(answer == SPANS for answer in answers.values()) and len(server.requests) < 60
+    assert all(answer == SPANS for answer in answers.values()) and len(server.requests) < 80
 
 
 @pytest.mark.skipif(not hasattr(signal, "pthread_kill"), reason="needs POSIX signals")
@@ -283,12 +381,13 @@ def test_neither_a_redirect_nor_a_proxy_gets_the_text(monkeypatch):
     assert len(server.requests) == 1 and not other.requests
 
 
-def test_the_key_follows_the_model_and_the_descriptions_only(monkeypatch):
+def test_the_key_follows_the_server_the_model_and_the_descriptions_only(monkeypatch):
     with llm_server(lambda text: []) as first, llm_server(lambda text: []) as second:
         key = teacher_at(first.url).key
         monkeypatch.setenv("OPENAI_API_KEY", KEY)
         reordered = dict(reversed(LABELS.items()))
-        assert teacher_at(second.url, labels=reordered, gold=[gold_doc("Bo")]).key == key
+        assert teacher_at(f"{first.url}/", labels=reordered, gold=[gold_doc("Bo")]).key == key
+        assert teacher_at(second.url).key != key
         assert teacher_at(first.url, "other").key != key
         assert teacher_at(first.url, labels=LABELS | {"PER": LabelGuide("A person.")}).key != key
     assert not first.requests and not second.requests

@@ -16,7 +16,8 @@ import pytest
 
 from spacy_lstm_crf.errors import InputError
 from spacy_lstm_crf.progress import Console
-from spacy_lstm_crf.teaching.llm import build_teacher, client
+from spacy_lstm_crf.teaching.llm import client
+from spacy_lstm_crf.teaching.llm.teacher import build_teacher
 from spacy_lstm_crf.teaching.protocol import LabelGuide, TeacherContext
 
 pytest.importorskip("openai")

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy
 from spacy.language import Language
-from spacy.tokens import Doc, SpanGroup
+from spacy.tokens import Doc
 from spacy.util import minibatch
 from thinc.api import get_current_ops
 
 from ...crf.tags import tag_set
 from ...errors import InputError
 from ...models import TagScores
-from ...pipeline.annotate import write_entities
+from ...pipeline.annotate import write_entities, write_span_group
 from ...pipeline.constraints import Constraints
 from ...pipeline.decoding import Decoder
 from .tags import biluo_scores, labels_of, visible_words
@@ -72,15 +72,17 @@ class HubTeacher:
         return tuple(labels_of(self._tagger.tags)) if self._tagger else ()
 
     def __call__(self, doc: Doc) -> Doc:
-        self._annotate([doc])
-        return doc
+        return next(self.pipe([doc]))
 
-    def pipe(self, docs: Iterable[Doc], *, batch_size: int = 128) -> Iterator[Doc]:
+    def pipe(
+        self, docs: Iterable[Doc], *, batch_size: int = 128, spans_key: str | None = None
+    ) -> Iterator[Doc]:
+        """Yield the docs with their entities. `spans_key` overrides that setting for this call."""
         for batch in minibatch(docs, batch_size):
-            self._annotate(batch)
+            self._annotate(batch, spans_key or self.spans_key)
             yield from batch
 
-    def _annotate(self, docs: Sequence[Doc]) -> None:
+    def _annotate(self, docs: Sequence[Doc], spans_key: str | None) -> None:
         tagger, labels = self.tagger, self.labels
         tags = tag_set(len(labels))
         constraints = Constraints(docs, tags)
@@ -99,11 +101,9 @@ class HubTeacher:
         transitions: Any = numpy.zeros((tags.n_tags + 1, tags.n_tags + 1), "float32")
         decoder = Decoder(TagScores(emissions, transitions), constraints, labels, 1.0)
         write_entities(docs, decoder.entities(probs=True), constraints, labels, self.name)
-        if self.spans_key is not None:
+        if spans_key is not None:
             for doc, found in zip(docs, decoder.candidates(_LEAST_CANDIDATE_PROB), strict=True):
-                scores = numpy.array([prob for _, prob in found], "float32")
-                spans = [span for span, _ in found]
-                doc.spans[self.spans_key] = SpanGroup(doc, spans=spans, attrs={"scores": scores})
+                write_span_group(doc, spans_key, found)
 
     def to_disk(self, path: Path, *, exclude: Sequence[str] = ()) -> None:
         self.tagger.save(path)

@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ import torch
 from numpy import ndarray
 from torch import Tensor
 from torch.nn import Linear
+from torch.nn.functional import cross_entropy
 
 from ...files import replacing
 from ...nn.threads import workers
@@ -81,19 +83,16 @@ def fine_tune(
         for weight, values in zip(weights, saved, strict=True):
             weight.data.copy_(values)
 
-    def gradient(example: tuple[Passage, ndarray]) -> tuple[Tensor, ...]:
-        passage, tags = example
-        targets = torch.as_tensor(tags, device=tagger.device)
-        loss = torch.nn.functional.cross_entropy(
-            tagger.logits([passage]), targets, ignore_index=UNKNOWN_TAG, reduction="sum"
-        )
-        return torch.autograd.grad(loss / 100, weights, materialize_grads=True)
-
+    # A GPU takes a step's passages at once. On a CPU each goes to a thread, and none is padded.
+    on_gpu = tagger.device.type == "cuda"
+    bfloat16 = on_gpu and torch.cuda.is_bf16_supported(including_emulation=False)
+    gradient = partial(batch_gradient, tagger, weights, bfloat16=bfloat16)
     saved_at = time.monotonic()
     n_workers = min(threads, len(steps[0]))
     with workers(n_workers, threads_each=threads // n_workers) as pool:
         for step in range(done, len(steps)):
-            for weight, *parts in zip(weights, *pool.map(gradient, steps[step]), strict=True):
+            batches = [steps[step]] if on_gpu else [[example] for example in steps[step]]
+            for weight, *parts in zip(weights, *pool.map(gradient, batches), strict=True):
                 weight.grad = sum(parts[1:], parts[0])
             torch.nn.utils.clip_grad_norm_(weights, 1.0)
             share = min((step + 1) / (recipe.warmup_share * len(steps)), 1 - step / len(steps))
@@ -101,12 +100,28 @@ def fine_tune(
                 group["lr"] = rate * share
             optimizer.step()
             if time.monotonic() - saved_at > _SECONDS_BETWEEN_CHECKPOINTS:
-                with replacing(checkpoint) as partial:
+                with replacing(checkpoint) as path:
                     values = [weight.detach() for weight in weights]
-                    torch.save((step + 1, values, optimizer.state_dict()), partial)
+                    torch.save((step + 1, values, optimizer.state_dict()), path)
                 saved_at = time.monotonic()
             yield step + 1, len(steps)
     tagger.thaw()
+
+
+def batch_gradient(
+    tagger: PretrainedTagger,
+    weights: Sequence[Tensor],
+    batch: Sequence[tuple[Passage, ndarray]],
+    *,
+    bfloat16: bool = False,
+) -> tuple[Tensor, ...]:
+    """The gradient for each of `weights` of the loss, summed over a batch of (passage, tags)."""
+    passages, tags = zip(*batch, strict=True)
+    targets = torch.as_tensor(numpy.concatenate(tags), device=tagger.device)
+    with torch.autocast(tagger.device.type, torch.bfloat16, enabled=bfloat16):
+        logits = tagger.logits(passages)
+    loss = cross_entropy(logits.float(), targets, ignore_index=UNKNOWN_TAG, reduction="sum")
+    return torch.autograd.grad(loss / 100, weights, materialize_grads=True)
 
 
 def _plan_steps(

@@ -2,7 +2,8 @@
 
 The pretrained weights never change, so they are packed once for the fastest matrix multiplication
 that the processor has. Fine-tuning learns a low-rank update beside each (LoRA, Hu et al. 2021),
-which spares the weights' gradient and the optimizer's passes over them.
+which spares the weights' gradient and the optimizer's passes over them. `peft` does the same in
+float32, and takes about half as long again.
 """
 
 from collections.abc import Callable
@@ -52,9 +53,9 @@ def _matmul_8_bits(matrix: Tensor, bias: Tensor | None) -> Matmul:
 
 
 def _matmul(matrix: Tensor, bias: Tensor | None, *, int8: bool) -> Matmul:
-    if matrix.is_cpu and int8:
+    if int8:
         return _matmul_8_bits(matrix, bias)
-    multiply = _matmul_16_bits(matrix) if matrix.is_cpu else lambda rows: rows @ matrix
+    multiply = _matmul_16_bits(matrix)
     return multiply if bias is None else lambda rows: multiply(rows) + bias
 
 
@@ -72,16 +73,18 @@ class _FrozenMatmul(torch.autograd.Function):
 class FrozenLinear(nn.Module):
     """`x @ (weight + up @ down).T + bias`. Only `up` and `down` learn, and only with a `rank`.
 
-    On a CPU, `x @ weight.T` is computed in 8 bits if `int8` is set, and otherwise in 16.
+    On a CPU, `x @ weight.T` is computed in 8 bits if `int8` is set, and otherwise in 16. On a GPU
+    the weights are not packed, and PyTorch computes it.
     """
 
     def __init__(self, linear: nn.Linear, *, rank: int = 0, int8: bool = False) -> None:
         super().__init__()
         self.linear = linear.requires_grad_(False)
         weight = linear.weight.detach()
-        self._forward = _matmul(weight.T, linear.bias, int8=int8)
-        self._backward = _matmul(weight, None, int8=int8) if rank else None
-        self.rank = rank
+        self.rank, self.is_packed = rank, weight.is_cpu
+        if self.is_packed:
+            self._forward = _matmul(weight.T, linear.bias, int8=int8)
+            self._backward = _matmul(weight, None, int8=int8) if rank else None
         if rank:
             down = torch.randn(rank, linear.in_features) / linear.in_features**0.5
             self.down = nn.Parameter(down.to(weight))
@@ -98,7 +101,10 @@ class FrozenLinear(nn.Module):
 
     def forward(self, inputs: Tensor) -> Tensor:
         rows = inputs.reshape(-1, inputs.shape[-1])
-        outputs = _FrozenMatmul.apply(rows, self._forward, self._backward)
+        if self.is_packed:
+            outputs = _FrozenMatmul.apply(rows, self._forward, self._backward)
+        else:
+            outputs = self.linear(rows)
         if self.rank:
             outputs = torch.addmm(outputs, rows @ self.down.T, self.up.T)
         return outputs.reshape(*inputs.shape[:-1], self.linear.out_features)

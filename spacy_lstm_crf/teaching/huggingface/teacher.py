@@ -1,18 +1,17 @@
 """The `Teacher` for a ready Hugging Face tagger, and the `Learner` that fine-tunes an encoder."""
 
-import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import spacy
+from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.util import minibatch
 
 from ...errors import InputError
-from ...files import check_outputs, digest, remove_if_ours, replacing_folder
-from ...progress import duration
+from ...files import check_outputs, digest, replacing_folder
 from ..pipeline_teacher import PipelineTeacher
 from ..protocol import Answer, Learner, Teacher, TeacherContext
 from .component import HubTeacher
@@ -24,8 +23,10 @@ if TYPE_CHECKING:
     from .tagger import PretrainedTagger
 
 _COMPONENT = "lstm_crf_teacher"
-# Fine-tuning on a word takes about this many times as long as labelling it.
-_COST_OF_TUNING = 3.3
+# The packages whose PyTorch models spacy-curated-transformers and spacy-transformers wrap.
+_TRANSFORMER_PACKAGES = {"curated_transformers", "transformers"}
+# With more windows at once, the activations no longer fit in the processor's cache.
+_WINDOWS_IN_BATCH = 4
 
 
 class SavedTeacher:
@@ -58,8 +59,13 @@ class SavedTeacher:
             yield from self._loaded.annotate(batch)
 
 
-def teacher_or_learner(name: str, context: TeacherContext) -> Teacher | Learner:
-    """Check all that can be checked without the weights, and tell a tagger from an encoder."""
+def build_teacher(name: str, context: TeacherContext) -> Teacher | Learner:
+    """Build the teacher for `name`, a model's folder or its name on the Hub.
+
+    Returns a `Teacher` for a ready tagger, and a `Learner` for an encoder that must be fine-tuned
+    first. Neither loads the weights until it needs them, and both save the teacher as a spaCy
+    pipeline in `context.folder`. Raises `InputError` if the model cannot be used.
+    """
     config = read_config(name)
     read_tokenizer(name)
     if any(kind.endswith("ForTokenClassification") for kind in config.architectures or ()):
@@ -76,9 +82,9 @@ def _ready_teacher(name: str, own_tags: list[str], context: TeacherContext) -> T
             f"The teacher {name!r} has no tag for words outside entities, among "
             f"{', '.join(own_tags[:10])}. Name that tag O in `id2label`, in its config.json."
         )
-    # Earlier releases saved the tags as they were. Such a teacher is reused only if they read the
-    # same as the standard ones.
-    renamed = [tags] if list(map(split_tag, tags)) != list(map(split_tag, own_tags)) else []
+    # The standard tags are a part of the key only where they change how the model's are read.
+    is_renamed = list(map(split_tag, tags)) != list(map(split_tag, own_tags))
+    renamed = [tags] if is_renamed else []
     key = digest(revision(name), context.lang, *renamed)
 
     def save() -> None:
@@ -130,40 +136,27 @@ class EncoderLearner:
         from .fine_tuning import Recipe, fine_tune
         from .tagger import PretrainedTagger
 
-        context, recipe = self._context, Recipe()
-        folder, console, threads = context.folder, context.console, context.threads
+        context = self._context
+        folder, console = context.folder, context.console
         check_outputs(folder.parent, folder.name)
         torch.manual_seed(context.seed)  # Loading draws the head's layers that the files lack.
-        tagger = PretrainedTagger(self._name, tags=tags, gpu_id=context.gpu_id, int8=True)
-        n_words = sum(len(text.words) for text in texts)
-        seconds_per_word = _seconds_per_word(tagger, texts, threads)
-        tuning = seconds_per_word * _COST_OF_TUNING * n_words * recipe.n_epochs(n_words)
-        console.say(
-            f"The teacher will take {duration(tuning)} to learn, and "
-            f"{duration(seconds_per_word * context.n_words)} to label the text."
-        )
+        tagger = PretrainedTagger(self._name, tags=tags, gpu_id=context.gpu_id)
         checkpoint = folder.with_name(f"{folder.name}-{key}.checkpoint")
         if checkpoint.exists():
-            console.say("It continues from where the last run stopped.")
+            console.say("Fine-tuning continues from where the last run stopped.")
         with console.progress("Fine-tuning the teacher") as update:
             for done, total in fine_tune(
-                tagger, texts, checkpoint, recipe=recipe, seed=context.seed, threads=threads
+                tagger,
+                texts,
+                checkpoint,
+                recipe=Recipe(),
+                seed=context.seed,
+                threads=context.threads,
             ):
                 update(done / total)
         _save(tagger, key, context, strict=True)
-        for finished in folder.parent.glob(f"{folder.name}-*.checkpoint"):
-            remove_if_ours(finished)
-
-
-def _seconds_per_word(
-    tagger: "PretrainedTagger", texts: Sequence["TaggedText"], threads: int
-) -> float:
-    passages = [each for text in texts[:50] for each in tagger.passages(text.words, text.breaks)]
-    sample = passages[: 8 * threads]
-    tagger.predict(sample[:1])  # The first call packs the weights, and may compile a kernel.
-    start = time.perf_counter()
-    tagger.predict(sample, threads=threads)
-    return (time.perf_counter() - start) / sum(len(passage.firsts) for passage in sample)
+        for finished in folder.parent.glob(f"{folder.name}-{'[0-9a-f]' * len(key)}.checkpoint"):
+            finished.unlink()
 
 
 def _saved_key(folder: Path) -> str | None:
@@ -177,3 +170,25 @@ def _save(tagger: "PretrainedTagger", key: str, context: TeacherContext, *, stri
     cast(HubTeacher, component).tagger = tagger
     with replacing_folder(context.folder) as partial_folder:
         nlp.to_disk(partial_folder)
+
+
+def speed_up(nlp: Language, threads: int) -> None:
+    """Make the transformer of a loaded pipeline, such as `en_core_web_trf`, multiply in 8 bits.
+
+    The pipeline can then predict, but can no longer be trained or saved. A teacher that `train`
+    saved gets `threads` threads, and any other pipeline is left as it is.
+    """
+    for _, pipe in nlp.pipeline:
+        if isinstance(pipe, HubTeacher):
+            pipe.threads = threads
+    models: list[Any] = [getattr(pipe, "model", None) for _, pipe in nlp.pipeline]
+    for node in (node for model in models if hasattr(model, "walk") for node in model.walk()):
+        if node.name == "with_strided_spans" and node.ops.device_type == "cpu":
+            node.attrs["batch_size"] = _WINDOWS_IN_BATCH
+        for shim in node.shims:
+            module: Any = getattr(shim, "_model", None)
+            parts = module.modules() if hasattr(module, "modules") else ()
+            if any(type(part).__module__.split(".")[0] in _TRANSFORMER_PACKAGES for part in parts):
+                from .layers import freeze
+
+                freeze(module, int8=True)

@@ -1,8 +1,8 @@
 """What an LLM is asked, and how its reply is read."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -13,6 +13,7 @@ from ...models.cuts import cut
 from ..protocol import LabelGuide
 
 Mention = tuple[str, str]  # An entity's string and its label.
+Messages = list[dict[str, str]]
 
 _INSTRUCTIONS = """\
 You annotate text for named entity recognition, with these labels:
@@ -28,9 +29,14 @@ the words around it, and use only the labels above. If there are none, reply {{"
 
 _MIN_EXAMPLES, _MAX_EXAMPLES = 3, 8
 _MIN_EXAMPLE_TOKENS, _MAX_EXAMPLE_CHARACTERS = 8, 400
+# Each family of models has its own tags around reasoning, such as <think>, [THINK] or <seed:think>.
+_REASONING_TAG = r"[<\[◁]{}[\w:]{{0,10}}(?:think|thought|reason)\w{{0,10}}[>\]▷]"
+_REASONING_START = re.compile(_REASONING_TAG.format(""), re.IGNORECASE)
+_REASONING_END = re.compile(_REASONING_TAG.format("/"), re.IGNORECASE)
+_JSON_START = re.compile(r"[{\[]")
 
 
-class Example(NamedTuple):
+class Demonstration(NamedTuple):
     """A gold sentence, which the prompt shows with the reply that it should get."""
 
     text: str
@@ -48,7 +54,7 @@ class Prompt:
         entity = _object(text={"type": "string"}, label={"type": "string", "enum": self.labels})
         self.schema = _object(entities={"type": "array", "items": entity})
 
-    def messages(self, text: str) -> list[dict[str, str]]:
+    def messages(self, text: str) -> Messages:
         """The conversation that ends by asking about `text`.
 
         An example that is part of `text` is left out. The LLM would copy its labels, and so seem
@@ -71,18 +77,33 @@ class Prompt:
 
         A label that differs from one of the prompt's only in case is corrected. Others are kept.
         """
+        answer = _REASONING_START.split(_REASONING_END.split(reply)[-1])[0].strip()
+        values, is_sound = _json_values(answer)
+        # Mentions may stand alone, one on each line. But beside broken JSON they are only those
+        # parts of a list that happened to parse.
+        if is_sound and values and all(map(_mention, values)):
+            values = [values]
+        # In prose, an empty list is no statement that the text has no entities.
+        is_bare = answer.strip("`").removeprefix("json").strip() == "[]"
+        readings = [self._mentions(value) for value in values if value or is_bare]
+        usable = [mentions for mentions in readings if mentions is not None]
+        # A model that corrects itself ends with its answer, and may then repeat the empty form.
+        return max(reversed(usable), key=bool, default=None)
+
+    def _mentions(self, value: Any) -> list[Mention] | None:
         spellings = {label.casefold(): label for label in self.labels}
-        match _find_json(reply):
+        match value:
             case {"entities": list(items)} | list(items):
-                mentions = list(map(_mention, items))
-            case dict(by_label) if not spellings.keys().isdisjoint(map(str.casefold, by_label)):
-                mentions = [
-                    _mention([string, label])
+                pass
+            case {"entities": dict(by_label)} | dict(by_label):
+                if by_label and spellings.keys().isdisjoint(map(str.casefold, by_label)):
+                    return None
+                items = [
+                    [string, label]
                     for label, strings in by_label.items()
                     for string in (strings if isinstance(strings, list) else [strings])
                 ]
-            case _:
-                return None
+        mentions = list(map(_mention, items))
         if None in mentions:
             return None
         return [
@@ -108,20 +129,20 @@ def _object(**properties: Any) -> dict[str, Any]:
     }
 
 
-def _choose_examples(gold: Sequence[Doc], labels: Sequence[str]) -> list[Example]:
+def _choose_examples(gold: Sequence[Doc], labels: Sequence[str]) -> list[Demonstration]:
     """The first sentences that between them show every label.
 
     Taking the first ones keeps the prompt the same when more gold documents are added at the end.
     Very short sentences, which are often headlines, are used only if there are no others.
     """
     sentences = (sentence for doc in gold for sentence in _usable_sentences(doc))
-    examples: dict[str, Example] = {}
+    examples: dict[str, Demonstration] = {}
     unshown = set(labels)
     for sentence in sorted(sentences, key=lambda span: len(span) < _MIN_EXAMPLE_TOKENS):
         mentions = [(ent.text, ent.label_) for ent in sentence.ents if ent.label_ in labels]
         shown = {label for _, label in mentions}
         if shown & unshown or (shown and len(examples) < _MIN_EXAMPLES):
-            examples[sentence.text.strip()] = Example(sentence.text.strip(), mentions)
+            examples[sentence.text.strip()] = Demonstration(sentence.text.strip(), mentions)
             unshown -= shown
         if len(examples) >= (_MAX_EXAMPLES if unshown else _MIN_EXAMPLES):
             break
@@ -139,15 +160,19 @@ def _usable_sentences(doc: Doc) -> Iterator[Span]:
             yield sentence
 
 
-def _find_json(reply: str) -> Any:
-    """The JSON in a reply, which may follow reasoning or lie in a Markdown fence or in prose."""
-    answer = reply.rpartition("</think>")[2].partition("<think>")[0]
-    fenced = [block.removeprefix("json") for block in answer.split("```")[1::2]]
-    braced = answer[answer.find("{") : answer.rfind("}") + 1]
-    for candidate in (reply, answer, *reversed(fenced), braced):
-        with suppress(ValueError, RecursionError):
-            return json.loads(candidate)
-    return None
+def _json_values(text: str) -> tuple[list[Any], bool]:
+    """The outermost JSON objects and lists in `text`, and whether every bracket opened one."""
+    decoder = json.JSONDecoder(strict=False)  # A string may hold a line break of the text.
+    values, is_sound, place = [], True, 0
+    while opening := _JSON_START.search(text, place):
+        try:
+            value, place = decoder.raw_decode(text, opening.start())
+            values.append(value)
+        except json.JSONDecodeError as error:
+            is_sound, place = False, max(error.pos, opening.end())
+        except (ValueError, RecursionError):
+            return [], False
+    return values, is_sound
 
 
 def _mention(item: Any) -> Mention | None:

@@ -1,9 +1,8 @@
 """The teacher that sends texts to an LLM concurrently, and pays for none of them twice."""
 
-import threading
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import closing
 from importlib.util import find_spec
 
@@ -11,7 +10,8 @@ from ...corpus.alignment import align_mentions
 from ...errors import InputError
 from ...files import digest
 from ...progress import Console
-from ..protocol import Answer, ScoredSpan, TeacherContext
+from ...sources.messages import count, quote
+from ..protocol import UNKNOWN_LABEL, Answer, LabelGuide, ScoredSpan, TeacherContext
 from .client import ChatClient, Failure, Reply, server_url
 from .prompt import Prompt
 
@@ -19,10 +19,6 @@ DEFAULT_MAX_TEXTS = 300
 _CONCURRENT_CALLS = 8
 _ANSWERS_SHOWN = 5
 _BYTES_PER_TOKEN = 4
-# After this many failures in a row, a harmless text tells whether the texts or the server are at
-# fault.
-_FAILURES_BEFORE_CHECK = 3
-_HARMLESS_TEXT = "Hello."
 # A run stops if it has paid for this many replies and could use none.
 _MAX_UNUSABLE_AT_START = 10
 
@@ -48,7 +44,10 @@ def build_teacher(name: str, context: TeacherContext) -> "LLMTeacher":
 
 
 class LLMTeacher:
-    """A `Teacher` and a `RemoteTeacher` that asks the LLM `model` for each text's entities."""
+    """A `RemoteTeacher` that asks the LLM `model` for each text's entities.
+
+    former_keys: The keys, with no URL in them, under which older stores hold its answers.
+    """
 
     is_complete = True
 
@@ -58,9 +57,12 @@ class LLMTeacher:
         self._prompt = Prompt(context.labels, context.gold)
         self.labels = frozenset(context.labels)
         self.max_texts = DEFAULT_MAX_TEXTS if context.llm_texts is None else context.llm_texts
-        # The key leaves out the URL and the gold examples. Moving the server, or labelling some
-        # more data, must not mean paying for every text again.
-        self.key = digest("llm", model, self._prompt.instructions)
+        # Two servers may have different models under one name. The gold examples are left out, so
+        # that labelling some more data does not mean paying for every text again.
+        self.key = digest("llm", model, self._prompt.instructions, self._url.geturl().lower())
+        with_rules = dict.fromkeys(context.rule_labels, LabelGuide()) | dict(context.labels)
+        prompts = self._prompt, Prompt(with_rules)
+        self.former_keys = [digest("llm", model, prompt.instructions) for prompt in prompts]
 
     def annotate(self, texts: Iterable[str]) -> Iterator[Answer]:
         """Yield one answer for each text, in their order. A text that failed gets None."""
@@ -71,13 +73,13 @@ class LLMTeacher:
     def annotate_as_completed(self, texts: Sequence[str]) -> Iterator[tuple[int, Answer]]:
         """Yield (index of the text, answer) as each arrives.
 
-        A refused, truncated or malformed reply gives None. A text that failed for a passing reason
-        is not yielded. On a fatal error or Ctrl-C no new call starts, the answers of the calls in
-        flight are still yielded, and the error is raised after them.
+        A refused, truncated or malformed reply gives None, and a text that got no reply is not
+        yielded. On a fatal error or Ctrl-C no new call starts, the answers of the calls in flight
+        are still yielded, and the error is raised after them.
         """
         yield from ((index, []) for index, text in enumerate(texts) if not text.strip())
         if asked := {index: text for index, text in enumerate(texts) if text.strip()}:
-            with closing(ChatClient(self._url, self._model, self._prompt.schema)) as client:
+            with closing(ChatClient(self._url, self._model, self._prompt)) as client:
                 self._announce(list(asked.values()))
                 yield from _Run(asked, client, self._prompt, self._console).answers()
 
@@ -85,9 +87,9 @@ class LLMTeacher:
         messages = (message for text in texts for message in self._prompt.messages(text))
         n_tokens = sum(len(message["content"].encode()) for message in messages) / _BYTES_PER_TOKEN
         n_examples = len(self._prompt.examples)
-        examples = f" and {_count(n_examples, 'gold sentence')}" if n_examples else ""
+        examples = f" and {count(n_examples, 'gold sentence')}" if n_examples else ""
         self._console.say(
-            f"Sending {_count(len(texts), 'text')} to {self._model} at {self._url.geturl()}: about "
+            f"Sending {count(len(texts), 'text')} to {self._model} at {self._url.geturl()}: about "
             f"{float(f'{n_tokens:.2g}'):,.0f} tokens, counting the instructions{examples} in each "
             "call. --llm-texts limits the number of texts."
         )
@@ -100,17 +102,16 @@ class _Run:
         self, texts: dict[int, str], client: ChatClient, prompt: Prompt, console: Console
     ) -> None:
         self._texts, self._client, self._prompt, self._console = texts, client, prompt, console
-        self._waiting = deque(texts)
         self._in_flight: dict[Future[Reply | Failure], int] = {}
-        self._failures: dict[int, Failure] = {}
-        self._failures_in_a_row = 0
         self._n_labelled = 0
+        self._failed: Counter[str] = Counter()
         self._unusable: Counter[str] = Counter()
-        self._dropped: Counter[str] = Counter()
+        self._masked: Counter[str] = Counter()
 
     def answers(self) -> Iterator[tuple[int, Answer]]:
+        pool = ThreadPoolExecutor(_CONCURRENT_CALLS)
         try:
-            yield from self._ask_all()
+            yield from self._ask_all(pool)
         except (Exception, KeyboardInterrupt, SystemExit):
             self._client.stopped.set()
             if self._in_flight:
@@ -119,43 +120,28 @@ class _Run:
                 yield from self._collect()
             raise
         finally:
+            pool.shutdown(wait=False)
             self._summarize()
 
-    def _ask_all(self) -> Iterator[tuple[int, Answer]]:
+    def _ask_all(self, pool: ThreadPoolExecutor) -> Iterator[tuple[int, Answer]]:
+        client, waiting, is_slowed = self._client, deque(self._texts), False
         with self._console.progress("Asking the LLM") as update:
-            while self._waiting or self._in_flight:
-                # Calls go one at a time until the URL, the key and the options are known to work.
-                limit = _CONCURRENT_CALLS if self._client.has_answered else 1
-                while self._waiting and len(self._in_flight) < limit:
-                    self._start(self._waiting.popleft())
+            while waiting or self._in_flight:
+                if client.is_rate_limited and not is_slowed:
+                    self._console.say("The server limits the rate, so calls now go one at a time.")
+                    is_slowed = True
+                # The first call goes alone, to show that the URL, the key and the options work.
+                limit = _CONCURRENT_CALLS if client.has_answered and not is_slowed else 1
+                while waiting and len(self._in_flight) < limit:
+                    index = waiting.popleft()
+                    self._in_flight[pool.submit(client.ask, self._texts[index])] = index
                 yield from self._collect()
-                update(1 - (len(self._waiting) + len(self._in_flight)) / len(self._texts))
-                if self._failures_in_a_row >= _FAILURES_BEFORE_CHECK:
-                    self._check_server()
+                update(1 - (len(waiting) + len(self._in_flight)) / len(self._texts))
                 if not self._n_labelled and self._unusable.total() >= _MAX_UNUSABLE_AT_START:
                     raise InputError(
                         f"None of the LLM's first replies can be used ({_list(self._unusable)}). "
                         "Try a stronger model, or one that reasons less before it answers."
                     )
-        if self._failures_in_a_row:
-            self._check_server()
-        # Only now is it certain that the server rejected these texts and not every request.
-        for index in [index for index, failure in self._failures.items() if failure.is_rejection]:
-            self._unusable[f"rejected with {self._failures.pop(index).cause}"] += 1
-            yield index, None
-
-    def _start(self, index: int) -> None:
-        future: Future[Reply | Failure] = Future()
-
-        def call() -> None:
-            try:
-                future.set_result(self._client.ask(self._prompt.messages(self._texts[index])))
-            except Exception as error:
-                future.set_exception(error)
-
-        # Unlike the threads of an executor, a daemon does not keep an abandoned run from exiting.
-        threading.Thread(target=call, daemon=True).start()
-        self._in_flight[future] = index
 
     def _collect(self) -> Iterator[tuple[int, Answer]]:
         """Wait for a call to end, and yield the answers of all that have."""
@@ -166,63 +152,56 @@ class _Run:
                 continue
             outcome = future.result()
             if isinstance(outcome, Failure):
-                self._failures[index] = outcome
-                self._failures_in_a_row += 1
+                self._failed[f"with {outcome.cause}"] += 1
             else:
-                self._failures_in_a_row = 0
                 yield index, self._read(outcome, self._texts[index])
 
-    def _check_server(self) -> None:
-        outcome = self._client.ask(self._prompt.messages(_HARMLESS_TEXT))
-        if isinstance(outcome, Failure):
-            raise self._client.error(
-                f"{outcome.cause} for every text",
-                "Once that is put right, run the same command again. The answers so far are kept.",
-            )
-        self._failures_in_a_row = 0
-
     def _read(self, reply: Reply, text: str) -> Answer:
+        """The reply's entities. What it names but cannot be placed is masked, and is never `O`."""
         mentions = None if reply.problem else self._prompt.read(reply.content)
         if mentions is None:
             self._unusable[reply.problem or "malformed"] += 1
             return None
         known = [mention for mention in mentions if mention[1] in self._prompt.labels]
+        others = [mention for mention in mentions if mention[1] not in self._prompt.labels]
         spans, unplaced = align_mentions(text, known)
-        self._dropped["with an unknown label"] += len(set(mentions) - set(known))
-        self._dropped["not found in the text"] += len(unplaced)
+        self._masked.update(f"with the label {quote(label, 20)}" for _, label in set(others))
+        masked = []
+        # Each is aligned alone, since it may only have lost its place to an overlapping mention.
+        for mention in dict.fromkeys([*others, *unplaced]):
+            if places := align_mentions(text, [mention]).spans:
+                masked += [(start, end) for start, end, _ in places]
+            elif mention[0].strip():  # It may be anywhere in the text, in other words.
+                self._masked["not found in the text"] += 1
+                masked.append((0, len(text)))
         self._n_labelled += 1
         if self._n_labelled <= _ANSWERS_SHOWN:
             found = dict.fromkeys(f"{text[start:end]} ({label})" for start, end, label in spans)
-            self._console.say(f'  "{_shorten(text)}"')
-            self._console.say(f"    {_shorten(', '.join(found), 300) or 'no entities'}")
-        return [ScoredSpan(*span) for span in spans]
+            self._console.say(f"  {quote(text, 100)}")
+            self._console.say(f"    {', '.join(found)[:300] or 'no entities'}")
+        unknown = [
+            ScoredSpan(start, end, UNKNOWN_LABEL)
+            for start, end in sorted(set(masked))
+            if not any(first <= start and end <= last for first, last, _ in spans)
+        ]
+        return [*(ScoredSpan(*span) for span in spans), *unknown]
 
     def _summarize(self) -> None:
         say = self._console.say
-        say(f"The LLM labelled {self._n_labelled:,} of {_count(len(self._texts), 'text')}.")
-        if self._client.has_answered and "response_format" not in self._client.options:
+        say(f"The LLM labelled {self._n_labelled:,} of {count(len(self._texts), 'text')}.")
+        if "response_format" not in self._client.options:
             say("The server has no structured output, so only the prompt asked for JSON.")
-        if self._dropped.total():
-            say(f"Mentions that were dropped: {_list(self._dropped)}.")
+        if self._masked:
+            say(f"Mentions that are masked from the loss: {_list(self._masked)}.")
         if self._unusable:
             say(f"Texts that stay unlabelled: {_list(self._unusable)}.")
-        if self._failures:
-            causes = Counter(f"with {failure.cause}" for failure in self._failures.values())
-            say(f"Texts that failed, and that the next run will ask for again: {_list(causes)}.")
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+        if self._failed:
+            say(f"Texts that failed, and that the next run asks for again: {_list(self._failed)}.")
 
 
 def _list(counts: Counter[str]) -> str:
     """The commonest few reasons with their counts. A server may word each of its errors anew."""
-    commonest = (+counts).most_common(4)
-    n_others = counts.total() - sum(number for _, number in commonest)
-    listed = commonest + [("for other reasons", n_others)] * (n_others > 0)
+    listed = counts.most_common(4)
+    if n_others := counts.total() - sum(number for _, number in listed):
+        listed.append(("for other reasons", n_others))
     return ", ".join(f"{number:,} {reason}" for reason, number in listed)
-
-
-def _shorten(text: str, width: int = 100) -> str:
-    line = " ".join(text.split())
-    return line if len(line) <= width else f"{line[:width]}..."
