@@ -56,8 +56,8 @@ def model_folder(tmp_path_factory):
     config = {"model_name": str(encoder), "hidden_size": 16, "max_len": 32, "max_width": 3}
     model = gliner.GLiNER.from_config(config | {"dropout": 0}, backbone_from_pretrained=False)
     collate = model._create_data_collator()
-    optimizer, generator = torch.optim.Adam(model.parameters(), 0.01), random.Random(0)
-    for _ in range(150):
+    optimizer, generator = torch.optim.Adam(model.parameters(), 0.005), random.Random(0)
+    for _ in range(300):
         model(**collate([example(generator) for _ in range(8)])).loss.backward()
         optimizer.step()
         optimizer.zero_grad()
