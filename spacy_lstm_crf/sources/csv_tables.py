@@ -99,10 +99,14 @@ def find_table(
     return max(tables, key=lambda table: len(table.columns), default=None)
 
 
-def read_table(lines: Sequence[str], table: Table, name: str) -> list[tuple[int, dict[str, str]]]:
+def read_table(
+    lines: Sequence[str], table: Table, name: str, *, pad_short_rows: bool = False
+) -> list[tuple[int, dict[str, str]]]:
     """Each row of the file `name` as a record, with its line. Raises `FileError` at a bad one."""
     records = []
     for number, record in table.records(line + "\n" for line in lines):
+        if pad_short_rows and isinstance(record, tuple):
+            record += ("",) * (len(table.columns) - len(record))
         try:
             records.append((number, table.fields(record)))
         except ValueError as error:

@@ -3,22 +3,19 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from ..errors import InputError
 from ..sources.fields import plain
 from ..sources.messages import quote
 
-Record = dict[str, Any]
-
 # These are matched against `column_key`, and those that come first in a tuple are preferred.
-_TERM_NAMES = (
+TERM_NAMES = (
     *("pattern", "term", "terms", "name", "names", "text", "phrase", "keyword", "keywords"),
     *("word", "preflabel", "preferredlabel", "preferredname", "preferredterm"),
 )
 _LABEL_NAMES = ("label", "type", "entitytype", "entitylabel", "category", "class", "tag", "entity")
-_EITHER_NAMES = ("entity", "label")  # Some lists have their terms under these.
 _QUALIFIED_TERM = re.compile(r"(.*)(?:name|term)s?|name[a-z]{2}")  # Common name, name_en
+_NOT_TERMS = re.compile(r".*(id|code|ur[il]|label|type|category|class|tag)")
 _SYNONYMS = re.compile(
     r".*(synonyms?|alias(es)?)(names?|symbols?)?|aka|variants?"
     r"|(alt|alternate|alternative|other)(name|label|term|spelling)s?"
@@ -29,7 +26,7 @@ ADVICE = (
 
 
 @dataclass(frozen=True)
-class Columns:
+class TermColumns:
     """Names of columns. A cell of `synonyms` may hold several terms."""
 
     term: str
@@ -41,7 +38,7 @@ class Columns:
         return [self.term, *self.synonyms, *filter(None, [self.label])]
 
     @classmethod
-    def parse(cls, value: str) -> "Columns":
+    def parse(cls, value: str) -> "TermColumns":
         """Read the value of `--term-columns`, such as `Common name,Synonyms,label=Type`."""
         parts = [part.strip() for part in value.split(",") if part.strip()]
         labels = [part[6:].strip() for part in parts if part.lower().startswith("label=")]
@@ -50,7 +47,7 @@ class Columns:
             raise InputError(f"--term-columns is {quote(value)}. {ADVICE}")
         return cls(terms[0], tuple(terms[1:]), labels[0] if labels else None)
 
-    def among(self, names: Sequence[str]) -> "Columns | None":
+    def among(self, names: Sequence[str]) -> "TermColumns | None":
         """These columns as `names` spells them, or `None` if one is missing. 1 is the first."""
         known = {str(number): name for number, name in enumerate(names, 1)}
         known |= {plain(name): name for name in names} | {name: name for name in names}
@@ -58,7 +55,7 @@ class Columns:
         if not all(found):
             return None
         label = found.pop() if self.label else None
-        return Columns(found[0], tuple(found[1:]), label)
+        return TermColumns(found[0], tuple(found[1:]), label)
 
 
 def column_key(name: str) -> str:
@@ -69,7 +66,7 @@ def column_key(name: str) -> str:
 def is_term_column(name: str) -> bool:
     key = column_key(name)
     is_qualified = _QUALIFIED_TERM.fullmatch(key) and not is_synonym_column(name)
-    return key in _TERM_NAMES or bool(is_qualified)
+    return key in TERM_NAMES or bool(is_qualified)
 
 
 def is_synonym_column(name: str) -> bool:
@@ -80,18 +77,19 @@ def is_label_column(name: str) -> bool:
     return column_key(name) in _LABEL_NAMES
 
 
-def choose_columns(names: Sequence[str], records: Sequence[Record]) -> Columns | None:
-    """The columns that their `names` point to, or `None` if that of the terms is not clear."""
+def choose_columns(names: Sequence[str]) -> TermColumns | None:
+    """The columns that their `names` point to, or `None` if that of the terms is not clear.
+
+    With no usual name for them, the terms are in the first column, provided that it is not named
+    as ids or labels and that all the others hold labels or synonyms.
+    """
     by_key = {column_key(name): name for name in reversed(names)}
     synonyms = tuple(filter(is_synonym_column, names))
-    unknown = [name for name in names if name not in synonyms and not is_label_column(name)]
-    candidates = (
-        [by_key[key] for key in _TERM_NAMES if key in by_key][:1]
-        or list(filter(is_term_column, names))
-        or [by_key[key] for key in _EITHER_NAMES if _holds_terms(by_key.get(key), records)][:1]
-        or unknown
-        or list(names)
-    )
+    candidates = [by_key[key] for key in TERM_NAMES if key in by_key][:1]
+    candidates = candidates or list(filter(is_term_column, names))
+    if not candidates and all(name in synonyms or is_label_column(name) for name in names[1:]):
+        is_other = len(names) > 1 and _NOT_TERMS.fullmatch(column_key(names[0]))
+        candidates = [] if is_other else [names[0]]
     if len(candidates) != 1:
         return None
     term = candidates[0]
@@ -99,11 +97,4 @@ def choose_columns(names: Sequence[str], records: Sequence[Record]) -> Columns |
     qualifier = (qualified and qualified[1]) or ""  # place_type goes with place_name.
     keys = [*_LABEL_NAMES, *(qualifier + key for key in _LABEL_NAMES)]
     label = next((by_key[key] for key in keys if by_key.get(key, term) != term), None)
-    return Columns(term, tuple(name for name in synonyms if name != term), label)
-
-
-def _holds_terms(name: str | None, records: Sequence[Record]) -> bool:
-    """Unlike labels, terms hardly repeat, and a short list of them is not all in capitals."""
-    values = [str(record[name]) for record in records if name in record]
-    is_label_like = len(values) < 50 and "".join(values).isupper()
-    return len(set(values)) > 0.8 * len(values) and not is_label_like
+    return TermColumns(term, tuple(name for name in synonyms if name != term), label)

@@ -1,39 +1,33 @@
 """The kinds of file that hold terms, each read as records."""
 
-import json
 import re
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from typing import Any
 
-import srsly
-
+from ..sources.containers import is_parquet, read_parquet
+from ..sources.csv_tables import SEPARATOR_NAMES, Cells, find_table, read_table, split_line
 from ..sources.fields import plain
 from ..sources.messages import FileError, quote
-from ..sources.parquet import is_parquet, read_parquet
-from ..sources.paths import File, read_whole
-from ..sources.tables import (
-    CSV_SEPARATORS,
-    MAX_HEADER_ROW,
-    SEPARATOR_NAMES,
-    Row,
-    Table,
-    find_table,
-    is_plausible,
-    read_table,
-    split_rows,
-)
+from ..sources.paths import File
 from ..sources.text import decode, unify_lines
-from ..sources.values import has_values, read_values
-from .columns import ADVICE, Columns, Record, is_label_column, is_synonym_column, is_term_column
+from ..sources.values import has_values, read_values, records_in
+from ..sources.yaml_values import read_yaml
+from .columns import (
+    ADVICE,
+    TERM_NAMES,
+    TermColumns,
+    is_label_column,
+    is_synonym_column,
+    is_term_column,
+)
 
-_MOST_LABELS_WITHOUT_HEADER = 50
-_TERM_AND_LABEL = re.compile(r"[^,;|]+(?:[,;][^\s,;\d]+|\|.*)")
-_COMMENT = re.compile(r"#+(\s|$)")  # A hashtag is a term.
+TermRecord = dict[str, Any]
+
+_COMMENT = re.compile(r"#+( |$)|sep=.$")  # A hashtag is a term. Excel writes "sep=;".
 _OBO = re.compile(r"(?m)^\[Term\]\s*$")
 _OBO_SYNONYM = re.compile(r'"((?:\\.|[^"\\])*)"\s*(\w*)')
-_YAML = re.compile(r"(?m)\A---$|^[^\n:]+: *\n *- ")
 _YAML_ALIAS = re.compile(r"(?m)(?:[:,\[]|^ *-) *\*\w")
 _RDF_OR_XML = re.compile(r"\s*(<[?!]?[\w:]+[\s>]|@prefix\s|@base\s|PREFIX\s|<https?:)")
 _SHAPES = (
@@ -47,24 +41,22 @@ class TermFile:
     """A file's records with their lines. `columns` is set where the format decides them."""
 
     description: str
-    records: list[tuple[int | None, Record]]
-    columns: Columns | None = None
+    records: list[tuple[int | None, TermRecord]]
+    columns: TermColumns | None = None
     left_out: Counter[str] = field(default_factory=Counter)
 
 
-def read_term_file(file: File, chosen: Columns | None) -> TermFile:
+def read_term_file(file: File, chosen: TermColumns | None) -> TermFile:
     """Read a file in whichever format it has. `chosen` helps to find a table's header."""
-    with file.open() as content:
-        if is_parquet(content):
-            rows = read_parquet(content, file.name, name_classes=True)
-            return TermFile("Parquet", list(enumerate(rows, 1)))
-        data = read_whole(content, file.name)
-    text = unify_lines(decode(data, file.name, "utf-8" if file.sheet else None)[0])
+    data = file.read_bytes()
+    if is_parquet(data):
+        return TermFile("Parquet", [*read_parquet(data, file.name, name_classes=True)])
+    text = unify_lines(decode(data, file.name, None)[0])
     if _OBO.search(text):
         return _read_obo(text)
     if _RDF_OR_XML.match(text):
         raise FileError(file.name, None, f"XML and RDF are not read. {_SHAPES}")
-    if file.suffix in (".yml", ".yaml") or _YAML.search(text, 0, 2000):
+    if file.suffix in (".yml", ".yaml"):
         return _read_yaml(text, file.name)
     if file.suffix in (".json", ".jsonl", ".jsonld") or has_values(text):
         return _from_values(read_values(text, file.name, _is_record), "JSON", file.name)
@@ -73,13 +65,14 @@ def read_term_file(file: File, chosen: Columns | None) -> TermFile:
 
 def _read_obo(text: str) -> TermFile:
     """An ontology's names and synonyms. A BROAD synonym names something more general."""
-    found = TermFile("OBO", [], Columns("name", ("synonym",)))
-    record: Record = {"synonym": []}
+    found = TermFile("OBO", [], TermColumns("name", ("synonym",)))
+    record: TermRecord = {"synonym": []}
     for number, line in enumerate(text.split("\n"), 1):
         key, _, value = (part.strip() for part in line.partition(":"))
         if key.startswith("["):
             record = {"synonym": []}
-            found.records += [(number, record)] if key == "[Term]" else []
+            if key == "[Term]":
+                found.records.append((number, record))
         elif key.endswith("synonym") and (synonym := _OBO_SYNONYM.match(value)):
             if synonym[2] == "BROAD" or key == "broad_synonym":
                 found.left_out["broad synonym"] += 1
@@ -94,24 +87,19 @@ def _read_obo(text: str) -> TermFile:
 def _read_yaml(text: str, name: str) -> TermFile:
     if _YAML_ALIAS.search(text):  # A few lines of aliases can stand for gigabytes.
         raise FileError(name, None, "YAML aliases (*name) are not read. Write the terms out.")
-    try:
-        value: Any = srsly.yaml_loads(text)
-        as_json = json.dumps(value or [], default=str)
-    except (ValueError, TypeError) as error:
-        raise FileError(name, None, " ".join(str(error).split())) from None
+    value = read_yaml(text, name) or []
     if not (isinstance(value, dict) and isinstance(value.get("nlu"), list)):
-        values = [(None, each) for _, each in read_values(as_json, name, _is_record)]
-        return _from_values(values, "YAML", name)
-    records: list[tuple[int | None, Record]] = [
+        return _from_values(((None, each) for each in records_in(value, _is_record)), "YAML", name)
+    records: list[tuple[int | None, TermRecord]] = [
         (None, {"term": line.strip().removeprefix("- "), "label": block["lookup"]})
         for block in value["nlu"]
         if isinstance(block, dict) and "lookup" in block
         for line in str(block.get("examples", "")).split("\n")
     ]
-    return TermFile("Rasa's lookup tables", records, Columns("term", (), "label"))
+    return TermFile("Rasa's lookup tables", records, TermColumns("term", (), "label"))
 
 
-def _is_record(value: Record) -> bool:
+def _is_record(value: TermRecord) -> bool:
     """A glossary has a name of its own too, but beside that a list of records."""
     lists = (
         part for key, part in value.items() if isinstance(part, list) and not is_synonym_column(key)
@@ -121,23 +109,22 @@ def _is_record(value: Record) -> bool:
     return "pattern" in value or (has_term and not is_wrapper)
 
 
-def _from_values(values: Sequence[tuple[int | None, Any]], description: str, name: str) -> TermFile:
+def _from_values(values: Iterable[tuple[int | None, Any]], description: str, name: str) -> TermFile:
     found = TermFile(description, [])
-    is_one_list = sum(isinstance(value, list) for _, value in values) == 1
     for line, value in values:
-        # Several lists could be rows of terms and labels just as well as groups of synonyms.
-        if isinstance(value, str) or (is_one_list and isinstance(value, list)):
+        if isinstance(value, str):
             found.records.append((line, {"term": value}))
         elif not isinstance(value, dict):
             raise FileError(name, line, f"{quote(value)} is no term. {_SHAPES}")
         elif lists := _lists_by_label(value):
             found.records += [(line, {"term": terms, "label": label}) for label, terms in lists]
         else:
-            found.records.append((line, value))
+            filled = {key: part for key, part in value.items() if part not in ("null", "~")}
+            found.records.append((line, filled))
     return found
 
 
-def _lists_by_label(value: Record) -> list[tuple[str, list]]:
+def _lists_by_label(value: TermRecord) -> list[tuple[str, list]]:
     """The lists of strings in an object that is not the record of one term or label."""
     lists = [(key, part) for key, part in value.items() if isinstance(part, list)]
     others = [key for key, part in value.items() if not isinstance(part, list)]
@@ -147,96 +134,66 @@ def _lists_by_label(value: Record) -> list[tuple[str, list]]:
     return lists if has_strings and not is_record and not is_one_list else []
 
 
-def _read_lines(lines: list[str], file: File, chosen: Columns | None) -> TermFile:
-    """A table, if the file's name or its lines say that it is one, or else a term on each line."""
-    wanted = {plain(name) for name in chosen.names if not name.isdigit()} if chosen else set()
+def _read_lines(lines: list[str], file: File, chosen: TermColumns | None) -> TermFile:
+    """A table, if the file's name, a header or tabs say that it is one, or a term on each line."""
+    n_comments = sum(bool(_COMMENT.match(line)) for line in lines)
+    lines = ["" if _COMMENT.match(line) else line for line in lines]
+    filled = [(number, line.strip()) for number, line in enumerate(lines, 1) if line.strip()]
     is_named_table = file.suffix in (".csv", ".tsv")
-    stem = _singular(file.plain_name.stem)
+    names = {*TERM_NAMES, "entity", *map(plain, chosen.names if chosen else ())}
 
-    def is_header(row: Row) -> bool:
-        if len(row) == 1:  # drugs.csv may be headed "drug".
-            is_stem = is_named_table and _singular(row[0]) == stem and row[0][0] != "#"
-            return is_stem or is_term_column(row[0]) or plain(row[0]) in {"entity", *wanted}
-        is_known = any(is_term_column(cell) or is_label_column(cell) for cell in row)
-        return is_known or not wanted.isdisjoint(map(plain, row))
+    def is_header(cells: Cells) -> bool:
+        if any(plain(cell) in names and not cell.isdigit() for cell in cells):
+            return True
+        return is_named_table and any(is_term_column(c) or is_label_column(c) for c in cells)
 
-    head = lines[: 2 * MAX_HEADER_ROW]
-    sample = [line.strip() for line in lines[:1000] if line.strip() and not _COMMENT.match(line)]
-    n_tabbed = sum("\t" in line for line in sample)
-    has_tabs = n_tabbed > (len(sample) / 2 if file.suffix == ".csv" else 0)
-    separators = "," if file.sheet else "\t" * (file.suffix == ".tsv") + CSV_SEPARATORS
-    table = find_table(head, separators, is_header, None)
-    body = [row for line, row in split_rows(head, table) if table.is_body(line, row)]
-    # In `Ada,NAME` and `Bo,NAME`, the first row only looks like a header.
-    repeats = sum(
-        any(a == b.strip() for a, b in zip(table.columns, row, strict=False) if a) for row in body
-    )
-    has_header = bool(table.columns) and 4 * repeats <= len(body)
-    # Commas are common in names, so it takes more than a comma to make a table.
-    is_known = [is_term_column(name) or is_label_column(name) for name in table.columns]
-    is_table = is_plausible(table, head) or (sum(is_known) > 1 and table.header_line == 1)
-    if has_header and (is_named_table or is_table):
-        description = (
-            f"{SEPARATOR_NAMES[table.separator]}-separated, header on line {table.header_line}"
-        )
-        body_lines = [
-            "" if i >= table.header_line and _COMMENT.match(line) else line
-            for i, line in enumerate(lines)
-        ]
-        return TermFile(description, list(read_table(body_lines, table, file.name)))
-    if is_named_table or has_tabs or all(map(_TERM_AND_LABEL.fullmatch, sample)):
-        table = find_table(sample[:100], "\t" if has_tabs else separators, lambda row: False, None)
-        return _read_headerless(lines, table, file.name, chosen)
-    start = int(has_header and table.header_line == 1 and len(table.columns) == 1)
-    has_bullets = all(line.startswith(("- ", "* ")) for line in sample)
-    found = TermFile("a term on each line" + " under a header" * start, [], Columns("term"))
-    for number, line in enumerate(lines[start:], start + 1):
-        if _COMMENT.match(line):
-            found.left_out["comment"] += 1
-        elif line.strip():
-            found.records.append((number, {"term": line.strip()[2 * has_bullets :]}))
-    return found
+    table = find_table(lines, file.separators, is_header)
+    is_wide = table and len(table.columns) > 1
+    # Only a table of several columns can have a title. Elsewhere, "name" is a term like any other.
+    if table and table.header_line > filled[0][0] and not (is_named_table and is_wide):
+        table = None
+    if table and not (is_named_table or is_wide):
+        del filled[0]
+    elif table:
+        records = read_table(lines, table, file.name, pad_short_rows=True)
+        last = table.columns[-1]
+        # In `Ada,NAME` and `Bo,NAME`, the first row only looks like a header.
+        if 2 * sum(record.get(last) == last for _, record in records) <= len(records):
+            kind = f"{SEPARATOR_NAMES[table.separator]}-separated"
+            return TermFile(f"{kind}, header on line {table.header_line}", [*records])
+    if filled and (is_named_table or any("\t" in line for _, line in filled)):
+        separators = file.separators if is_named_table else "\t"
+        separator = max(separators, key=lambda each: sum(each in line for _, line in filled))
+        return _read_headerless(lines, separator, file.name, chosen)
+    terms = [(number, {"term": line.removeprefix("- ")}) for number, line in filled]
+    left_out = +Counter(comment=n_comments)
+    return TermFile("a term on each line", [*terms], TermColumns("term"), left_out)
 
 
-def _read_headerless(lines: list[str], table: Table, name: str, chosen: Columns | None) -> TermFile:
-    """One column holds terms, and two hold terms and labels. Anything else needs the flag."""
-    rows = [
-        (line, {f"column {i}": cell.strip() for i, cell in enumerate(row, 1)})
-        for line, row in split_rows(lines, table)
-        if table.is_body(line, row) and not _COMMENT.match(row[0]) and row[0] != "sep="
-    ]
-    found = TermFile(f"{SEPARATOR_NAMES[table.separator]}-separated, no header", list(rows))
-    if chosen and all(map(str.isdigit, chosen.names)):
+def _read_headerless(
+    lines: list[str], separator: str, name: str, chosen: TermColumns | None
+) -> TermFile:
+    """One column holds terms, and two hold terms and then labels. Anything else needs the flag."""
+    records: list[tuple[int | None, TermRecord]] = []
+    for number, line in enumerate(lines, 1):
+        cells = enumerate(map(str.strip, split_line(line, separator)), 1)
+        record = {f"column {place}": cell for place, cell in cells}
+        if any(record.values()):
+            records.append((number, record))
+    found = TermFile(f"{SEPARATOR_NAMES[separator]}-separated, no header", records)
+    names = list(dict.fromkeys(key for _, record in records for key in record if record[key]))
+    if not names or (chosen and all(map(str.isdigit, chosen.names))):
         return found
-    filled = list(dict.fromkeys(key for _, row in rows for key, cell in row.items() if cell))
-    if len(filled) < 2:
-        return replace(found, columns=Columns(filled[0] if filled else "term"))
-    cells = {key: [row.get(key, "") for _, row in rows] for key in filled}
-    # Labels repeat, and where they do not, they are in capitals or come second.
-    ranks = {key: (len(set(cells[key])), not "".join(cells[key]).isupper()) for key in filled}
-    label, term, *more = sorted(filled, key=lambda key: (ranks[key], -filled.index(key)))
-    if not more and all(cells[term]) and _are_labels(cells[label]):
-        return replace(found, columns=Columns(term, (), label))
-    line, first = rows[0]
+    labels = [record.get(names[-1], "") for _, record in records]
+    # A header's cell does not recur below it, and neither ids nor terms are all in capitals.
+    are_labels = labels[0] in labels[1:] or re.fullmatch("[A-Z_]+", "".join(labels))
+    if len(names) == 1 or (len(names) == 2 and all(labels) and are_labels):
+        found.columns = TermColumns(names[0], (), *names[1:])
+        return found
+    line_number, first = records[0]
     cause = (
         f"it is not clear which column has the terms, or whether {quote([*first.values()])} is a "
         f"header. {ADVICE} With no header, give numbers: 1,label=2. If each whole line is a term, "
         "name the file .txt."
     )
-    raise FileError(name, line, cause)
-
-
-def _are_labels(cells: list[str]) -> bool:
-    """Whether a column has a few names that repeat, and does not start with an unknown header."""
-    first, *rest = cells
-    counts = Counter(cells)
-    others_repeat = len(set(rest)) < len(rest)
-    differs_in_case = "".join(rest).isupper() and not first.isupper()
-    is_header = first.upper() not in map(str.upper, rest) and (others_repeat or differs_in_case)
-    are_ids = len(counts) == len(cells) > 3 or all(re.search(r"\d", cell) for cell in rest)
-    is_few = len(counts) <= _MOST_LABELS_WITHOUT_HEADER
-    return all(cells) and is_few and not is_header and not (rest and are_ids)
-
-
-def _singular(word: str) -> str:
-    return re.sub("ies$", "y", plain(word)).removesuffix("s")
+    raise FileError(name, line_number, cause)

@@ -12,12 +12,12 @@ from ..errors import InputError
 from ..models.term_list import Pattern, TermList, check_pattern
 from ..progress import Console
 from ..sources.messages import count
-from .columns import Columns
+from .columns import TermColumns
 from .matches import match_docs
 from .reading import label_spellings, read_terms
 
-Source = str | PathLike
-Terms = Source | Sequence[Source] | Mapping[str, Source | Iterable[str]]
+_Path = str | PathLike
+Terms = _Path | Sequence[_Path] | Mapping[str, _Path | Iterable[str]]
 
 _MATCHES_SHOWN = 25
 
@@ -31,7 +31,7 @@ def gather_terms(
     to strings. A label that differs only in case from one of `labels`, the gold data's, takes that
     spelling. `columns` is the value of `--term-columns`.
     """
-    chosen = Columns.parse(columns) if columns else None
+    chosen = TermColumns.parse(columns) if columns else None
     sources = list(_with_labels(terms))
     patterns: list[Pattern] = []
     for label, source in sources:
@@ -82,10 +82,10 @@ def show_matches(terms: TermList, docs: Sequence[Doc], console: Console) -> None
     if not counts:
         console.say("Warning: no term occurs in the text, so the list cannot help.")
         return
-    shown = [
-        f"{text}{f' [{label}]' * (len(terms.labels) > 1)} ({number:,})"
-        for (text, label), number in counts.most_common(_MATCHES_SHOWN)
-    ]
+    shown = []
+    for (text, label), number in counts.most_common(_MATCHES_SHOWN):
+        name = f"{text} [{label}]" if len(terms.labels) > 1 else text
+        shown.append(f"{name} ({number:,})")
     console.say(
         f"The terms match {count(counts.total(), 'time')}. Strike from your list any of these, the "
         f"most frequent, that is no entity: {', '.join(shown)}"

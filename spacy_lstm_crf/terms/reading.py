@@ -14,7 +14,7 @@ from ..progress import Console
 from ..sources.fields import Fields
 from ..sources.literals import parse_cell
 from ..sources.messages import FileError, count, quote
-from .columns import ADVICE, Columns, choose_columns, column_key, is_synonym_column
+from .columns import ADVICE, TermColumns, choose_columns, column_key, is_synonym_column
 from .formats import TermFile, read_term_file
 
 _TERMS_SHOWN = 3
@@ -26,7 +26,7 @@ def read_terms(
     label: str | None,
     *,
     default_label: str,
-    columns: Columns | None = None,
+    columns: TermColumns | None = None,
     columns_are_optional: bool = False,
     console: Console = _QUIET,
 ) -> list[Pattern]:
@@ -44,13 +44,13 @@ def read_terms(
             continue
         taken = (columns and columns.among(names)) or found.columns
         if not taken and (not columns or columns_are_optional):
-            taken = choose_columns(names, [record for _, record in found.records])
+            taken = choose_columns(names)
         if not taken:
             wrong = "--term-columns names a column that is not"
             cause = wrong if columns else "it is not clear where the terms are"
             raise FileError(file.name, None, f"{cause} among {quote(names, 300)}. {ADVICE}")
         if label:
-            taken = Columns(taken.term, taken.synonyms)
+            taken = TermColumns(taken.term, taken.synonyms)
         own = list(_patterns(found, taken, label or default_label, file.name))
         console.say(f"{file.name}: {_describe(found, taken, names, own)}")
         patterns += own
@@ -70,7 +70,7 @@ def label_spellings(patterns: list[Pattern]) -> dict[str, str]:
     return {label.casefold(): label for label in ranked}
 
 
-def _patterns(found: TermFile, columns: Columns, default: str, name: str) -> Iterator[Pattern]:
+def _patterns(found: TermFile, columns: TermColumns, default: str, name: str) -> Iterator[Pattern]:
     separators = {column: _separator(found, column) for column in columns.synonyms}
     if is_synonym_column(columns.term):
         separators[columns.term] = _separator(found, columns.term)
@@ -123,18 +123,21 @@ def _strings(value: Any, separator: str | None) -> Iterator[Any]:
     for item in value if isinstance(value, list) else [value]:
         if isinstance(item, dict):
             item = Fields(item).first(("value", "val", "name", "text"), str) or item
-        if type(item) in (str, int, float):
+        if isinstance(item, str) or type(item) in (int, float):
             yield from filter(None, [str(item).strip()])
         elif item is not None:
             yield item  # `check_pattern` will say that this is no term.
 
 
-def _describe(found: TermFile, taken: Columns, names: list[str], patterns: list[Pattern]) -> str:
+def _describe(
+    found: TermFile, taken: TermColumns, names: list[str], patterns: list[Pattern]
+) -> str:
     parts = [found.description]
     if len(names) > 1 or not found.columns:
         parts.append(f"terms from {quote(taken.term)}")
         parts += [f"synonyms from {quote(name)}" for name in taken.synonyms]
-        parts += [f"labels from {quote(taken.label)}"] if taken.label else []
+        if taken.label:
+            parts.append(f"labels from {quote(taken.label)}")
     if not found.columns and (unused := [name for name in names if name not in taken.names]):
         parts.append(f"not using {quote(unused, 200)}")
     parts += [f"{count(number, what)} left out" for what, number in found.left_out.items()]

@@ -1,5 +1,7 @@
 """`labels.yml`, which says what each label means and how its entities can be found.
 
+For example:
+
     DRUG:
       description: A medicine, by its brand or generic name.
       examples: [aspirin, Lipitor]
@@ -8,27 +10,23 @@
       regex: 'ORD-[0-9]{4}'
     EMAIL:
       builtin: email
-
-The file is read as YAML nodes and not as values. So all of it is text, even `NO` and `007`, and an
-error can name its line.
 """
 
 import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated, Any
 
-import yaml
-from yaml import MappingNode, Node, ScalarNode, SequenceNode
+from pydantic import BaseModel, BeforeValidator, StringConstraints, ValidationError
 
 from ..errors import InputError
 from ..pipeline.rules import Rule
 from ..sources.messages import FileError, quote
-from ..sources.text import decode
+from ..sources.text import decode, unify_lines
+from ..sources.yaml_values import Scalar, read_yaml
 
 MAX_BYTES = 1 << 20
-_KEYS = ("description", "examples", "terms", "regex", "builtin", "region")
-_QUOTE_REGEX = r"Put a regex in single quotes, as in regex: '[A-Z]\d+'."
 
 
 @dataclass(frozen=True)
@@ -41,6 +39,33 @@ class LabelSpec:
     rules: tuple[Rule, ...] = ()
 
 
+def _as_list(value: Any) -> list[Any]:
+    """A single value is a list of one, and a key with no value has none."""
+    if isinstance(value, list):
+        return value
+    return [value] if value else []
+
+
+_Text = Annotated[str, StringConstraints(strip_whitespace=True)]
+_Texts = Annotated[list[_Text], BeforeValidator(_as_list)]
+
+
+class _Entry(BaseModel, extra="forbid"):
+    """The keys under one label, as the file has them."""
+
+    description: _Text = ""
+    examples: _Texts = []
+    terms: _Texts = []
+    regex: str | list[str] = []
+    builtin: _Texts = []
+    region: _Texts = []
+
+
+_KEYS = list(_Entry.model_fields)
+# With no plain space after its colon, a key is no key to YAML, but a part of the description.
+_LOST_KEY = re.compile(rf"(?i)^[a-z]+\s*[:：=]|^(regex|builtin)\s|\b({'|'.join(_KEYS)})\s*[:：=]")
+
+
 def read_label_file(path: Path) -> dict[str, LabelSpec]:
     """The labels of a `labels.yml`, in its order. Raises `InputError` with the line at fault."""
     try:
@@ -50,114 +75,68 @@ def read_label_file(path: Path) -> dict[str, LabelSpec]:
         raise FileError(path, None, f"{error.strerror}.") from None
     if len(data) > MAX_BYTES:
         raise FileError(path, None, "it is over the limit of 1 MB. Name long lists under `terms`.")
-    text = decode(data, str(path), None)[0]
-    try:
-        root = yaml.compose(text, yaml.BaseLoader)
-    except (yaml.YAMLError, RecursionError) as error:
-        mark = getattr(error, "problem_mark", None)
-        problem = getattr(error, "problem", None) or str(error).partition("\n")[0]
-        advice = f"Indent with spaces, and quote any text that has ': ' in it. {_QUOTE_REGEX}"
-        cause = f"this is not valid YAML ({problem}). {advice}"
-        raise FileError(path, mark and mark.line + 1, cause) from None
-    if not isinstance(root, MappingNode) or not root.value:
+    text = unify_lines(decode(data, str(path), None)[0])
+    labels = read_yaml(text, str(path))
+    if not isinstance(labels, dict) or not labels:
         cause = "it has no labels. Write each as `LABEL:`, with its description or rules below it."
         raise FileError(path, None, cause)
-    return _LabelFile(path, text).labels(root)
+    lines = [*text.splitlines(), ""]
+    return {label.strip(): _read_label(label, keys, path, lines) for label, keys in labels.items()}
 
 
-@dataclass(frozen=True)
-class _LabelFile:
-    path: Path
-    text: str
+def _read_label(label: Scalar, value: Any, path: Path, lines: list[str]) -> LabelSpec:
+    name = label.strip()
+    keys = value if isinstance(value, dict) else {"description": value}
 
-    def labels(self, root: MappingNode) -> dict[str, LabelSpec]:
-        labels = {}
-        for label, (key, value) in self._entries(root).items():
-            if not label or label.startswith("!") or label in _KEYS:
-                raise self._error(
-                    key, f"{quote(label)} cannot be a label. Indent a label's keys below it."
-                )
-            labels[label] = self._label(label, value)
-        return labels
+    def error_at(key: object, cause: str) -> FileError:
+        places = (getattr(each, "line", label.line) for each in keys if each == key)
+        return FileError(path, next(places, label.line), cause)
 
-    def _label(self, label: str, node: Node) -> LabelSpec:
-        if not isinstance(node, MappingNode):
-            return LabelSpec(self._text(node, f"The description of {label}"))
-        values: dict[str, Node] = {}
-        for name, (key, value) in self._entries(node).items():
-            if name not in _KEYS:
-                cause = f"{label} has the key {quote(name)}. The keys are: {', '.join(_KEYS)}."
-                raise self._error(key, cause)
-            values[name] = value
-        description = values.get("description")
-        return LabelSpec(
-            self._text(description, f"The description of {label}") if description else "",
-            tuple(filter(None, self._texts(values.get("examples"), "An example"))),
-            tuple(map(self._term_list, _items(values.get("terms")))),
-            tuple(self._rules(label, values)),
+    if not name or name.startswith("!") or name in _KEYS:
+        raise error_at(None, f"{quote(name)} cannot be a label. Indent a label's keys below it.")
+    try:
+        entry = _Entry.model_validate(keys)
+    except ValidationError as error:
+        key = error.errors()[0]["loc"][0]
+        cause = f"{name} has the key {quote(key)}. The keys are: {', '.join(_KEYS)}."
+        if key in _KEYS:
+            cause = f"the {key} of {name} must be text. Put each text in single quotes."
+        raise error_at(key, cause) from None
+    if _LOST_KEY.search(entry.description) and not keys["description"].style:
+        cause = "put a plain space after the key's colon, or quotes around a description."
+        raise FileError(path, keys["description"].line, cause)
+
+    term_lists = tuple(path.parent / Path(each).expanduser() for each in entry.terms)
+    if lost := next((each for each in term_lists if not os.path.exists(each)), None):
+        cause = f"there is no term list {lost}. `terms` names files, relative to this one."
+        raise error_at("terms", cause)
+    builtins, regions = list(map(str.lower, entry.builtin)), tuple(map(str.upper, entry.region))
+    if regions and "phone" not in builtins:
+        raise error_at("region", "`region` is only for `builtin: phone`.")
+    try:
+        regexes = keys.get("regex", [])
+        listed = regexes if isinstance(regexes, list) else [regexes]
+        rules = [Rule(name, _regex_as_written(each, lines)) for each in listed]
+    except InputError as error:
+        raise error_at("regex", str(error)) from None
+    try:
+        for builtin in builtins:
+            rules.append(Rule(name, builtin=builtin, regions=regions if builtin == "phone" else ()))
+    except InputError as error:
+        raise error_at("builtin", str(error)) from None
+    examples = tuple(filter(None, entry.examples))
+    return LabelSpec(entry.description, examples, term_lists, tuple(rules))
+
+
+def _regex_as_written(regex: Scalar, lines: list[str]) -> str:
+    """Refuse the patterns that YAML reads, without an error, as something else."""
+    before, _, after = lines[regex.line - 1].partition(regex or "\n")
+    is_in_brackets = "[" in before  # YAML reads [A-Z] as a list.
+    is_cut_short = re.match(r" +#\S", after)  # It reads the end of No #\d as a comment.
+    has_backspace = "\b" in regex  # That is what \b means in double quotes.
+    if not regex or has_backspace or (not regex.style and (is_in_brackets or is_cut_short)):
+        raise InputError(
+            "YAML does not read this regex as it is written. Put it in single quotes, as in "
+            r"regex: '[A-Z]\d+'."
         )
-
-    def _rules(self, label: str, values: dict[str, Node]) -> list[Rule]:
-        regions = tuple(map(str.upper, self._texts(values.get("region"), "A region")))
-        fields: list[tuple[Node, dict]] = [
-            (item, {"regex": self._regex(item, values["regex"])})
-            for item in _items(values.get("regex"), keep_empty=True)
-        ]
-        for item in _items(values.get("builtin")):
-            name = self._text(item, "A builtin").lower()
-            fields.append((item, {"builtin": name, "regions": regions * (name == "phone")}))
-        rules = []
-        for item, own in fields:
-            try:
-                rules.append(Rule(label, **own))
-            except InputError as error:
-                raise self._error(item, str(error)) from None
-        if regions and not any(rule.regions for rule in rules):
-            raise self._error(values["region"], "`region` is only for `builtin: phone`.")
-        return rules
-
-    def _regex(self, item: Node, value: Node) -> str:
-        """Refuse the patterns that YAML reads, without an error, as something else."""
-        if isinstance(item, ScalarNode) and item.value:
-            is_class = getattr(value, "flow_style", False) and not item.style  # [A-Z]
-            is_cut_short = not item.style and re.match(r" +#\S", self.text[item.end_mark.index :])
-            has_backspace = "\b" in item.value  # "\b" in double quotes
-            if not (is_class or is_cut_short or has_backspace):
-                return item.value.rstrip("\n") if item.style in ("|", ">") else item.value
-        raise self._error(item, f"YAML does not read this regex as it is written. {_QUOTE_REGEX}")
-
-    def _term_list(self, item: Node) -> Path:
-        path = self.path.parent / Path(self._text(item, "A term list's path")).expanduser()
-        if not os.path.exists(path):
-            cause = f"there is no term list {path}. `terms` names files, relative to this one."
-            raise self._error(item, cause)
-        return path
-
-    def _entries(self, node: MappingNode) -> dict[str, tuple[Node, Node]]:
-        """The key and the value of each name. YAML itself would drop a repeated one silently."""
-        entries: dict[str, tuple[Node, Node]] = {}
-        for key, value in node.value:
-            name = self._text(key, "A label or key")
-            if name in entries:
-                cause = f"{quote(name)} is given twice. Give it once, with a list if need be."
-                raise self._error(key, cause)
-            entries[name] = key, value
-        return entries
-
-    def _texts(self, node: Node | None, what: str) -> list[str]:
-        return [self._text(item, what) for item in _items(node)]
-
-    def _text(self, node: Node, what: str) -> str:
-        if not isinstance(node, ScalarNode):
-            raise self._error(node, f"{what} must be a text. Put it in quotes.")
-        return node.value.strip()
-
-    def _error(self, node: Node, cause: str) -> FileError:
-        return FileError(self.path, node.start_mark.line + 1, cause)
-
-
-def _items(node: Node | None, *, keep_empty: bool = False) -> list[Node]:
-    """The items of a list. A single value is a list of one, and a key with no value has none."""
-    if isinstance(node, SequenceNode):
-        return node.value
-    return [node] if node and (node.value or keep_empty) else []
+    return regex.rstrip("\n") if regex.style in ("|", ">") else str(regex)

@@ -20,6 +20,7 @@ CONTACT:
   builtin: [email, Phone]
   region: no
 2024: Only a description
+QUOTED: 'terms: of art'
 BARE:
 """
 
@@ -35,6 +36,7 @@ def test_everything_is_read_as_text(tmp_path, encoding):
         "ORDER_ID": LabelSpec(rules=(Rule("ORDER_ID", r"ORD-\d{4}"), Rule("ORDER_ID", r"N\d+"))),
         "CONTACT": LabelSpec(rules=contact),
         "2024": LabelSpec("Only a description"),
+        "QUOTED": LabelSpec("terms: of art"),
         "BARE": LabelSpec(),
     }
 
@@ -44,14 +46,14 @@ def test_everything_is_read_as_text(tmp_path, encoding):
     [
         ("", "no labels"),
         ("- A\n- B", "no labels"),
-        ("A:\nA:", "line 2: 'A' is given twice"),
+        ("A:\nA:", "line 2: .*'A' is given twice"),
         ("A:\ndescription: x", "line 2: 'description' cannot be a label"),
         ("A:\n  example: x", "line 2: A has the key 'example'"),
         ("A:\n\tregex: x", "line 2: this is not valid YAML"),
         ("A:\n  description: this: that", "line 2: this is not valid YAML"),
         ("A: \x07", "not valid YAML"),
         ("A: " + "[" * 900, "not valid YAML"),
-        ("A:\n  examples:\n  - Re: x", "line 3: An example must be a text"),
+        ("A:\n  examples:\n  - Re: x", "line 2: the examples of A must be text"),
         ("A:\n  terms: [aspirin]", "line 2: there is no term list"),
         ("A:\n  builtin: mail", "line 2: There is no builtin 'mail'"),
         ("A:\n  builtin: phone\n  region: UK", "'UK' is no region"),
@@ -61,6 +63,23 @@ def test_everything_is_read_as_text(tmp_path, encoding):
             (f"A:\n  regex: {pattern}", "line 2: .* single quotes")
             for pattern in (r"[A-Z]\d", "[A-Z]", r'"\d"', r'"\bx"', r"#\d", r"No #\d", "{2}")
         ],
+        *[
+            (f"A:\n  {key}\nB:\n  builtin: phone", "line [23]: .*space after")
+            for key in (
+                "builtin:email",
+                "Builtin:email",
+                "builtin:\xa0email",
+                "builtin：email",
+                "builtin = email",
+                "builtin email",
+                r"regex:'ON-\d{5}'",
+                "regexp:x",
+                "description:Mail\n  builtin:email",
+                "description: Mail builtin:email",
+                "builtin:phone\n  region: GB",
+            )
+        ],
+        ("A: {builtin:email}", "line 1: A has the key 'builtin:email'"),
         pytest.param("#" * (2 << 20), "over the limit", id="large"),
     ],
     ids=lambda value: value[:30],

@@ -10,12 +10,12 @@ import spacy
 from spacy_lstm_crf.errors import InputError
 from spacy_lstm_crf.models.term_list import TermList
 from spacy_lstm_crf.progress import Console
-from spacy_lstm_crf.terms.columns import Columns
+from spacy_lstm_crf.terms.columns import TermColumns
 from spacy_lstm_crf.terms.gathering import gather_terms
 from spacy_lstm_crf.terms.reading import read_terms
 
-FILES = Path(__file__).with_name("files") / "terms"
-ANSWERS = json.loads(Path(__file__).with_name("term-answers.json").read_text("utf-8"))
+FILES = Path(__file__).with_name("files")
+ANSWERS = json.loads(Path(__file__).with_name("answers.json").read_text("utf-8"))
 LABELLED = [("Body, Foreign", "A"), ("Ménière", "B"), ("flu", "A")]
 PLAIN = [(term, "DEFAULT") for term, _ in LABELLED]
 GLOSSARY = {
@@ -40,7 +40,7 @@ def read(tmp_path, name, content, label=None, columns=None):
     path = tmp_path / name
     path.write_bytes(content.encode() if isinstance(content, str) else content)
     found = read_terms(
-        path, label, default_label="DEFAULT", columns=columns and Columns.parse(columns)
+        path, label, default_label="DEFAULT", columns=columns and TermColumns.parse(columns)
     )
     return [(each["pattern"].strip(), each["label"]) for each in found]
 
@@ -56,7 +56,6 @@ def read(tmp_path, name, content, label=None, columns=None):
         ("a.json", json.dumps([term for term, _ in PLAIN]), PLAIN),
         ("a.txt", "Body, Foreign\tA\nMénière\tB\nflu\tA\n", LABELLED),
         ("a.tsv", "Ménière;B\nflu;A\n", LABELLED[1:]),
-        ("a.csv", 'A,"Body, Foreign"\nB,Ménière\nA,flu\n', LABELLED),
         ("a.csv", "My list\n\nLabel;Term\nA;Body, Foreign\nB;Ménière\n;\nA;flu\n", LABELLED),
         ("a", "\n".join(json.dumps({"label": b, "pattern": a}) for a, b in LABELLED), LABELLED),
         ("a.json", '{"A": ["Body, Foreign"], "B": ["Ménière"]}', LABELLED[:2]),
@@ -74,12 +73,9 @@ def read(tmp_path, name, content, label=None, columns=None):
         ("a.txt", "term, label\nMénière, B\nflu, A\n", LABELLED[1:]),
         ("a.csv", "sep=;\nMénière;B\nflu;A\n", LABELLED[1:]),
         ("a.csv", "Details,,Values\nID,Common name,Depth\nc1,Ménière,1\nc2,flu,2\n", PLAIN[1:]),
-        ("a.tsv", "# a\n#\n# DiseaseName\tID\n#\nMénière\t1\nflu\t2\n", PLAIN[1:]),
-        ("ills.csv", "ill\nMénière\nflu\n", PLAIN[1:]),
         ("a.csv", "Ada,NAME\nBo,NAME\n", [("Ada", "NAME"), ("Bo", "NAME")]),
         ("a.csv", "entity,type\nMénière,B\nflu,A\n", LABELLED[1:]),
         ("a.csv", "illness,label\nMénière,B\nflu,A\n", LABELLED[1:]),
-        ("a.csv", "id,label,description\nQ1,Ménière,ears\nQ2,flu,a virus\n", PLAIN[1:]),
         ("a.csv", "ID,Security Name,Market Category\n1,Ménière,Q\n2,flu,G\n", PLAIN[1:]),
         ("a.csv", "Preferred Label,Obsolete\nMénière,false\nague,TRUE\nflu,\n", PLAIN[1:]),
         ("a.csv", 'name,Synonyms\n"Body, Foreign",Ménière | flu\n', PLAIN),
@@ -113,15 +109,43 @@ def test_forms(tmp_path, name, content, expected):
         ("a.json", '{"flu": "A", "gout": "A"}', "not clear where the terms are"),
         ("a.csv", "Ort;Typ\nOslo;Stadt\nBern;Stadt\nRhein;Fluss\n", "is a header"),
         ("a.json", '[["flu", "A"], ["gout", "A"]]', "is no term"),
+        ("a.csv", "A,flu\nB,gout\nA,ague\n", "--term-columns"),
+        ("a.csv", "id,label\nQ1,flu\nQ2,gout\n", "not clear where the terms are"),
+        ("a.csv", "id,label,description\nQ1,flu,a virus\n", "not clear where the terms are"),
+        ("a.yml", "A: [flu]\nA: [gout]", "line 2: .*'A' is given twice"),
         ("a.owl", '<?xml version="1.0"?>\n<rdf:RDF/>', "XML and RDF are not read"),
         ("a.yml", "a: &x [flu]\nb: [*x, *x]", "aliases"),
-        ("a.yml", "a: [flu", "Invalid YAML"),
+        ("a.yml", "a: [flu", "line 1: this is not valid YAML"),
         ("a.csv", "term,label\n" + "".join(f"t,L{i}\n" for i in range(300)), "LABEL=a.csv"),
     ],
 )
 def test_refusals(tmp_path, name, content, cause):
     with pytest.raises(InputError, match=cause):
         read(tmp_path, name, content)
+
+
+@pytest.mark.parametrize(
+    "name, layout", [("a.yml", "- {}\n"), ("a.yml", "- term: {}\n  synonyms: null\n")]
+)
+def test_yaml_terms_stay_as_they_are_written(tmp_path, name, layout):
+    terms = ["007", "1.10", "0x1F", "NO", "true", "2024-01-15", "12:30", "1e3"]
+    found = read(tmp_path, name, "".join(map(layout.format, terms)))
+    assert found == [(term, "DEFAULT") for term in terms]
+
+
+@pytest.mark.parametrize(
+    "terms",
+    [
+        ["Smith,John", "Okoss,Mira", "Venn,John"],
+        ["SMITH;JOHN", "OKOSS;JOHN"],
+        ["Paris,TX", "Austin,TX"],
+        ["AC|DC", "Q|Tip"],
+        ["flu", "name", "gout"],
+        ['"Weird Al" Yankovic', "#metoo"],
+    ],
+)
+def test_each_whole_line_of_a_text_file_is_a_term(tmp_path, terms):
+    assert read(tmp_path, "a.txt", "\n".join(terms)) == [(term, "DEFAULT") for term in terms]
 
 
 @pytest.mark.parametrize("name", ANSWERS)
