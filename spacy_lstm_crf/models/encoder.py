@@ -18,6 +18,7 @@ from .compact_vectors import CompactVectors, Layout
 from .cuts import CutText, chunks, cut
 from .features import WordReader, mention_keys, shared_vocab
 from .fingerprint import Fingerprint, check_vectors, take_fingerprint
+from .rare_words import RareWords
 from .vectors import fit_vectors, vector_width, vectors_state
 from .weights import Arrays, Weights
 
@@ -54,6 +55,7 @@ def build_bilstm_encoder(
     project_vectors: bool = True,
     dropout_per_token: bool = False,
     use_int8: bool = False,
+    embed_rare_words: bool = False,
 ) -> Model[list[Doc], list[Floats2d]]:
     """A tok2vec that encodes each token in `width` values. docs/reference.md has the settings."""
     settings = EncoderSettings(**locals())
@@ -62,8 +64,18 @@ def build_bilstm_encoder(
         _forward,
         init=_init,
         dims={"nO": width},
-        attrs={"dropout_rate": 0.0},  # where Thinc's `set_dropout_rate` puts it
+        # Thinc's `set_dropout_rate` sets the first of these.
+        attrs={"dropout_rate": 0.0, "resize_output": refuse_parser},
         shims=[EncoderWeights(settings)],
+    )
+
+
+def refuse_parser(model: Model, n_moves: int) -> None:
+    """spaCy's `ner` and `parser` call their model's `resize_output` before anything else."""
+    raise InputError(
+        'This architecture needs factory = "lstm_crf_ner", without the settings moves and '
+        "update_with_oracle_cut_size. To convert a config, run: "
+        "spacy lstm-crf init-config NEW.cfg --from OLD.cfg"
     )
 
 
@@ -77,6 +89,7 @@ class EncoderWeights(Weights["FrozenEncoder"]):
         self.settings = settings
         self.learns = True  # If not, training runs it as prediction does, and leaves it as it is.
         self._counts: dict[int, int] = {}
+        self._rare_words = RareWords()
         self._was_given_vectors = False
         self._set_vectors(numpy.zeros(0, "float32"), Fingerprint())
 
@@ -133,7 +146,8 @@ class EncoderWeights(Weights["FrozenEncoder"]):
         """Start from fresh random weights, for the vectors of `vocab`."""
         vocab = vocab if self.settings.include_static_vectors else Vocab()
         self._set_arrays({})
-        self._counts, self._was_given_vectors = {}, bool(vector_width(vocab))
+        self._counts, self._rare_words = {}, RareWords()
+        self._was_given_vectors = bool(vector_width(vocab))
         self._adopt_vectors(vocab)
 
     def _adopt_vectors(self, vocab: Vocab) -> None:
@@ -178,10 +192,9 @@ class EncoderWeights(Weights["FrozenEncoder"]):
         if self._was_given_vectors and vector_width(vocab) and not len(self._reader.vector_mean):
             # After `initialize`, spaCy has loaded weights that were pretrained without vectors.
             self._adopt_vectors(vocab)
-        text = self._describe(vocab, cut(docs))
-        if self._counts:
-            keys = text.words.keys.tolist()
-            text.words.counts = numpy.array([self._counts.get(key, 1) for key in keys])
+        text = self.describe(docs)
+        if not self.settings.embed_rare_words:
+            text.words.is_rare = self._rare_words.update(docs, text)
         self.module.words.learn_keys(text.words)
         self.weights_changed()
         (states,), backprop = self.trainable.run_for_update(
@@ -189,9 +202,17 @@ class EncoderWeights(Weights["FrozenEncoder"]):
         )
         return states, backprop
 
+    def describe(self, docs: list[Doc]) -> Text:
+        """The input of the PyTorch module for training on `docs`."""
+        text = self._describe(self._checked_vocab(docs), cut(docs))
+        if self._counts:
+            keys = text.words.keys.tolist()
+            text.words.counts = numpy.array([self._counts.get(key, 1) for key in keys])
+        return text
+
     def _checked_vocab(self, docs: list[Doc]) -> Vocab:
         if not self.is_initialized:
-            raise InputError("The BiLSTM encoder has no weights. Call nlp.initialize() first.")
+            raise InputError("The BiLSTM encoder has no weights. Initialize its component first.")
         if self.compact_layout:
             self.require_compact_vectors()
         vocab = shared_vocab(docs)
@@ -206,7 +227,7 @@ class EncoderWeights(Weights["FrozenEncoder"]):
         return Text(words, word_ids, numpy.diff(text.segments), mentions)
 
     def __getstate__(self) -> dict[str, Any]:
-        return super().__getstate__() | {"_accepted_vectors": None}
+        return super().__getstate__() | {"_accepted_vectors": None, "_rare_words": RareWords()}
 
     def _arrays_to_save(self) -> Arrays:
         layout = {_LAYOUT: numpy.array(self.compact_layout, "int64")} if self.compact_layout else {}

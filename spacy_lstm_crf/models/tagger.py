@@ -16,7 +16,7 @@ from thinc.types import Floats2d
 from ..crf.tags import tags_among
 from ..crf.transitions import Transitions
 from ..errors import InputError
-from .encoder import encoder_of
+from .encoder import encoder_of, refuse_parser
 from .term_features import TermFeatures, term_features_of
 from .weights import Weights
 
@@ -88,7 +88,13 @@ def _build(
 ) -> Model[list[Doc], TagScores]:
     shims: list[Shim] = [head, terms] if terms else [head]
     return Model(
-        name, _forward, init=_init, layers=[tok2vec], refs={"tok2vec": tok2vec}, shims=shims
+        name,
+        _forward,
+        init=_init,
+        layers=[tok2vec],
+        refs={"tok2vec": tok2vec},
+        shims=shims,
+        attrs={"resize_output": refuse_parser},
     )
 
 
@@ -149,7 +155,7 @@ def _init(model: Model, X: list[Doc], Y: int) -> None:
 def _forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[TagScores, Callable]:
     head, xp = cast(HeadWeights, head_of(model)), model.ops.xp
     if not head.is_initialized:
-        raise InputError("The CRF tagger has no weights. Call nlp.initialize() first.")
+        raise InputError("The CRF tagger has no weights. Initialize its component first.")
     if not is_train:
         return _predict(model, head, docs), lambda d_scores: []
 

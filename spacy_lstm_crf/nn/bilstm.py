@@ -4,7 +4,7 @@ import torch
 from numpy import ndarray
 from torch import Tensor, nn
 
-from .product import affine
+from .matmul import affine
 from .recurrence import recur
 from .settings import Cell, count_gates
 

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 
 from .bilstm import uniform
 from .dropout import keep_rows
-from .product import affine
+from .matmul import affine
 
 # Training hides some tokens' context, so that a lone sentence is still tagged well.
 _HIDE_CONTEXT = 0.2

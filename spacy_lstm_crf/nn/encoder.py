@@ -8,7 +8,7 @@ from .bilstm import BiLSTM, uniform
 from .context import ContextLayer
 from .dropout import dropout
 from .inputs import Text
-from .product import affine
+from .matmul import affine
 from .settings import EncoderSettings
 from .words import WordEncoder
 
@@ -40,7 +40,12 @@ class Encoder(nn.Module):
             self.vector_weight.data = weight.to(self.vector_weight)
 
     def forward(self, text: Text, *, train: bool = False, dropout_prob: float = 0.0) -> Tensor:
-        """(tokens, width)."""
+        """The encoder's output, (tokens, width)."""
+        states = self.lstm_states(text, train=train, dropout_prob=dropout_prob)
+        return self.context(states, text.mentions, train=train)
+
+    def lstm_states(self, text: Text, *, train: bool, dropout_prob: float) -> Tensor:
+        """The states of the last BiLSTM, (tokens, lstm_width)."""
         learned, vectors = self.words(text.words, train=train)
         word_ids = torch.as_tensor(text.word_ids, device=learned.device)
         # Otherwise a word's mentions share one mask, or the context would give back what it hides.
@@ -55,4 +60,4 @@ class Encoder(nn.Module):
         states = dropout(self.lstm.states(gates, text.segment_lengths), state_dropout)
         for layer in self.upper:
             states = states + dropout(layer(states, text.segment_lengths), state_dropout)
-        return self.context(states, text.mentions, train=train)
+        return states

@@ -18,6 +18,7 @@ class Words:
     char_lengths: ndarray  # (words,)
     vectors: ndarray  # (words, vector width) centred static vectors; zeros where there is none
     counts: ndarray | None = None  # (words,) how often each key is in the training data, if known
+    is_rare: ndarray | None = None  # (words,) whether training has met the key in one text only
 
 
 @dataclass

@@ -22,31 +22,82 @@ import torch
 from numpy import ndarray
 from torch import Tensor
 
-from .product import multiply
+from .matmul import multiply
 
 
 def recur(inputs: Tensor, recurrent: Tensor, peepholes: Tensor, lengths: ndarray) -> Tensor:
-    """The hidden states, by the kernels where they apply. No sequence may be empty."""
-    fused = inputs.is_cpu and inputs.dtype == torch.float32
-    function = _FusedRecurrence.apply if fused else plain_recurrence
-    return function(inputs, recurrent, peepholes, lengths)
+    """The hidden states, by the fastest routine that applies. No sequence may be empty."""
+    if inputs.is_cpu and inputs.dtype == torch.float32:
+        return _KernelRecurrence.apply(inputs, recurrent, peepholes, lengths)
+    if inputs.is_cuda and not peepholes.numel():
+        return torch_recurrence(inputs, recurrent, lengths)
+    return plain_recurrence(inputs, recurrent, peepholes, lengths)
+
+
+def _order_by_step(lengths: ndarray) -> tuple[ndarray, ndarray]:
+    """For each direction, the positions in order of their step; and how many each step has.
+
+    Within a step, longer sequences come first, as in PyTorch's packed sequences.
+    """
+    sequence = numpy.arange(len(lengths)).repeat(lengths)
+    forward = numpy.arange(len(sequence)) - (lengths.cumsum() - lengths)[sequence]
+    steps = (forward, lengths[sequence] - 1 - forward)
+    orders = numpy.stack([numpy.lexsort((sequence, -lengths[sequence], step)) for step in steps])
+    return orders, numpy.bincount(forward)
+
+
+def torch_recurrence(inputs: Tensor, recurrent: Tensor, lengths: ndarray) -> Tensor:
+    """The hidden states of a cell with no peepholes, by one call of PyTorch's fused LSTM.
+
+    The inputs are pre-activations already, so the input weights only pick each direction's own.
+    """
+    _, width, n_gates = recurrent.shape
+    pickers = torch.eye(2 * n_gates).to(inputs).chunk(2, dim=1)
+    matrices = [pickers[0], recurrent[0], pickers[1], recurrent[1]]
+    weights = [_standard_gates(matrix, width).T for matrix in matrices]
+    weights += [inputs.new_zeros(4 * width)] * 4
+    # cuDNN wants one buffer, with the matrices before the biases. It would copy others, and warn.
+    parts = torch.cat([each.flatten() for each in weights]).split([w.numel() for w in weights])
+    views = [part.view(each.shape) for part, each in zip(parts, weights, strict=True)]
+    by_direction = [*views[0:2], *views[4:6], *views[2:4], *views[6:8]]
+    orders, step_sizes = _order_by_step(lengths)
+    order = torch.as_tensor(orders[0], device=inputs.device)
+    start = inputs.new_zeros(2, len(lengths), width)
+    states, _, _ = torch.lstm(
+        inputs.flatten(1)[order],
+        torch.as_tensor(step_sizes, dtype=torch.int64),
+        (start, start),
+        by_direction,
+        has_biases=True,
+        num_layers=1,
+        dropout=0.0,
+        train=torch.is_grad_enabled(),
+        bidirectional=True,
+    )
+    return states[order.argsort()].view(-1, 2, width)
+
+
+def _standard_gates(matrix: Tensor, width: int) -> Tensor:
+    """The columns for PyTorch's gates i, f, g, o.
+
+    The coupled cell's forget gate is `1 - sigmoid(a_i)`, which is `sigmoid(-a_i)`.
+    """
+    admit, output, candidate, *forget = matrix.split(width, dim=1)
+    return torch.cat([admit, forget[0] if forget else -admit, candidate, output], dim=1)
 
 
 def plain_recurrence(
     inputs: Tensor, recurrent: Tensor, peepholes: Tensor, lengths: ndarray
 ) -> Tensor:
+    """The reference implementation: a Python loop over the steps, for any cell and device."""
     width = recurrent.shape[1]
-    # Order the positions by step, and within a step by falling length of their sequence.
-    sequence = numpy.arange(len(lengths)).repeat(lengths)
-    forward = numpy.arange(len(sequence)) - (lengths.cumsum() - lengths)[sequence]
-    steps = (forward, lengths[sequence] - 1 - forward)
-    orders = numpy.stack([numpy.lexsort((sequence, -lengths[sequence], step)) for step in steps])
+    orders, step_sizes = _order_by_step(lengths)
     directions = torch.arange(2, device=inputs.device)[:, None]
     by_step = inputs[torch.as_tensor(orders, device=inputs.device), directions]
 
     hidden = cell = inputs.new_zeros(2, len(lengths), width)
     states = []
-    for step_inputs in by_step.split(numpy.bincount(forward).tolist(), dim=1):
+    for step_inputs in by_step.split(step_sizes.tolist(), dim=1):
         live = step_inputs.shape[1]
         hidden, cell = hidden[:, :live], cell[:, :live]
         gates = torch.baddbmm(step_inputs, hidden, recurrent).split(width, dim=2)
@@ -65,7 +116,7 @@ def plain_recurrence(
     return torch.cat(states, dim=1)[directions, places].transpose(0, 1)
 
 
-class _FusedRecurrence(torch.autograd.Function):
+class _KernelRecurrence(torch.autograd.Function):
     @staticmethod
     def forward(
         context: Any, inputs: Tensor, recurrent: Tensor, peepholes: Tensor, lengths: ndarray

@@ -36,6 +36,7 @@ class EncoderSettings:
     project_vectors: bool
     dropout_per_token: bool
     use_int8: bool
+    embed_rare_words: bool
 
     def __post_init__(self) -> None:
         for name in ("lstm_width", "char_width"):

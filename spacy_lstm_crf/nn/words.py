@@ -9,7 +9,7 @@ from .bilstm import BiLSTM, uniform
 from .dropout import keep_rows
 from .embedding import GrowingEmbedding
 from .inputs import Words, final_states
-from .product import multiply
+from .matmul import multiply
 from .settings import Cell, EncoderSettings
 
 _MAX_CHARS = 20_000
@@ -88,7 +88,8 @@ class WordEncoder(nn.Module):
         return self.project_vectors or len(self.vector_mean) != self.vector_projection.shape[1]
 
     def learn_keys(self, words: Words) -> None:
-        self.embed.learn_keys(words.keys)
+        """Give rows to a batch's new shapes and characters, and to its words but the rare ones."""
+        self.embed.learn_keys(words.keys if words.is_rare is None else words.keys[~words.is_rare])
         self.shapes.learn_keys(words.shapes)
         if self.chars:
             self.chars.embed.learn_keys(words.chars)
@@ -115,7 +116,12 @@ class WordEncoder(nn.Module):
             shapes = shapes * keep_rows(shapes, _HIDE_SHAPE)
             if self.word_dropout != "none":
                 vectors = vectors * keep_rows(vectors, _HIDE_VECTOR)[:, None]
-        parts = [self.embed(rows), self.shapes(shapes)]
+        embedded = self.embed(rows)
+        if words.is_rare is not None:
+            # A pretrained row that had changed would show that its word was in the training data.
+            is_fixed = torch.as_tensor(words.is_rare, device=rows.device) & (rows != 0)
+            embedded = torch.where(is_fixed[:, None], embedded.detach(), embedded)
+        parts = [embedded, self.shapes(shapes)]
         if self.tune_vectors:
             parts[0] = parts[0] + (vectors @ self.vector_projection if self._projects else vectors)
             vectors = vectors[:, :0]

@@ -118,6 +118,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         f"{_ENCODER}.dropout_per_token": True,
         f"{_ENCODER}.use_int8": False,
         f"{_ENCODER}.word_dropout": "singletons",
+        f"{_ENCODER}.embed_rare_words": True,
         f"{_ENCODER}.state_dropout_ratio": 0.0,
         "corpora.train.raw_copies": False,
         "training.batcher.case_prob": 0.0,

@@ -161,7 +161,11 @@ def test_accents_as_separate_characters(normalize):
 
 @pytest.mark.parametrize("cased, n_rows", [(False, 1), (True, 3)])
 def test_a_cased_word_table(cased, n_rows):
-    nlp = toy.train(toy.blank({"cased_words": cased}), [("Ivo ivo IVO", [(0, 3, "X")])], updates=1)
+    nlp = toy.train(
+        toy.blank({"cased_words": cased, "embed_rare_words": True}),
+        [("Ivo ivo IVO", [(0, 3, "X")])],
+        updates=1,
+    )
     assert len(encoder_weights(nlp).module.words.embed.index.keys) == n_rows
 
 

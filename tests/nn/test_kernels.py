@@ -15,7 +15,7 @@ from spacy_lstm_crf.kernels.context import apply_context
 from spacy_lstm_crf.kernels.unique import add_keys, empty_slots, find_keys, number_keys
 from spacy_lstm_crf.nn import context
 from spacy_lstm_crf.nn.dropout import dropout
-from spacy_lstm_crf.nn.product import affine
+from spacy_lstm_crf.nn.matmul import affine
 
 
 @pytest.mark.parametrize("operand", list(dict.fromkeys([matmul.OPERAND_TYPE, numpy.float32])))

@@ -8,7 +8,7 @@ from spacy_lstm_crf.kernels.coupled import run_coupled
 from spacy_lstm_crf.kernels.lstm import sort_sequences
 from spacy_lstm_crf.kernels.matmul import pack
 from spacy_lstm_crf.nn.bilstm import BiLSTM
-from spacy_lstm_crf.nn.recurrence import plain_recurrence, recur
+from spacy_lstm_crf.nn.recurrence import plain_recurrence, recur, torch_recurrence
 
 CELLS = pytest.mark.parametrize("cell", ["paper", "coupled", "standard"])
 
@@ -87,7 +87,7 @@ def test_gradcheck(cell):
     st.lists(st.integers(1, 9), min_size=1, max_size=5),
     st.sampled_from([1, 30]),
 )
-def test_the_kernels_agree_with_their_twin(cell, width, lengths, copies):
+def test_the_kernels_agree_with_the_reference(cell, width, lengths, copies):
     torch.manual_seed(0)
     lengths = numpy.array(lengths * copies)
     tensors = arguments(cell, width, lengths, torch.float32)
@@ -98,11 +98,28 @@ def test_the_kernels_agree_with_their_twin(cell, width, lengths, copies):
         gradients = torch.autograd.grad((states * weights).sum(), tensors, materialize_grads=True)
         outcomes.append([states, *gradients])
     for fast, plain in zip(*outcomes, strict=True):
-        assert (fast - plain).norm() <= 1e-3 * plain.norm()
+        # A gradient's terms can cancel, which leaves its rounding error as large as it was.
+        assert (fast - plain).norm() <= 1e-3 * max(plain.norm(), 1)
+
+
+@pytest.mark.parametrize("cell", ["coupled", "standard"])
+@given(st.sampled_from([1, 5, 16]), st.lists(st.integers(1, 9), min_size=1, max_size=6))
+def test_pytorchs_fused_lstm_agrees_with_the_reference(cell, width, lengths):
+    torch.manual_seed(0)
+    lengths = numpy.array(lengths)
+    inputs, recurrent, peepholes = arguments(cell, width, lengths, torch.float64)
+    weights = torch.randn(sum(lengths), 2, width)
+    fused = torch_recurrence(inputs, recurrent, lengths)
+    plain = plain_recurrence(inputs, recurrent, peepholes, lengths)
+    outcomes = [
+        [states, *torch.autograd.grad((states * weights).sum(), [inputs, recurrent])]
+        for states in (fused, plain)
+    ]
+    torch.testing.assert_close(*outcomes)
 
 
 @given(st.sampled_from([1, 5, 48, 70]), st.lists(st.integers(1, 9), min_size=1, max_size=120))
-def test_the_one_pass_kernel_agrees_with_its_twin(width, lengths):
+def test_the_one_pass_kernel_agrees_with_the_reference(width, lengths):
     torch.manual_seed(0)
     lengths = numpy.array(lengths)
     table, recurrent, peepholes = (

@@ -1,4 +1,4 @@
-"""The large matrix products of training.
+"""The large matrix multiplications of training.
 
 On one thread the int16 kernel is half as fast again as BLAS. With more, BLAS can use them.
 """
