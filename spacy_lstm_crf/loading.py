@@ -1,6 +1,7 @@
 """Loading a user's pipeline and the code that it needs, on the CPU or a GPU."""
 
 import os
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -47,6 +48,11 @@ def import_code(code: str | os.PathLike | None) -> None:
     path = Path(code).expanduser()
     if not path.is_file() or path.suffix != ".py":
         raise InputError(f"--code takes a Python file, and {code} is not one.")
+    _import_once(path.resolve())
+
+
+@cache  # Code that sets an extension attribute fails if it is run twice.
+def _import_once(path: Path) -> None:
     spacy.util.import_file("python_code", path)
 
 
