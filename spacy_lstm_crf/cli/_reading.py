@@ -20,7 +20,7 @@ from spacy.language import Language
 from ..corpus import Corpus, ReadOptions, read_corpus
 from ..corpus.options import ENDS, FORMATS, OFFSET_UNITS, SCHEMES
 from ..corpus.problems import describe_problems
-from ..sources.tables import SEPARATORS
+from ..sources.csv_tables import SEPARATORS
 from ._app import exit_on_bad_input
 
 PROBLEMS_SHOWN = 5  # of each kind

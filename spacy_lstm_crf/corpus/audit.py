@@ -18,7 +18,6 @@ from ..sources.messages import count, quote
 from .language import tokenize
 
 RARE_LABEL = 50  # examples in train, as `spacy debug data` has it
-LONG_DOC = 5000  # tokens
 _MIN_SHARED_TOKENS = 5  # shorter sentences, such as "Thanks!", recur by chance
 _MAX_MENTION_TOKENS = 10
 _MAX_EXAMPLE = 120  # characters
@@ -45,20 +44,16 @@ def audit(corpora: Corpora, nlp: Language) -> list[Finding]:
     """A finding for each check that `corpora` fail. `nlp` has the tokenizer for raw text."""
     counts = {name: count_labels(docs) for name, docs in corpora.items()}
     train, *others = corpora
+    rare = [f"{label}: {n}" for label, n in counts[train].most_common()[::-1] if n < RARE_LABEL]
     findings = [
         Finding("Data with no entities", [name for name in counts if not counts[name]]),
-        Finding(
-            f"Labels with under {RARE_LABEL} examples in train",
-            _rare(counts[train]),
-            "Label more of them.",
-        ),
+        Finding(f"Labels with under {RARE_LABEL} examples in train", rare, "Label more of them."),
         Finding("Labels that are not in train", list(_unseen(counts)), "Add examples to train."),
         Finding("Labels that differ only in case", _case_variants(counts.values()), "Rename one."),
         Finding(_OVERLAPS, list(_overlaps(corpora)), "Train with --nested to keep them."),
         *_against_tokenizer(corpora, nlp),
         Finding("Texts labelled in different ways", _relabelled_texts(corpora), "Keep one copy."),
         Finding("Names labelled in different ways", _relabelled_names(corpora)),
-        Finding(f"Documents of over {LONG_DOC:,} tokens", _long(corpora)),
     ]
     for name in others:
         shared = _shared(corpora[train], corpora[name])
@@ -103,10 +98,6 @@ def _has_vector(word: str, vocab: Vocab) -> bool:
     if getattr(vocab.vectors, "mode", None) != "default":
         return True
     return find_vector_row(vocab.vectors.key2row, word, re.sub(r"\d", "0", word)) >= 0
-
-
-def _rare(counts: Counter[str]) -> list[str]:
-    return [f"{label}: {n}" for label, n in reversed(counts.most_common()) if n < RARE_LABEL]
 
 
 def _unseen(counts: Mapping[str, Counter[str]]) -> Iterator[str]:
@@ -231,14 +222,3 @@ def _shared(train: Sequence[Doc], other: Sequence[Doc]) -> list[str]:
     known = texts(train)
     shared = [text for key, text in texts(other).items() if key in known]
     return [quote(text) for text in sorted(shared, key=len, reverse=True)]
-
-
-def _long(corpora: Corpora) -> list[str]:
-    found = [
-        (len(doc), f"{name}, document {number}", doc[:12].text)
-        for name, docs in corpora.items()
-        for number, doc in enumerate(docs, 1)
-        if len(doc) > LONG_DOC
-    ]
-    found.sort(reverse=True)
-    return [f"{place}: {count(size, 'token')}, from {quote(text)}" for size, place, text in found]

@@ -8,10 +8,10 @@ from spacy.attrs import ENT_IOB, ENT_TYPE, SENT_START
 from spacy.tokens import Doc, Span
 
 from ..annotation import ALL_SPANS, BEGIN, INSIDE, OUTSIDE, UNKNOWN
-from .records import Entity
+from .records import LabelledRange
 
 
-def set_entities(doc: Doc, entities: Iterable[Entity], unknown: Sequence[int]) -> None:
+def set_entities(doc: Doc, entities: Iterable[LabelledRange], unknown: Sequence[int]) -> None:
     """Of the tokens in no entity, those flagged in `unknown` get no tag and the rest get `O`."""
     array: Any = numpy.zeros((len(doc), 2), dtype="uint64")
     array[:, 0] = numpy.where(numpy.asarray(unknown, dtype=bool), UNKNOWN, OUTSIDE)
@@ -22,7 +22,7 @@ def set_entities(doc: Doc, entities: Iterable[Entity], unknown: Sequence[int]) -
     doc.from_array([ENT_IOB, ENT_TYPE], array)
 
 
-def set_all_spans(doc: Doc, spans: Iterable[Entity]) -> None:
+def set_all_spans(doc: Doc, spans: Iterable[LabelledRange]) -> None:
     """Keep the entities together with the spans that overlap them, outer before inner."""
     ordered = sorted(set(spans), key=lambda span: (span.start, -span.end, span.label))
     doc.spans[ALL_SPANS] = [Span(doc, *span) for span in ordered]

@@ -4,8 +4,9 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ..sources.messages import FileError
 from ..sources.paths import File, list_files, unpack
-from .problems import FileError, Problem
+from .problems import Problem
 
 _NOT_DATA = re.compile(
     r"(readme|licen[cs]e|copying|changelog|citation)(\..*)?|.*\.(md|conf)|thumbs\.db|desktop\.ini"
@@ -26,10 +27,11 @@ class DataFiles:
 
 
 def data_files(path: Path, format: str | None) -> DataFiles:
+    """The files to read under `path`, in order. Raises `FileError` if there are none."""
     found = [file for stored in list_files(path) for file in unpack(stored)]
     listed = DataFiles(path.is_dir() or len(found) != 1)
-    if not listed.is_folder and found[0].suffix in (".ann", ".txt") and path.is_file():
-        found += _beside(found[0]) if format in (None, "brat") else []
+    if not listed.is_folder and path.is_file() and format in (None, "brat"):
+        found += _other_half(found[0])
     standoff = {_stem(file) for file in found if file.suffix == ".ann"}
     brat_folders = {stem.parent for stem in standoff}
     for file in found:
@@ -50,6 +52,7 @@ def data_files(path: Path, format: str | None) -> DataFiles:
 
 
 def brat_text(file: File, listed: DataFiles) -> File:
+    """The `.txt` that belongs to an `.ann`."""
     if text := listed.texts.get(str(_stem(file))):
         return text
     if not file.path.exists():
@@ -61,8 +64,7 @@ def _stem(file: File) -> Path:
     return file.plain_name.with_suffix("")
 
 
-def _beside(file: File) -> list[File]:
-    """The other half of a brat pair, if it is there."""
-    other = ".txt" if file.suffix == ".ann" else ".ann"
-    paths = (Path(f"{_stem(file)}{end}") for end in (other, other.upper(), f"{other}.gz"))
-    return [File(path, str(path)) for path in paths if path.is_file()][:1]
+def _other_half(file: File) -> list[File]:
+    """The `.txt` beside an `.ann`, or the `.ann` beside a `.txt`, if it is there."""
+    other = Path(f"{_stem(file)}{'.txt' if file.suffix == '.ann' else '.ann'}")
+    return list_files(other) if file.suffix in (".ann", ".txt") and other.is_file() else []

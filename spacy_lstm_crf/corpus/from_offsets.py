@@ -1,6 +1,7 @@
 """`Doc`s from raw text with character offsets."""
 
 from bisect import bisect_left, bisect_right
+from collections import Counter
 from itertools import pairwise
 
 from spacy.language import Language
@@ -8,11 +9,15 @@ from spacy.tokens import Doc, Span
 
 from ..annotation import INCORRECT_SPANS
 from ..errors import InputError
+from ..sources.messages import quote
 from .entities import set_all_spans, set_entities, set_sentence_starts
 from .language import tokenize
 from .offsets import matches_quote
-from .problems import quote
-from .records import AnnotatedText, Annotation, Entity, Reading
+from .records import AnnotatedText, Annotation, LabelledRange, Reading
+
+_LOST = ("out-of-range span", "span with other text", "misaligned span")
+_MIN_SPANS = 3  # Fewer say nothing of the file as a whole.
+_MAX_RARE_LABELS = 30
 
 
 def doc_from_text(text: AnnotatedText, nlp: Language, reading: Reading) -> Doc | None:
@@ -29,6 +34,29 @@ def doc_from_text(text: AnnotatedText, nlp: Language, reading: Reading) -> Doc |
         except InputError as error:
             raise reading.error(text.line, str(error)) from None
     return _Aligner(doc, text, reading).annotate()
+
+
+def check_spans(readings: list[Reading]) -> None:
+    """Refuse files in which most spans fit no words, or have their own words for a label."""
+    entities = [ent for reading in readings for doc in reading.docs for ent in doc.ents]
+    lost = [problem for each in readings for problem in each.problems if problem.kind in _LOST]
+    n_own = sum(ent.label_ == ent.text for ent in entities)
+    n_rare = list(Counter(ent.label_ for ent in entities).values()).count(1)
+    if len(lost) >= _MIN_SPANS and len(lost) > len(entities):
+        cause = (
+            f"{len(lost):,} of {len(lost) + len(entities):,} spans do not fit: {lost[0].cause}. "
+            "Check --lang, --offsets and --ends. If the text field holds a URL or a path, put the "
+            "text there, or name its field with --word-column"
+        )
+    elif n_own >= _MIN_SPANS and 2 * n_own > len(entities):
+        cause = "the labels are the spans' own words. Give each span a field named label"
+    else:
+        if n_rare > _MAX_RARE_LABELS:
+            cause = f"{n_rare:,} labels occur only once"
+            readings[0].report(None, "unlikely data", cause, "read it as it is written")
+        return
+    if not readings[0].options.trust:
+        raise readings[0].error(None, f"{cause}. If the file is right as it is, pass --trust.")
 
 
 class _Aligner:
@@ -60,7 +88,7 @@ class _Aligner:
             self._doc.spans[INCORRECT_SPANS] = [Span(self._doc, *span) for span in incorrect]
         return self._doc
 
-    def _place(self, annotation: Annotation) -> Entity | None:
+    def _place(self, annotation: Annotation) -> LabelledRange | None:
         """The tokens of a span, or `None` once it has been reported and marked unknown."""
         text, fragments = self._text, annotation.fragments
         start, end = fragments[0][0], max(end for _, end in fragments)
@@ -84,14 +112,16 @@ class _Aligner:
                 if end - start < len(content):
                     cause = "has whitespace at an edge"
                     self._report(annotation, "whitespace at an edge", cause, "trimmed it")
-                return Entity(first, last, annotation.label)
+                return LabelledRange(first, last, annotation.label)
             cause = f"misses the token boundaries of {quote(self._doc[first:last].text)}"
             self._give_up(annotation, "misaligned span", cause)
         return None
 
-    def _without_overlaps(self, spans: list[tuple[Entity, Annotation]]) -> set[Entity]:
+    def _without_overlaps(
+        self, spans: list[tuple[LabelledRange, Annotation]]
+    ) -> set[LabelledRange]:
         """Keep the longest, and of equals the first in the file."""
-        kept: set[Entity] = set()
+        kept: set[LabelledRange] = set()
         taken = bytearray(len(self._doc))
         for span, annotation in sorted(spans, key=lambda pair: pair[0].start - pair[0].end):
             if span in kept:

@@ -1,5 +1,6 @@
 """`Doc`s from sentences of tagged tokens."""
 
+import re
 from collections.abc import Iterator
 from itertools import islice
 
@@ -7,23 +8,43 @@ from spacy.language import Language
 from spacy.tokens import Doc, Span
 from spacy.util import filter_spans
 
+from ..sources.messages import count, quote
 from .entities import set_all_spans, set_entities, set_sentence_starts
-from .problems import count, quote
-from .records import Entity, Reading, Sentence
+from .records import LabelledRange, Reading, Sentence
 from .spacing import UNSPACED_LANGUAGES, has_space_between, is_unspaced_script
 from .tags import Scheme, entities_in
-from .words import as_words
+
+# What some corpora have in the place of words. A model that learned these would find nothing.
+_NOT_WORDS = {
+    "has a language's code on it": re.compile(r"[a-z]{2,3}(-[a-z]+)*:.*"),
+    "is a character with a number on it": re.compile(r".[0-9]{1,2}"),
+    "is a single letter": re.compile(r"[^\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]?"),
+}
+_MIN_DISTINCT_WORDS = 10
 
 
 def docs_from_sentences(sentences: list[Sentence], nlp: Language, reading: Reading) -> list[Doc]:
+    """A doc for each of the file's documents, with the tokens and sentences that it gives."""
+    if not reading.options.trust:
+        _check_words(sentences, reading)
     scheme = Scheme(sentences, reading)
-    sentences = as_words(sentences, scheme, reading)
     words = (word for sentence in sentences for word in sentence.words)
     spaced = nlp.lang not in UNSPACED_LANGUAGES
     if spaced and is_unspaced_script(islice(words, 5000)):
         spaced = False
         reading.guesses.append("Japanese or Chinese, so no spaces")
     return [_make_doc(group, scheme, spaced, nlp, reading) for group in _group(sentences, reading)]
+
+
+def _check_words(sentences: list[Sentence], reading: Reading) -> None:
+    words = dict.fromkeys(word for sentence in sentences for word in sentence.words)
+    for description, pattern in _NOT_WORDS.items():
+        if len(words) >= _MIN_DISTINCT_WORDS and all(map(pattern.fullmatch, words)):
+            raise reading.error(
+                sentences[0].lines[0],
+                f"every token {description}, as in {quote(list(words)[:3])}. Give plain words, as "
+                "in the lines 'Ada B-PER' and 'left O'. If the file is right, pass --trust.",
+            )
 
 
 def _group(sentences: list[Sentence], reading: Reading) -> list[list[Sentence]]:
@@ -44,8 +65,8 @@ def _make_doc(
     own_spaces: list[bool | None] = []
     unknown: list[bool] = []
     sentence_starts: list[int] = []
-    entities: list[Entity] = []
-    inner: list[Entity] = []
+    entities: list[LabelledRange] = []
+    inner: list[LabelledRange] = []
     for sentence in sentences:
         first = len(words)
         sentence_starts.append(first)
@@ -60,9 +81,11 @@ def _make_doc(
         own_spaces += sentence.spaces
         own_spaces += [None] * (len(words) - len(own_spaces))
         for start, end, label in _trimmed(scheme.entities(sentence), sentence, reading):
-            entities.append(Entity(first + start, first + end, label))
+            entities.append(LabelledRange(first + start, first + end, label))
         for tags in zip(*sentence.inner, strict=True):
-            inner += [Entity(first + i, first + j, label) for i, j, label in entities_in(tags)]
+            inner += [
+                LabelledRange(first + i, first + j, label) for i, j, label in entities_in(tags)
+            ]
     spaces = [
         (spaced and has_space_between(word, following)) if own is None else own
         for word, following, own in zip(words, words[1:], own_spaces, strict=False)
@@ -73,12 +96,14 @@ def _make_doc(
         set_all_spans(doc, entities + inner)
         # Any layer may have the outer entity. Of two with one extent, the first layer's is kept.
         outermost = filter_spans(Span(doc, *entity) for entity in entities + inner)
-        entities = [Entity(span.start, span.end, span.label_) for span in outermost]
+        entities = [LabelledRange(span.start, span.end, span.label_) for span in outermost]
     set_entities(doc, entities, unknown)
     return doc
 
 
-def _trimmed(entities: list[Entity], sentence: Sentence, reading: Reading) -> Iterator[Entity]:
+def _trimmed(
+    entities: list[LabelledRange], sentence: Sentence, reading: Reading
+) -> Iterator[LabelledRange]:
     for start, end, label in entities:
         solid = [i for i in range(start, end) if sentence.words[i].strip()]
         if not solid:
@@ -88,4 +113,4 @@ def _trimmed(entities: list[Entity], sentence: Sentence, reading: Reading) -> It
         if (solid[0], solid[-1]) != (start, end - 1):
             cause = f"{quote(' '.join(sentence.words[start:end]))} ({label}) has a blank token"
             reading.report(sentence.lines[start], "whitespace at an edge", cause, "trimmed it")
-        yield Entity(solid[0], solid[-1] + 1, label)
+        yield LabelledRange(solid[0], solid[-1] + 1, label)

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from dataclasses import replace
 
-from .problems import count, quote
-from .records import AnnotatedText, Annotation, Entity, Reading
+from ..sources.messages import count, quote
+from .records import AnnotatedText, Annotation, LabelledRange, Reading
 
 Copy = tuple[Reading, AnnotatedText]
 
@@ -67,8 +67,8 @@ def _merge(group: list[Copy]) -> AnnotatedText:
     """Keep each span, unless as many copies have another on its words. Those become unknown."""
     reading, first = group[0]
     versions = [_spans(text) for _, text in group]
-    voters: defaultdict[Entity, set[int]] = defaultdict(set)
-    annotations: dict[Entity, Annotation] = {}
+    voters: defaultdict[LabelledRange, set[int]] = defaultdict(set)
+    annotations: dict[LabelledRange, Annotation] = {}
     others = []
     for number, (own, text) in enumerate(group):
         for span, annotation in versions[number].items():
@@ -80,9 +80,9 @@ def _merge(group: list[Copy]) -> AnnotatedText:
         annotations[span].label = ""
     if outvoted or _disagree([text for _, text in group], versions):
         cause = f"{quote(first.text)} has {len(group)} annotations that differ"
-        action = "kept the spans of all" + ", but conflicting spans train as unknown" * bool(
-            outvoted
-        )
+        action = "kept the spans of all"
+        if outvoted:
+            action += ", but conflicting spans train as unknown"
         reading.report(first.line, "rival annotations", cause, action)
     reading.left_out["merged copy"] += len(group) - 1
     return replace(
@@ -93,20 +93,20 @@ def _merge(group: list[Copy]) -> AnnotatedText:
     )
 
 
-def _disagree(copies: list[AnnotatedText], versions: list[dict[Entity, Annotation]]) -> bool:
+def _disagree(copies: list[AnnotatedText], versions: list[dict[LabelledRange, Annotation]]) -> bool:
     """Whether copies differ. Unopened or partial ones, and passes for other labels, do not."""
     pairs = zip(copies, versions, strict=True)
     distinct = {
         frozenset(spans) for text, spans in pairs if text.complete and (spans or text.opened)
     }
     labels = [label for spans in distinct for label in {span.label for span in spans}]
-    return len(labels) > len(set(labels)) if copies[0].may_be_pass else len(distinct) > 1
+    return len(labels) > len(set(labels)) if copies[0].covers_some_labels else len(distinct) > 1
 
 
-def _outvoted(voters: dict[Entity, set[int]]) -> set[Entity]:
+def _outvoted(voters: dict[LabelledRange, set[int]]) -> set[LabelledRange]:
     """The spans that lose or tie against an overlapping one. Two in one copy do not compete."""
     outvoted = set()
-    reaching: list[Entity] = []
+    reaching: list[LabelledRange] = []
     for span in sorted(voters):
         reaching = [other for other in reaching if other.end > span.start]
         for other in (other for other in reaching if voters[other].isdisjoint(voters[span])):
@@ -117,16 +117,14 @@ def _outvoted(voters: dict[Entity, set[int]]) -> set[Entity]:
     return outvoted
 
 
-def _spans(text: AnnotatedText) -> dict[Entity, Annotation]:
+def _spans(text: AnnotatedText) -> dict[LabelledRange, Annotation]:
     """The accepted spans, by their place without any whitespace at the edges."""
     spans = {}
     for annotation in text.annotations:
         start, end = annotation.fragments[0][0], annotation.fragments[-1][1]
         words = text.text[start:end]
-        start, end = (
-            start + len(words) - len(words.lstrip()),
-            end - len(words) + len(words.rstrip()),
-        )
+        start += len(words) - len(words.lstrip())
+        end -= len(words) - len(words.rstrip())
         if annotation.label and not annotation.rejected:
-            spans[Entity(start, end, annotation.label)] = annotation
+            spans[LabelledRange(start, end, annotation.label)] = annotation
     return spans

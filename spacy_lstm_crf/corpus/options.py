@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..errors import InputError
-from ..sources.tables import SEPARATORS
+from ..sources.csv_tables import SEPARATORS
 
 FORMATS = (
     *("columns", "conllu", "ontonotes", "inline", "markup", "json", "rows"),

@@ -1,24 +1,25 @@
 """Reading a file or a folder, whatever its format."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
+from textwrap import shorten
 
 from spacy.attrs import ENT_IOB
 from spacy.language import Language
 from spacy.tokens import Doc
 
 from ..annotation import ALL_SPANS, INCORRECT_SPANS, UNKNOWN
+from ..sources.messages import FileError, count, printable
 from ..sources.paths import File
 from .detection import read_brat_pair, read_file
 from .docbin import DESCRIPTION
 from .folders import DataFiles, brat_text, data_files
-from .from_offsets import doc_from_text
+from .from_offsets import check_spans, doc_from_text
 from .from_tokens import docs_from_sentences
 from .merging import merge_copies, without_unopened
 from .options import ReadOptions
-from .plausibility import check_plausibility
-from .problems import FileError, NoAnnotation, Problem, count, printable
+from .problems import NoAnnotation, Problem
 from .records import AnnotatedText, Reading
 
 _KINDS_SHOWN = 3
@@ -50,15 +51,12 @@ def read_corpus(path: Path | str, nlp: Language, options: ReadOptions | None = N
         for text in _read(file, listed, nlp, reading)
     ]
     texts = merge_copies(texts)
-    for reading, text in texts if options.trust else without_unopened(texts):
-        reading.docs += filter(None, [doc_from_text(text, nlp, reading)])
-    kinds = defaultdict(list)
-    for reading in readings:
-        if reading.docs:
-            kinds[", ".join(reading.guesses)].append(reading)
-    for kind, alike in kinds.items():
-        if DESCRIPTION not in kind:  # nothing was guessed about those
-            check_plausibility(alike)
+    if not options.trust:
+        texts = without_unopened(texts)
+    for reading, text in texts:
+        if doc := doc_from_text(text, nlp, reading):
+            reading.docs.append(doc)
+    check_spans(list(dict.fromkeys(reading for reading, _ in texts)))
     problems = listed.problems + [
         problem
         for reading in readings
@@ -81,6 +79,7 @@ def read_corpus(path: Path | str, nlp: Language, options: ReadOptions | None = N
     if any(ALL_SPANS in doc.spans for doc in made):
         for doc in docs:
             doc.spans.setdefault(ALL_SPANS, list(doc.ents))
+    kinds = Counter(", ".join(reading.guesses) for reading in readings if reading.docs)
     how = _describe_folder(kinds, listed.skipped) if listed.is_folder else next(iter(kinds))
     detected = printable(f"{path}: {', '.join([how, *notes])}: {_totals(docs)}")
     files = dict.fromkeys(file.path for file in [*listed.texts.values(), *listed.files])
@@ -96,7 +95,8 @@ def _read(file: File, listed: DataFiles, nlp: Language, reading: Reading) -> lis
             sentences, texts = read_brat_pair(file, brat_text(file, listed), reading)
         else:
             sentences, texts = read_file(file, nlp.vocab, reading)
-        reading.docs += docs_from_sentences(sentences, nlp, reading) if sentences else []
+        if sentences:
+            reading.docs += docs_from_sentences(sentences, nlp, reading)
     except NoAnnotation as error:
         if not (file.sheet and listed.is_folder):
             raise
@@ -106,13 +106,13 @@ def _read(file: File, listed: DataFiles, nlp: Language, reading: Reading) -> lis
     return texts
 
 
-def _describe_folder(kinds: dict[str, list[Reading]], skipped: list[str]) -> str:
-    sizes = Counter({kind: len(alike) for kind, alike in kinds.items()}).most_common()
+def _describe_folder(kinds: Counter[str], skipped: list[str]) -> str:
+    sizes = kinds.most_common()
     parts = [f"{count(number, 'file')} ({kind})" for kind, number in sizes[:_KINDS_SHOWN]]
     if others := sum(number for _, number in sizes[_KINDS_SHOWN:]):
         parts.append(count(others, "other file"))
-    if names := sorted(set(skipped)):
-        parts.append(f"skipped {', '.join(names[:5])}{' and more' * (len(names) > 5)}")
+    if skipped:
+        parts.append(shorten(f"skipped {', '.join(sorted(set(skipped)))}", 100))
     return "; ".join(parts)
 
 

@@ -8,13 +8,14 @@ from typing import NamedTuple
 
 from spacy.tokens import Doc
 
+from ..sources.messages import FileError
 from .options import ReadOptions
-from .problems import FileError, Problem
+from .problems import Problem
 
 
 @dataclass(eq=False)
 class Reading:
-    """One file being read, and what has been found out about it."""
+    """One file being read. `guesses` are the parts of the line that says what was detected."""
 
     path: Path
     options: ReadOptions
@@ -30,7 +31,9 @@ class Reading:
         self.problems.append(Problem(self.path, line, kind, cause, action))
 
 
-class Entity(NamedTuple):
+class LabelledRange(NamedTuple):
+    """A start and an exclusive end, in tokens or in characters, with a label."""
+
     start: int
     end: int
     label: str
@@ -81,19 +84,27 @@ class Tokens:
 
 @dataclass(slots=True)
 class AnnotatedText:
-    """Raw text with offsets. Unless it is `complete`, what has no annotation is unknown."""
+    """Raw text with offsets.
+
+    complete: Whether the text outside the annotations is `O`. If not, it is unknown.
+    opened: Whether the file says that somebody looked at the text.
+    covers_some_labels: Whether it may be annotated for only some labels, as in a Prodigy pass.
+    task: The annotation tool's id for the text, if it has one.
+    tokens: The file's own tokens. They are used if the offsets count them or `is_joined`.
+    is_joined: Whether the file gave no text, so that it is made from `tokens`.
+    has_exact_offsets: Whether the offsets are known to count code points, with exclusive ends.
+    """
 
     text: str
     annotations: list[Annotation]
     line: int | None
     complete: bool = True
-    opened: bool = False  # the file says that somebody looked at it
-    may_be_pass: bool = False  # for some of the labels only
-    task: Hashable = None  # what the tool knows it by, if anything
-    tokens: Tokens | None = None  # kept only if the offsets count them, or there is no other text
-    is_joined: bool = False  # the text is made from `tokens`
-    ends_inclusive: bool = False  # as the format has it, unless the offsets show otherwise
-    has_exact_offsets: bool = False  # They are known to count code points, with exclusive ends.
+    opened: bool = False
+    covers_some_labels: bool = False
+    task: Hashable = None
+    tokens: Tokens | None = None
+    is_joined: bool = False
+    has_exact_offsets: bool = False
 
 
 Found = tuple[list[Sentence], list[AnnotatedText]]

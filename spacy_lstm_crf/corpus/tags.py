@@ -7,8 +7,8 @@ from functools import lru_cache
 from typing import NamedTuple
 from unicodedata import normalize
 
-from .problems import quote
-from .records import Entity, Reading, Sentence
+from ..sources.messages import quote
+from .records import LabelledRange, Reading, Sentence
 
 OUTSIDE = ("O", "o", "0")
 BLANK = ("", "_", "-")
@@ -23,6 +23,7 @@ OUTSIDE_WORDS = re.compile(
 )
 _PREFIXES = {"iob1": "BI", "iob2": "BI", "bioes": "BIES", "biluo": "BILU", "bmes": "BMES"}
 _OPENERS, _CLOSERS = "BSU", "ELSU"
+_MIN_TOKENS = 8  # Fewer may well all be in entities.
 
 
 class Tag(NamedTuple):
@@ -44,6 +45,16 @@ def split_tag(tag: str) -> Tag | None:
         return Tag(tag, DEFAULT_LABEL) if tag.isupper() else None
     match = _SUFFIXED.fullmatch(tag)
     return Tag(match[2], match[1]) if match else None
+
+
+def is_tag(cell: str) -> bool:
+    """Whether a string is a tag by its look alone."""
+    return cell in ("O", "o") or split_tag(cell) is not None
+
+
+def is_labelled_tag(cell: str) -> bool:
+    """Whether it is a tag like `B-PER`, which no word is likely to be."""
+    return cell[:2] in ("B-", "I-", "S-", "L-") and is_tag(cell)
 
 
 def is_integer(tag: str) -> bool:
@@ -74,8 +85,7 @@ class Scheme:
             for tag, line in zip(sentence.tags, sentence.lines, strict=True):
                 first_lines.setdefault(tag, line)
         names = {tag: clean_label(name) for tag, name in self._name_integers(first_lines).items()}
-        if (outside := self._find_outside(names, sentences)) is not None:
-            reading.guesses.append(f"{quote(outside)} for O")
+        if outside := reading.options.outside:
             names = {tag: "O" if name == outside else name for tag, name in names.items()}
         labelled = {name for name in names.values() if name not in OUTSIDE + BLANK}
         chosen = reading.options.scheme
@@ -83,10 +93,12 @@ class Scheme:
         self._has_outside = any(name in OUTSIDE for name in names.values())
         self.tags = {tag: self._parse(name, first_lines[tag]) for tag, name in names.items()}
         self.name = chosen or ("bare" if self._bare else self._detect(sentences))
+        if set(names.values()) == labelled:
+            self._check_for_outside(sentences)
         shown = "bare labels" if self._bare else f"{self.name.upper()} tags"
         reading.guesses.append(shown if labelled else "no entity tags")
 
-    def entities(self, sentence: Sentence) -> list[Entity]:
+    def entities(self, sentence: Sentence) -> list[LabelledRange]:
         """Read tags as conlleval does, and report those that the scheme does not allow."""
         tags = [self.tags[tag] for tag in sentence.tags]
         entities = list(_runs(tags))
@@ -100,22 +112,20 @@ class Scheme:
                 )
         return entities
 
-    def spell(self, label: str, size: int) -> list[str]:
-        """Tags in this scheme for an entity of `size` tokens."""
-        begin, inside, *ends = list(_PREFIXES.get(self.name, "II"))
-        prefixes = [begin, *[inside] * (size - 1)][:size]
-        if ends and size:
-            prefixes[-1] = ends[size == 1]
-        self.tags |= {f"{prefix}-{label}": Tag(prefix, label) for prefix in prefixes}
-        return [f"{prefix}-{label}" for prefix in prefixes]
-
-    def _find_outside(self, names: dict[str, str], sentences: list[Sentence]) -> str | None:
-        options = self._reading.options
-        if options.outside or options.trust or not set(OUTSIDE).isdisjoint(names.values()):
-            return options.outside
-        counts = Counter(names[tag] for sentence in sentences for tag in sentence.tags)
-        [(commonest, _)] = counts.most_common(1)
-        return commonest if OUTSIDE_WORDS.fullmatch(commonest) else None
+    def _check_for_outside(self, sentences: list[Sentence]) -> None:
+        """With no `O`, the file has another name for it, or these are not entity tags."""
+        counts = Counter(tag for sentence in sentences for tag in sentence.tags)
+        if counts.total() < _MIN_TOKENS:
+            return
+        cause = "no tag is O, so every token is in an entity"
+        if self._bare and not self._reading.options.trust:
+            raise self._reading.error(
+                None,
+                f"{cause}. If {quote(counts.most_common(1)[0][0])} or another tag means none, name "
+                "it with --outside. If these are parts of speech, pass --tag-column. If the file "
+                "is right as it is, pass --trust.",
+            )
+        self._reading.report(None, "unlikely data", cause, "read it as it is written")
 
     def _name_integers(self, first_lines: dict[str, int]) -> dict[str, str]:
         written = set(first_lines) - set(BLANK)
@@ -145,26 +155,24 @@ class Scheme:
             raise self._reading.error(
                 line,
                 f"{quote(name)} is not a tag like O or B-PER. Mend it, or pass --tag-column, "
-                "or --scheme bare if labels have no prefix.",
+                "or --outside if it means O, or --scheme bare if labels have no prefix.",
             )
         return Tag("I", tag.label) if self._reading.options.scheme == "io" else tag
 
     def _detect(self, sentences: list[Sentence]) -> str:
+        """The scheme's name, by the prefixes with which most entities begin and end."""
         first: Counter[str] = Counter()
         last: Counter[str] = Counter()
         for sentence in sentences:
             tags = [self.tags[tag] for tag in sentence.tags]
             for start, end, _ in _runs(tags):
-                follows_its_like = start > 0 and tags[start - 1].label == tags[start].label
-                if not follows_its_like:  # there, IOB1 and IOB2 agree
-                    first[tags[start].prefix] += 1
+                first[tags[start].prefix] += 1
                 last[tags[end - 1].prefix] += 1
-        prefixes = {tag.prefix for tag in self.tags.values()}
-        if 2 * sum(last[prefix] for prefix in _CLOSERS) > last.total():
-            if last["L"] + last["U"] > last["E"] + last["S"]:
-                return "biluo"
-            return "bmes" if "M" in prefixes else "bioes"
-        if "B" not in prefixes:
+        if 2 * (last["L"] + last["U"]) > last.total():
+            return "biluo"
+        if 2 * (last["E"] + last["S"]) > last.total():
+            return "bmes" if any(tag.prefix == "M" for tag in self.tags.values()) else "bioes"
+        if not first["B"]:
             return "io"
         return "iob2" if first["B"] >= first["I"] else "iob1"
 
@@ -178,7 +186,7 @@ class Scheme:
         return prefixes[0] in openers and not prefixes[1:].strip(inside)
 
 
-def entities_in(tags: Iterable[str]) -> list[Entity]:
+def entities_in(tags: Iterable[str]) -> list[LabelledRange]:
     """Those that tags such as `B-PER` spell. Anything else is outside."""
     return list(_runs([split_tag(clean_label(tag)) or Tag("O") for tag in tags]))
 
@@ -191,16 +199,16 @@ def _are_bare(names: set[str]) -> bool:
     return bool(names) and (2 * len(prefixes) <= len(names) or not set(prefixes) & set("BISU"))
 
 
-def _runs(tags: list[Tag]) -> Iterator[Entity]:
+def _runs(tags: list[Tag]) -> Iterator[LabelledRange]:
     start, label = 0, ""
     for i, tag in enumerate(tags):
         if label and (tag.label != label or tag.prefix in _OPENERS):
-            yield Entity(start, i, label)
+            yield LabelledRange(start, i, label)
             label = ""
         if tag.label and not label:
             start, label = i, tag.label
         if label and tag.prefix in _CLOSERS:
-            yield Entity(start, i + 1, label)
+            yield LabelledRange(start, i + 1, label)
             label = ""
     if label:
-        yield Entity(start, len(tags), label)
+        yield LabelledRange(start, len(tags), label)

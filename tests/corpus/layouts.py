@@ -1,7 +1,6 @@
 """Random corpora, and a writer for each layout. A sentence is (words, [(start, end, label)])."""
 
 import csv
-import gzip
 import io
 import json
 from functools import partial
@@ -150,5 +149,4 @@ CONTAINERS = [
 
 
 def saved(text, rng, encodings=("utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp1252")):
-    data = text.replace("\n", rng.choice(["\n", "\r\n", "\r"])).encode(rng.choice(encodings))
-    return gzip.compress(data, mtime=0) if rng.random() < 0.2 else data
+    return text.replace("\n", rng.choice(["\n", "\r\n", "\r"])).encode(rng.choice(encodings))

@@ -61,7 +61,9 @@ def test_entity_does_not_start_on_an_empty_token(read):
             "FC B-ORG O\nOslo I-ORG B-LOC\nin O O\nRome B-LOC O\n",
             [("FC Oslo", "ORG"), ("Rome", "LOC")],
         ),
-        ("Oslo B-LOC O\nwon O B-LOC\n", [("Oslo", "LOC")]),
+        ("Oslo I-NC B-LOC\nsiegt I-VC O\n. O O\n", [("Oslo", "LOC")]),
+        ("Oslo B-LOC B-LOC.city\nwon O O\n", [("Oslo", "LOC")]),
+        ("北 B B-LOC\n京 E I-LOC\n大 S O\n", [("北京", "LOC")]),
         ("O O\nBrien O\n", []),
         ("I B-PER\n", [("I", "PER")]),
         ("7 1 0-4 Oslo oslo B-LOC\n7 2 5-8 won win O\n", [("Oslo", "LOC")]),
@@ -69,6 +71,23 @@ def test_entity_does_not_start_on_an_empty_token(read):
 )
 def test_choice_of_columns(read, text, expected):
     assert entities(read(text)) == expected
+
+
+def test_two_unrelated_columns_of_tags_need_a_name_or_the_flag(read):
+    text = "Oslo B-LOC O\nwon O B-ACT\n"
+    with pytest.raises(InputError, match="columns 2 and 3 could each be the tags.*--tag-column"):
+        read(text)
+    assert entities(read(f"word ner event\n{text}")) == [("Oslo", "LOC")]
+
+
+def test_a_file_with_no_sentence_marks_is_cut_at_full_stops(read):
+    pairs = zip(
+        ["St", ".", "Ives", "won", ".", ")", "So", "?"],
+        ["B-X", "I-X", "I-X", *"OOOOO"],
+        strict=True,
+    )
+    corpus = read("".join(f"{word} {tag}\n" for word, tag in pairs))
+    assert sentences(corpus) == [["St", ".", "Ives", "won", ".", ")"], ["So", "?"]]
 
 
 def test_flags_override_the_columns(read):
@@ -235,6 +254,6 @@ def test_conllu_with_no_tags_or_two_kinds(read):
     with pytest.raises(InputError, match="no tags"):
         read(conllu((1, "Bo", "SpaceAfter=No")))
     text = conllu((1, "Bo", "Coarse=B-PER|Fine=B-ACTOR"))
-    with pytest.raises(InputError, match="Choose one with --tag-column"):
+    with pytest.raises(InputError, match="--tag-column"):
         read(text)
     assert entities(read(text, tag_column="Fine")) == [("Bo", "ACTOR")]

@@ -106,7 +106,6 @@ def test_check_finds_each_fault(run):
         "'Oslo' is LOC in 1 of 2 copies of 'Anna went to Oslo today'\n  Keep one copy.\n",
         "Names labelled in different ways (1)\n  'Oslo': LOC (1), no label (1)\n",
         "both train and dev (1)\n  'Anna went to Oslo today'\n",
-        "train, document 2: 5,002 tokens",
     ]:
         assert expected in output
 
@@ -130,12 +129,12 @@ def test_check_counts_overlaps_and_names_the_flag(run):
 
 
 def test_notes_for_training_are_short_and_have_a_remedy(read, english):
-    names = [f"Name{i}" for i in range(200)]
+    names = [f"Name{a}{b}" for a in "abcdefghij" for b in "abcdefghijklmnopqrst"]
     copies = ["".join(f"{name} {tag}\n" for name in names) for tag in ("B-PER", "B-ORG", "O")]
     docs = read("\n".join(copies)).docs
     assert len(audit({"train": docs}, english)) == 2  # The names are labelled in three ways too.
     [note] = training_notes({"train": docs}, english)
-    assert note.startswith("Note: Texts labelled in different ways (1), such as 'Name0' is PER")
+    assert note.startswith("Note: Texts labelled in different ways (1), such as 'Nameaa' is PER")
     assert note.endswith("Keep one copy.") and len(note) < 200
 
 

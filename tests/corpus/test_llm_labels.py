@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from spacy_lstm_crf.errors import InputError
+
 from .views import entities, problems, unknown
 
 TEXT = "😀 Anna Lind left Oslo for Oslofjord, and OSLO wept."
@@ -71,14 +73,34 @@ def test_langextract_aligns_what_has_no_exact_offsets(read):
         lambda marked: (
             f"<!DOCTYPE html>\n<html><head><title>x</title></head>\n{marked}\nNothing.\n</html>"
         ),
-        lambda marked: [{"text": marked}, {"text": "Nothing."}],
-        lambda marked: 'id,text\n1,"' + marked.replace('"', '""') + '"\n2,Nothing.\n',
     ],
 )
 def test_tags_inside_the_text(read, marked, wrap):
     corpus = read(wrap(marked))
     assert [doc.text for doc in corpus.docs] == ["Bo left AT&T, 1 < 2.", "Nothing."]
     assert entities(corpus) == [("Bo", "PER"), ("AT&T", "ORG")] and not corpus.problems
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        [{"text": "<PER>Bo</PER> left"}, {"text": "Nothing."}],
+        "id,text\n1,<PER>Bo</PER> left\n2,Nothing.\n",
+    ],
+)
+def test_tags_inside_a_records_text_need_their_format(read, content):
+    with pytest.raises(InputError, match="--format markup"):
+        read(content)
+    corpus = read(content, format="markup")
+    assert [doc.text for doc in corpus.docs] == ["Bo left", "Nothing."]
+    assert entities(corpus) == [("Bo", "PER")]
+
+
+@pytest.mark.parametrize("spans", [{}, {"label": []}, {"label": None}])
+def test_a_text_among_records_with_spans_is_never_rewritten(read, spans):
+    text = "arr[i](x) <code>rm</code> [a](b) &amp;"
+    corpus = read([{"text": "Bo left", "label": [[0, 2, "PER"]]}, {"text": text, **spans}])
+    assert corpus.docs[1].text == text and entities(corpus) == [("Bo", "PER")]
 
 
 def test_tags_in_the_field_that_the_flag_names(read):

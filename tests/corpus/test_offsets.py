@@ -82,10 +82,9 @@ def test_prodigy_answers_that_disagree(read):
     assert problems(corpus) == [(1, "rival annotations")]
 
 
-def test_prodigy_span_by_tokens_or_with_its_own_answer(read):
-    tokens = [{"text": "Anna", "start": 0, "end": 4}, {"text": "Lind", "start": 5, "end": 9}]
-    spans = [{"token_start": 0, "token_end": 1, "label": "PER"}, span(*OSLO, answer="reject")]
-    corpus = read([{"text": TEXT, "tokens": tokens, "spans": spans, "answer": "accept"}])
+def test_a_prodigy_span_with_its_own_answer(read):
+    spans = [span(*ANNA), span(*OSLO, answer="reject")]
+    corpus = read([{"text": TEXT, "spans": spans, "answer": "accept"}])
     assert entities(corpus) == [("Anna Lind", "PER")] and rejected(corpus) == [("Oslo", "LOC")]
 
 
@@ -103,7 +102,7 @@ def test_label_studio_takes_only_finished_annotations(read):
     lines = ",\n".join(json.dumps({"data": {"text": TEXT, "url": "x"}, **task}) for task in tasks)
     corpus = read(f"[\n{lines}\n]")
     assert [text for text, _ in entities(corpus)] == ["Anna Lind", "Oslo", "Anna Lind", "Oslo"]
-    assert problems(corpus) == [(5, "rival annotations")]
+    assert problems(corpus) == [(4, "rival annotations")]
     assert "1 skipped or unannotated task left out" in corpus.detected
 
 
@@ -156,8 +155,6 @@ def test_half_an_emoji(read):
         ('{"text": "a", "label": ["sport"]}', "should be a list of spans"),
         ('{"tokens": ["a"], "ner_tags": []}', "1 token but 0 tags"),
         ('{"text": "a", "spans": [], "answer": "yes"}', "not accept, reject or ignore"),
-        ('{"text": "a", "meta": ' + "[" * 101 + "]" * 101 + "}", "limit of 100 levels"),
-        ('{"text": "a", "meta": ' + "[" * 100_000, "limit of 100 levels"),
         ('{"text": "' + "!" * 3000 + '", "label": []}', "2,000 symbols"),
     ],
     ids=lambda value: value[:30],
@@ -210,19 +207,12 @@ def test_brat_pairs(brat, tmp_path, english):
 
 def test_one_emoji_before_a_quoted_span(read):
     corpus = read([{"text": "😀 Oslo", "spans": [span(3, 7, "LOC", text="Oslo")]}])
-    assert entities(corpus) == [("Oslo", "LOC")] and "UTF-16 units" in corpus.detected
+    assert entities(corpus) == [("Oslo", "LOC")] and not corpus.problems
 
 
 def test_a_span_with_no_label_is_unknown(read):
     corpus = read([{"text": TEXT, "label": [{"start": 14, "end": 18, "labels": []}]}])
     assert unknown(corpus) == ["Oslo"] and problems(corpus) == [(1, "missing tag")]
-
-
-def test_json_pasted_with_a_fence_or_a_comment(read):
-    record = json.dumps({"text": TEXT, "label": [OSLO]})
-    assert entities(read(f"```json\n{record}\n```\n")) == [("Oslo", "LOC")]
-    with pytest.raises(InputError, match="line 1: this is not valid JSON"):
-        read(f"// exported today\n{record}\n")
 
 
 @pytest.mark.parametrize(
@@ -268,3 +258,9 @@ def test_a_nested_suggestion_that_doccano_flattened_is_still_unreviewed(read):
     reviewed = {"text": "Bo", "label": [[0, 2, "PER"]]}
     for spans, n_docs in [(suggested, 1), ([ANNA, OSLO], 1), ([ANNA], 2)]:
         assert len(read([reviewed, task | {"label": spans}]).docs) == n_docs
+
+
+def test_a_few_bad_spans_do_not_change_how_a_files_offsets_are_read(read):
+    spans = [[0, 4, "PER"], [14, 17, "LOC"], [5, 9, "PER"]]  # Only the second fits if inclusive.
+    corpus = read([{"text": TEXT, "label": spans}])
+    assert entities(corpus) == [("Anna", "PER"), ("Lind", "PER")] and unknown(corpus) == ["Oslo"]

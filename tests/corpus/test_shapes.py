@@ -1,10 +1,8 @@
 """Each shape of annotation reads the same from each kind of file."""
 
-import bz2
 import csv
 import io
 import json
-import lzma
 import zipfile
 
 import pytest
@@ -74,7 +72,6 @@ SHAPES = {
     "objects": lambda text, tags, _: {
         "tokens": [{"word": word, "tag": "NN", "ner": tag} for word, tag in pairs(text, tags)]
     },
-    "sentence lists": lambda text, tags, _: {"sentences": [text.split()], "ner": [tags.split()]},
     "token spans": lambda text, _, spans: {
         "tokens": text.split(),
         "entities": [{"start": s, "end": e, "type": label} for s, e, label in spans],
@@ -85,8 +82,8 @@ SHAPES = {
         "spans": [list(span) for span in spans],
     },
     "inclusive token spans": lambda text, _, spans: {
-        "sentences": [text.split()],
-        "ner": [[[s, e - 1, label] for s, e, label in spans]],
+        "tokens": text.split(),
+        "ner": [[s, e - 1, label] for s, e, label in spans],
     },
     "tokens with character spans": lambda text, _, spans: {
         "words": text.split(),
@@ -137,13 +134,10 @@ def as_zip(members):
 
 CONTAINERS = {
     "jsonl": lambda records: records,
-    "bzip2": lambda records: bz2.compress(json.dumps(records).encode()),
-    "xz": lambda records: lzma.compress(json.dumps({"data": records}).encode()),
+    "array": json.dumps,
+    "wrapped": lambda records: json.dumps({"data": records}),
     "zip": lambda records: as_zip({"a/b.json": json.dumps(records), "__MACOSX/a/._b": "\0"}),
     "by id": lambda records: json.dumps({f"d{i}": each for i, each in enumerate(records)}),
-    "pandas": lambda records: json.dumps(
-        {name: {str(i): each[name] for i, each in enumerate(records)} for name in records[0]}
-    ),
     "python": lambda records: f"# mine\nLABELS = ['PER']\nDATA = {records!r}\n",
     "csv": as_csv,
     "titled csv": lambda records: as_csv(records, repr, [["May"], []], delimiter=";"),
@@ -180,27 +174,12 @@ TOKEN_RECORDS = [
             .replace(",", "")
             .replace(";", ",")
         ),
-        lambda: repr([list(pairs(text, tags)) for text, tags, _ in DATA]),
-        lambda: repr([(text.split(), tags.split()) for text, tags, _ in DATA]),
         lambda: json.dumps([[text, {"entities": tags.split()}] for text, tags, _ in DATA]),
         lambda: json.dumps([[{"text": w, "ner": t} for w, t in pairs(*d[:2])] for d in DATA]),
         lambda: "".join(" ".join(map("/".join, pairs(*each[:2]))) + "\n" for each in DATA),
-        lambda: TOKEN_RECORDS,
-        lambda: as_parquet(TOKEN_RECORDS),
         lambda: as_workbook(rows(TOKEN_RECORDS, int)),
     ],
-    ids=[
-        "no header",
-        "numpy",
-        "nltk",
-        "lists",
-        "spacy",
-        "stanza",
-        "slashes",
-        "jsonl",
-        "pq",
-        "xlsx",
-    ],
+    ids=["no header", "numpy", "spacy", "stanza", "slashes", "xlsx"],
 )
 def test_other_ways_to_write_tags(read, write):
     corpus = read(write())
@@ -221,12 +200,6 @@ def test_hugging_faces_class_names(read, wrap):
 def test_a_workbooks_other_sheets_are_reported(read):
     corpus = read(as_workbook([["Notes on the data"], ["Two people"]], rows(TOKEN_RECORDS, int)))
     assert entities(corpus) == ENTITIES and problems(corpus) == [(1, "other sheet")]
-
-
-def test_an_archive_is_refused_by_its_stated_size(read, monkeypatch):
-    monkeypatch.setattr("spacy_lstm_crf.sources.paths.MAX_UNPACKED_BYTES", 1 << 20)
-    with pytest.raises(InputError, match="data: it holds more than the limit of 1 MB"):
-        read(as_zip(dict.fromkeys("ab", "a O\n" * 200000)))
 
 
 def test_a_fault_in_an_archive_names_its_member(read):

@@ -21,6 +21,10 @@ from ..corpus.views import entities, sentences
 FILES = Path(__file__).with_name("files")
 ANSWERS = json.loads(Path(__file__).with_name("answers.json").read_text("utf-8"))
 REFUSALS = {
+    "annotation-field.json": "is not a span.*A format of your own",
+    "character-rows.csv": "every token is a single letter",
+    "outside-name.csv": "'OTHER'.*--outside",
+    "token-affix.txt": "every token has a language's code",
     "ls-other-span-type.json": "'hypertextlabels', which are not read",
     "no-word-column.csv": "no column holds words",
     "several-tags.conll": "line 3: .*holds several tags",
@@ -43,11 +47,12 @@ def languages():
 
 
 def check(path, languages):
-    answer = ANSWERS[path.name]
+    name = path.name.removesuffix(".gz")
+    answer = ANSWERS[name]
     nlp = languages[answer["lang"]]
     is_raw = answer.get("command") == "tag"
-    if path.name in REFUSALS:
-        with pytest.raises(InputError, match=REFUSALS[path.name]):
+    if name in REFUSALS:
+        with pytest.raises(InputError, match=REFUSALS[name]):
             list(read_texts(path)) if is_raw else read_corpus(path, nlp)
         return
     if is_raw:
@@ -76,15 +81,8 @@ def test_in_other_encodings_and_line_ends(name, languages, tmp_path):
             text.replace("\r\n", "\n").replace("\n", end).encode(encoding)
         )
         check(tmp_path / name, languages)
-    (tmp_path / name).write_bytes(gzip.compress(text.encode()))
-    check(tmp_path / name, languages)
-
-
-def quote_all(text):
-    table = io.StringIO()
-    rows = csv.reader(io.StringIO(text), delimiter="\t")
-    csv.writer(table, delimiter="\t", quoting=csv.QUOTE_ALL).writerows(rows)
-    return table.getvalue()
+    (tmp_path / f"{name}.gz").write_bytes(gzip.compress(text.encode()))
+    check(tmp_path / f"{name}.gz", languages)
 
 
 @pytest.mark.parametrize(
@@ -93,11 +91,9 @@ def quote_all(text):
         ("list-cells.csv", lambda text: text + "   \n"),
         ("text-per-row.csv", lambda text: text.replace("\n", "\n  \n", 1)),
         ("ls-export.csv", lambda text: re.sub(r'("(?:[^"]|"")*"|[^,"\n]*),', r"\1, ", text)),
-        ("pubtator.txt", lambda text: text.replace("\n", "  \n")),
-        ("webanno.tsv", quote_all),
     ],
 )
-def test_stray_spaces_and_quotes_change_nothing(name, change, languages, tmp_path):
+def test_stray_spaces_change_nothing(name, change, languages, tmp_path):
     (tmp_path / name).write_bytes(change((FILES / name).read_text("utf-8")).encode())
     check(tmp_path / name, languages)
 
@@ -117,11 +113,15 @@ def test_saved_by_a_spreadsheet(name, separator, languages, tmp_path):
     width = max(map(len, rows))
     csv.writer(table, delimiter=separator).writerows(r + [""] * (width - len(r)) for r in rows)
     (tmp_path / name).write_bytes(table.getvalue().encode())
-    check(tmp_path / name, languages)
+    if separator != "\t" and re.search("conllu|pubtator|webanno", name):
+        with pytest.raises(InputError, match="with tabs and no quoting"):
+            read_corpus(tmp_path / name, languages["en"])
+    else:
+        check(tmp_path / name, languages)
 
 
-@pytest.mark.parametrize("name", ["webanno.tsv", "pubtator.txt", "conllup-star.conllup"])
-def test_with_spaces_for_tabs(name, languages, tmp_path):
+def test_conllu_with_spaces_for_tabs(languages, tmp_path):
+    name = "conllup-star.conllup"
     (tmp_path / name).write_bytes((FILES / name).read_bytes().replace(b"\t", b" "))
     check(tmp_path / name, languages)
 

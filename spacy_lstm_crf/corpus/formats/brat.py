@@ -2,7 +2,7 @@
 
 import re
 
-from ..problems import quote
+from ...sources.messages import quote
 from ..records import AnnotatedText, Annotation, Reading
 from ..tags import clean_label
 
@@ -14,6 +14,7 @@ _OTHER = re.compile(r"[REAMN][0-9]\S*\s|[*#]")
 
 
 def read_brat(text: str, lines: list[str], reading: Reading) -> AnnotatedText:
+    """`text` with the entities on the `lines` of its `.ann`."""
     annotations = []
     # The word that triggers an event has a `T` line, but is no entity.
     triggers = {match[1] for line in lines if (match := _EVENT.match(line))}

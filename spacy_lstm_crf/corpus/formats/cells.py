@@ -1,65 +1,68 @@
-"""Lines into rows of cells, for column files and spreadsheets alike."""
+"""Splitting the lines of a file of tokens into cells, where a quote may be a token."""
 
+import csv
 import re
-import sys
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import cache
+from typing import TypeVar
 
-from ...sources.tables import Row, Table, split_at_spaces, split_rows
-from ..tags import OUTSIDE, split_tag
+from ...sources.csv_tables import Cells
 
-CONTINUED: Row = ("\n",)  # stands for the further lines of a quoted cell
-SAMPLE_LINES = 2000
-_QUOTED = re.compile(r'"(?:[^"]|"")*"')
+Item = TypeVar("Item")
 
-
-def is_tag(cell: str) -> bool:
-    """Whether a cell is a tag by its look alone."""
-    return cell in OUTSIDE[:2] or split_tag(cell) is not None
-
-
-def is_labelled_tag(cell: str) -> bool:
-    """Whether it is one like `B-PER`, which no word is likely to be."""
-    return cell[:2] in ("B-", "I-", "S-", "L-") and is_tag(cell)
+SAMPLE_LINES = 2000  # A file's format is recognised from this many lines.
+_MAX_LINES_IN_ROW = 100
+_SPACES = re.compile(r"[ \t]+")  # Other kinds of space belong to the cell.
+_SPREADSHEET_QUOTES = re.compile(r'(?:^|\t)"(?:O|""|,)"(?:\t|$)')
 
 
-def rows_by_line(lines: list[str], separator: str) -> list[Row]:
-    """One row for each line of a file of tokens. The row of a blank line is empty."""
-    if separator in ",;|":
-        table = [CONTINUED] * len(lines)
-        dialect = Table(separator, is_spaced=True)
-        for number, row in split_rows(lines, dialect, has_quote_tokens=True):
-            table[number - 1] = _stripped(row) if any(map(str.strip, row)) else ()
-        return table
-    rows = {}
-    for line in set(lines):
-        has_tabs = separator == "\t" and ("\t" in line or line.startswith(("#", '"#')))
-        rows[line] = _stripped(line.split("\t")) if has_tabs else split_at_spaces(line)
-    if separator == "\t" and _has_spreadsheet_quotes(set(rows.values())):
-        rows = {line: tuple(map(_unquote, row)) for line, row in rows.items()}
-    return [rows[line] if any(rows[line]) else () for line in lines]
+def split_lines(lines: list[str], separator: str) -> dict[int, Cells]:
+    """The cells of each row, by the number of its first line. A blank row has no cells.
 
-
-def _stripped(cells: Iterable[str]) -> Row:
-    return tuple(sys.intern(cell.strip()) for cell in cells)
-
-
-def _has_spreadsheet_quotes(rows: set[Row]) -> bool:
-    """In most tab-separated files a quote is a token; a spreadsheet writes it as four."""
-    cells = {cell for row in rows if len(row) > 1 for cell in row if cell.startswith('"')}
-    return all(map(_QUOTED.fullmatch, cells)) and any(
-        cell in ('"O"', '"_"') or '""' in cell[1:-1] for cell in cells
+    Quotes are read as in CSV, except between spaces, and between tabs unless a spreadsheet wrote
+    the file. A line whose quotes are not valid CSV is split as if they were ordinary characters.
+    """
+    has_quoting = separator not in " \t" or (
+        separator == "\t"
+        and any('"' in line and _SPREADSHEET_QUOTES.search(line) for line in lines)
     )
 
+    @cache  # Most lines recur, and so share their cells.
+    def split_plainly(line: str) -> Cells:
+        lacks_tabs = separator == "\t" and "\t" not in line
+        if separator == " " or lacks_tabs:
+            return split_at_spaces(line)
+        return _stripped(line.split(separator))
 
-def _unquote(cell: str) -> str:
-    return cell[1:-1].replace('""', '"').strip() if _QUOTED.fullmatch(cell) else cell
+    rows = {}
+    index = 0
+    while index < len(lines):
+        line = lines[index]
+        cells, n_lines = split_plainly(line), 1
+        # In `1,",O` the quote is the token, and must not swallow the rows up to the next one.
+        if has_quoting and '"' in line and not (line.count('"') == 1 and '"' in cells[:-1]):
+            following = (each + "\n" for each in lines[index : index + _MAX_LINES_IN_ROW])
+            reader = csv.reader(following, delimiter=separator, strict=True, skipinitialspace=True)
+            with suppress(csv.Error):
+                cells, n_lines = _stripped(next(reader)), reader.line_num
+        rows[index + 1] = cells
+        index += n_lines
+    return rows
 
 
-def rows_of(lines: list[str], pattern: str) -> list[Row]:
-    """Cells for a format that has tabs, in a file that may have been saved with something else.
+def split_at_spaces(line: str) -> Cells:
+    """The cells between runs of spaces and tabs."""
+    return tuple(_SPACES.split(line.strip(" \t"))) if line.strip() else ()
 
-    `pattern` matches the start of a typical line, and its first group is the separator.
-    """
-    matches = filter(None, map(re.compile(pattern).match, lines))
-    separator = next((match[1] for match in matches), "\t")
-    return [() if row is CONTINUED else row for row in rows_by_line(lines, separator)]
+
+def most(items: Iterable[Item], test: Callable[[Item], object]) -> bool:
+    """Whether over half of the items pass `test`."""
+    counts = Counter(items)
+    return 2 * sum(number for item, number in counts.items() if test(item)) > counts.total()
+
+
+def _stripped(cells: list[str]) -> Cells:
+    stripped = tuple(cell.strip() for cell in cells)
+    return stripped if any(stripped) else ()

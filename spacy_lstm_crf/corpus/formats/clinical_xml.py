@@ -6,7 +6,8 @@ from itertools import accumulate
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
-from ..problems import OWN_FORMAT, quote
+from ...sources.messages import quote
+from ..problems import OWN_FORMAT
 from ..records import AnnotatedText, Annotation, Reading
 from ..tags import clean_label
 
@@ -20,6 +21,7 @@ def is_xml(text: str) -> bool:
 
 
 def read_xml(text: str, reading: Reading) -> list[AnnotatedText]:
+    """A text for each BioC document or i2b2 record."""
     root, lines = _parse(text, reading)
     if root.tag == "collection":
         reading.guesses.append("BioC XML")

@@ -1,171 +1,253 @@
 """Tables with a token on each row: CoNLL's column files, CSV and TSV."""
 
+import re
 from collections import Counter
-from functools import partial
+from itertools import islice, pairwise
 
-from ...sources.tables import (
-    MAX_HEADER_ROW,
-    SEPARATOR_NAMES,
-    SEPARATORS,
-    Row,
-    find_header,
-    find_table,
-)
-from ..problems import OWN_FORMAT, NoAnnotation, count, quote
+from ...sources.csv_tables import MAX_HEADER_ROW, SEPARATORS, Cells
+from ...sources.messages import count, quote
+from ..options import ReadOptions
 from ..records import Reading, Sentence
-from ..tags import BLANK, is_integer
-from .boundaries import document_column, sentence_column
-from .cells import CONTINUED, SAMPLE_LINES, is_tag, rows_by_line
-from .fitting import METADATA, Fitter
-from .header import TAG, is_tagged_row, is_token_header, named
-from .layout import Layout, detect_layout, shape
-from .marks import SentenceBuilder, is_doc_start, with_sentences_marked
+from ..tags import OUTSIDE, is_integer, is_labelled_tag, is_tag
+from .cells import SAMPLE_LINES, most, split_lines
+from .layout import DOCUMENT, SENTENCE, TAG, TEXT, WORD, chosen_column, find_layout, named, no_tags
+from .sentences import SentenceBuilder, is_doc_start
+
+Rows = dict[int, Cells]  # by line number
+
+_MAX_MEAN_SENTENCE = 150  # tokens
+_STOP = re.compile(r"[.!?。！？।؟]+")
+_CLOSER = re.compile(r"[.!?。！？)\]”’»」』）]+|''")
+_REMARK = re.compile(r"#+(\s|$)")
+_METADATA = re.compile(r"#\s*[\w. ]{1,40} = ")
 
 
-def read_columns(lines: list[str], reading: Reading, separator: str | None) -> list[Sentence]:
-    name = separator or _detect_separator(lines, reading)
+def read_columns(lines: list[str], reading: Reading) -> list[Sentence]:
+    """The sentences of a table. Its separator, header and columns are found, or given by flags."""
+    name = reading.options.separator or _find_separator(lines, reading.options)
     reading.guesses.append(f"{name}-separated columns")
-    table = _Table(lines, SEPARATORS[name], reading)
-    body = table.token_rows()
-    if not body:
+    rows = split_lines(lines, SEPARATORS[name])
+    header_line = _find_header(rows, lines, reading.options)
+    header = rows.get(header_line, ())
+    if header:
+        reading.guesses.append(f"header on line {header_line}")
+    # Sheets that were joined repeat the header, which then ends a sentence.
+    rows = {n: () if row == header else row for n, row in rows.items() if n > header_line}
+    marks = {row for row in set(rows.values()) if is_doc_start(row)}
+    filled = {n: row for n, row in rows.items() if row and row not in marks}
+    if not filled:
         return []
-    layout = table.detect_layout(body)
-    if (found := table.unnamed_header(body, layout)) is not None:
-        cause = f"{quote(lines[found])} is not a word with its tag"
-        reading.report(found + 1, "skipped line", cause, "took it for the header")
-        table.set_header(found)
-        body = table.token_rows()
-        if not body:
-            return []
-        layout = table.detect_layout(body)
-    if table.header:
-        reading.guesses.append(f"header on line {table.start}")
-    reading.guesses.append(layout.describe())
-    fitter = Fitter(layout, SEPARATORS[name], bool(table.header), reading)
-    sentences = table.sentences(body, layout, fitter)
-    if fitter.joined:
-        reading.guesses.append(f"{count(fitter.joined, 'token')} with a {name} inside")
-    return with_sentences_marked(sentences, reading)
+    table = _TokenTable(filled, header, lines, SEPARATORS[name], reading)
+    tokens, layout = table.tokens(), table.layout
+    # Comments may stand between a blank line and the token that starts the next sentence.
+    tokens_and_gaps = [number for number, row in rows.items() if number in tokens or not row]
+    after_gap = {b for a, b in pairwise([0, *tokens_and_gaps]) if b in tokens and a not in tokens}
+    sentence_starts = _sentence_starts(tokens, after_gap, table, reading)
+    doc_starts: set[int] = set()
+    for index in named(header, DOCUMENT)[:1]:
+        reading.guesses.append(f"document in column {index + 1}")
+        doc_starts = _id_changes(tokens, index)
+
+    builder = SentenceBuilder()
+    for number, row in rows.items():
+        if number in doc_starts or (row in marks and not _METADATA.match(lines[number - 1])):
+            builder.end_document()
+        elif number in sentence_starts:
+            builder.end_sentence()
+        if cells := tokens.get(number):
+            nested = tuple(cells[i] for i in layout.nested)
+            builder.current.add(cells[layout.word], cells[layout.tag], number, nested)
+        else:
+            builder.comment(lines[number - 1])
+    return builder.finish()
 
 
-def _detect_separator(lines: list[str], reading: Reading) -> str:
-    def has_tag(row: Row) -> bool:
-        return any(map(is_tag, row)) or any(map(is_integer, row[-1:]))
-
-    # Quotes are often tokens here, so they are not allowed to join lines.
+def _find_separator(lines: list[str], options: ReadOptions) -> str:
+    """The first that gives most lines a tag, or else gives a header, or else splits most lines."""
     head = [line[:2000].replace('"', "") for line in lines[:SAMPLE_LINES]]
-    is_header = partial(is_token_header, options=reading.options)
-    return SEPARATOR_NAMES[find_table(head, SEPARATORS.values(), is_header, has_tag).separator]
+
+    def evidence(name: str) -> tuple[bool, bool, bool]:
+        separator = SEPARATORS[name]
+        if name != "space" and not any(separator in line for line in head):
+            return False, False, False
+        rows = split_lines(head, separator)
+        data = [row for n, row in rows.items() if row and not _REMARK.match(head[n - 1])]
+        has_tags = most(data, lambda row: len(row) > 1 and any(map(is_tag, row)))
+        has_header = _find_header(rows, head, options) > 0
+        return has_tags, has_header, most(data, lambda row: len(row) > 1)
+
+    return max(("tab", "comma", "semicolon", "bar", "space"), key=evidence)
 
 
-class _Table:
-    def __init__(self, lines: list[str], separator: str, reading: Reading):
-        self._lines, self._separator, self._reading = lines, separator, reading
-        self._rows = rows_by_line(lines, separator)
-        self._marks = {row for row in set(self._rows) if is_doc_start(row)}
-        self.header: Row = ()
-        self.start = 0
-        # A spreadsheet's first column may be called #, but between spaces that opens a comment.
-        head = [
-            () if separator == " " and row and row[0].startswith("#") else row
-            for row in self._rows[:MAX_HEADER_ROW]
-        ]
-        is_header = partial(is_token_header, options=reading.options)
-        if (found := find_header(head, is_header, is_tagged_row)) is not None:
-            self.set_header(found)
+def _find_header(rows: Rows, lines: list[str], options: ReadOptions) -> int:
+    """The line, above the first tag, that names most columns. It is 0 if none names any."""
+    flags = (options.word_column, options.tag_column, options.sentence_column)
+    given = {name.casefold() for name in flags if isinstance(name, str)}
+    best_line = most_names = 0
+    for number, row in islice(rows.items(), MAX_HEADER_ROW):
+        # A spreadsheet's first column may be called #, but a comment has a space after it.
+        if sum(map(bool, row)) < 2 or re.match("#+ ", lines[number - 1]):
+            continue
+        if any(cell == "O" or is_labelled_tag(cell) for cell in row):
+            break
+        n_names = len(named(row, WORD, TEXT, TAG, SENTENCE))
+        n_names += sum(cell.casefold() in given for cell in row)
+        is_new = row != rows.get(best_line) and not any(map(is_integer, row))
+        if is_new and n_names >= max(1, most_names):
+            best_line, most_names = number, n_names
+    return best_line
 
-    def set_header(self, index: int) -> None:
-        self.header, self.start = self._rows[index], index + 1
 
-    def token_rows(self) -> list[int]:
-        """The indices of the rows to judge the layout by."""
-        other = {(), CONTINUED, self.header, *self._marks}
-        body = [i for i in range(self.start, len(self._rows)) if self._rows[i] not in other]
-        return [i for i in body if not self._may_be_comment(self._lines[i], self._rows[i])] or body
+class _TokenTable:
+    """Tells tokens from comments and titles, and fits each token's row to the columns."""
 
-    def detect_layout(self, body: list[int]) -> Layout:
-        rows, line = [self._rows[i] for i in body], body[0] + 1
-        width = len(self.header) or _usual_width(rows)
-        if width < 2:
-            raise NoAnnotation(
-                self._reading.path,
-                line,
-                f"{quote(self._lines[body[0]])} is not a word with its tag, nor any other kind "
-                f"of annotation that is detected. If it is one, pass --format or --separator. "
-                f"{OWN_FORMAT}",
-            )
-        if self.header and self._separator != " ":
-            rows = [row + ("",) * (width - len(row)) for row in rows]
-        rows = [row[:width] for row in rows if len(row) >= width and not any(row[width:])]
-        if not rows:
-            raise self._reading.error(line, f"no row has the {width} columns of the header.")
-        return detect_layout(rows, self.header, line, self._reading)
+    def __init__(
+        self, rows: Rows, header: Cells, lines: list[str], separator: str, reading: Reading
+    ):
+        self._rows, self._lines, self._separator, self._reading = rows, lines, separator, reading
+        self.header = header
+        plain = [row for n, row in rows.items() if not _REMARK.match(lines[n - 1])]
+        plain = plain or list(rows.values())
+        widths = Counter(len(row) for row in plain if len(row) > 1)
+        self.width = len(header) or max(sorted(widths), key=widths.__getitem__, default=0)
+        if separator != " ":  # Empty cells at the end of a row are often left out.
+            plain = [self._padded(row) for row in plain]
+        regular = [row[: self.width] for row in plain if self._is_regular(row)]
+        if 2 * len(regular) < len(plain):
+            raise no_tags(next(iter(rows)), reading)
+        self.layout = find_layout(regular, header, next(iter(rows)), reading)
+        self._tags = Counter(row[self.layout.tag] for row in regular)
+        self._is_bare = not any(map(is_labelled_tag, self._tags))
 
-    def unnamed_header(self, body: list[int], layout: Layout) -> int | None:
-        """A header in words that we do not know: the one opening row that fits no column."""
-        if self.header or self._separator == " ":
-            return None
-        ids = {i: c.id_shape for i, c in enumerate(layout.columns) if c.id_shape}
-        ids.pop(layout.word, None)
-        tags = layout.columns[layout.tag]
-        found = []
-        for i in body[:MAX_HEADER_ROW]:
-            row = self._rows[i]
-            if len(row) != len(layout.columns) or not (row[layout.tag] and row[layout.word]):
-                if any(map(is_tag, row)):
-                    break
-                continue  # a title
-            no_id = any(row[j] and shape(row[j]) != id_shape for j, id_shape in ids.items())
-            is_name = tags.counts[row[layout.tag]] == 1 and layout.tag in named(row, TAG)
-            is_odd = tags.has_prefixed_tags or no_id or is_name
-            if is_tag(row[layout.tag]) or row[layout.tag] in BLANK or not is_odd:
-                break
-            found.append(i)
-        return found[0] if len(found) == 1 else None
-
-    def sentences(self, body: list[int], layout: Layout, fitter: Fitter) -> list[Sentence]:
-        blocks = 1 + sum(not self._rows[i - 1] for i in body[1:])  # between blank lines
-        sentences = sentence_column(layout, self.header, blocks, self._reading)
-        documents = document_column(layout, self.header, self._reading)
-        builder = SentenceBuilder()
-        for i in range(self.start, len(self._rows)):
-            row, line = self._rows[i], self._lines[i]
-            if row in self._marks and not METADATA.match(line):
-                builder.end_document()
-            elif row is CONTINUED or (not row and sentences):
+    def tokens(self) -> Rows:
+        """The rows that are tokens, each with a cell for every column."""
+        tokens: Rows = {}
+        for number, row in self._rows.items():
+            line = self._lines[number - 1]
+            if line.startswith("#") and self._is_comment(row, line, number - 1 in tokens):
                 continue
-            elif not row or row == self.header:  # joined sheets repeat the header
-                builder.end_sentence()
-            elif fitter.is_comment(row, line, in_sentence=bool(builder.current.words)):
-                builder.comment(line)
-            else:
-                row = fitter.fit(row, line, i + 1)
-                if documents and documents.starts_at(row):
-                    builder.end_document()
-                if sentences and sentences.starts_at(row):
-                    builder.end_sentence()
-                if row[layout.word] or row[layout.tag]:
-                    builder.current.add(
-                        row[layout.word],
-                        row[layout.tag],
-                        i + 1,
-                        tuple(row[j] for j in layout.inner),
-                    )
-                if "EndOfSentence" in row[-1] and len(row) > 2:  # as HIPE's files mark them
-                    builder.end_sentence()
-        return builder.finish()
+            if not (tokens or self.header) and self._is_title(row):
+                cause = f"{quote(line)} is not a word with its tag"
+                self._reading.report(number, "skipped line", cause, "took it for a header")
+                continue
+            row = row if len(row) == self.width else self._fitted(row, line, number)
+            if row[self.layout.word] or row[self.layout.tag]:
+                tokens[number] = row
+        return tokens
 
-    def _may_be_comment(self, line: str, row: Row) -> bool:
-        return line.startswith("#") and (
-            self._separator == " "
-            or line.lstrip("#")[:1] in (" ", "\t")
-            or self._separator not in line
-            or not any(is_tag(cell) or is_integer(cell) for cell in row[1:])
+    def _is_comment(self, row: Cells, line: str, in_sentence: bool) -> bool:
+        """A line that opens with `#` is a token if it has a tag, or is a hashtag in a sentence."""
+        if _METADATA.match(line) or (row[0] == "#" and self.layout.word > 0):
+            return True
+        fits = len(row) == 1 or (self._separator != " " and len(row) == self.width)
+        is_hashtag = in_sentence and fits and not _REMARK.match(line)
+        return not (is_hashtag or self._has_tag(row))
+
+    def _is_title(self, row: Cells) -> bool:
+        """Whether a row at the top has no tag. In a file with no `O`, an empty cell is one."""
+        row = self._padded(row)
+        if len(row) > self.width and self._joined(row):
+            return False
+        return not self._has_tag(row) and bool(row[self.layout.tag] or "O" in self._tags)
+
+    def _fitted(self, row: Cells, line: str, number: int) -> Cells:
+        """A row with too few or too many cells, mended if it is clear how."""
+        has_spaces, word = self._separator == " ", self.layout.word
+        if len(row) < self.width:
+            if not has_spaces or self._has_tag(row):
+                return self._padded(row)
+            if line[0] in " \t" and word == 0 and len(row) + 1 == self.width:
+                return ("", *row)  # The token is empty.
+        elif self._is_regular(row):
+            return row
+        elif not has_spaces and row[word] and self._has_tag(row):
+            cause = f"{quote(row[self.width :])} is beyond the last column"
+            self._reading.report(number, "extra cells", cause, "left that out")
+            return row
+        elif joined := self._joined(row):
+            return joined
+        raise self._reading.error(
+            number,
+            f"{quote(line)} has {count(len(row), 'column')} where other lines have "
+            f"{self.width}. Mend the line, or pass --separator if that is wrong.",
         )
 
+    def _joined(self, row: Cells) -> Cells | None:
+        """The row with its spare cells as parts of the word, as in `New York B-LOC`."""
+        word = self.layout.word
+        end = word + len(row) - self.width + 1
+        joined = (*row[:word], self._separator.join(row[word:end]), *row[end:])
+        is_two_rows = (
+            any(map(is_labelled_tag, row[word + 1 : end])) or "O" in row[word + 1 : end - 1]
+        )
+        is_sound = self._separator != "\t" and not is_two_rows and self._has_tag(joined)
+        return joined if is_sound else None
 
-def _usual_width(rows: list[Row]) -> int:
-    """Of equally common widths, that of the rows with a tag, and then the least."""
-    widths = Counter(map(len, rows))
-    tagged = Counter(len(row) for row in rows[:100] if len(row) > 1 and any(map(is_tag, row)))
-    return max(widths, key=lambda width: (widths[width] + tagged[width], width > 1, -width))
+    def _has_tag(self, row: Cells) -> bool:
+        """A bare label is known by recurring, or by its capitals."""
+        cell = self._padded(row)[self.layout.tag]
+        if self._is_bare and (
+            cell.isupper() or is_integer(cell) or (cell and self._tags[cell] > 1)
+        ):
+            return True
+        return is_tag(cell) or (cell in ("-", "_") and cell in self._tags)
+
+    def _is_regular(self, row: Cells) -> bool:
+        return len(row) >= self.width > 0 and not any(row[self.width :])
+
+    def _padded(self, row: Cells) -> Cells:
+        return row + ("",) * (self.width - len(row))
+
+
+def _sentence_starts(
+    tokens: Rows, after_gap: set[int], table: _TokenTable, reading: Reading
+) -> set[int]:
+    """The lines that start a sentence, by a named column if there is one.
+
+    Otherwise blank lines or a numbered column before the words decide, whichever marks more. Where
+    those mark next to none, sentences also end at full stops.
+    """
+    options, layout = reading.options, table.layout
+    choice = options.sentence_column
+    index = chosen_column(choice, "--sentence-column", table.header, table.width, reading)
+    by_name = [i for i in named(table.header, SENTENCE) if i != layout.word]
+    if index is None and by_name and _id_changes(tokens, by_name[0]):
+        index = by_name[0]
+    if index is not None:
+        reading.guesses.append(f"sentence in column {index + 1}")
+        return _id_changes(tokens, index)
+    starts = max([*(_numbered_starts(tokens, i) for i in range(layout.word)), after_gap], key=len)
+    if starts != after_gap:
+        reading.guesses.append("sentences by their numbers")
+    if options.trust or (len(starts) > 1 and len(tokens) <= _MAX_MEAN_SENTENCE * len(starts)):
+        return starts
+    stops = set()
+    has_stopped = False
+    for number, row in tokens.items():
+        if has_stopped and not _CLOSER.fullmatch(row[layout.word]):
+            stops.add(number)
+            has_stopped = False
+        if _STOP.fullmatch(row[layout.word]) and row[layout.tag] in (*OUTSIDE, "", options.outside):
+            has_stopped = True
+    if stops:
+        reading.guesses.append("no sentence marks, so each ends at a full stop")
+    return starts | stops
+
+
+def _id_changes(tokens: Rows, index: int) -> set[int]:
+    """The lines with a new id, which may be in every row or only in a group's first."""
+    cells = pairwise(["", *(row[index] for row in tokens.values())])
+    return {n for n, (above, cell) in zip(tokens, cells, strict=True) if cell and cell != above}
+
+
+def _numbered_starts(tokens: Rows, index: int) -> set[int]:
+    """The lines where a token index starts again, or where an id such as `s12` changes."""
+    cells = [row[index] for row in tokens.values()]
+    if all(map(is_integer, cells)):
+        steps = [int(cell) - int(above) for above, cell in pairwise(cells)]
+        if most(steps, lambda step: step == 1):
+            return {n for n, step in zip(tokens, [0, *steps], strict=True) if step <= 0}
+    starts = _id_changes(tokens, index)
+    ids = [tokens[number][index] for number in starts]
+    are_ids = all(re.search(r"\d", each) for each in ids) and 2 * len(ids) <= len(cells)
+    return starts if are_ids else set()

@@ -1,20 +1,17 @@
 """CoNLL-U and CoNLL-U Plus, with the tags in MISC or in a column of their own."""
 
 import re
-from collections import defaultdict
 from itertools import takewhile
 
-from ...sources.tables import Row
-from ..problems import count, quote
+from ...sources.csv_tables import Cells
+from ...sources.messages import quote
 from ..records import Reading, Sentence
 from ..tags import split_tag
-from .cells import SAMPLE_LINES, is_tag, rows_of
-from .header import chosen_column
-from .layout import Column, inner_tags, outer_tags
-from .marks import SentenceBuilder
+from .cells import SAMPLE_LINES, most, split_at_spaces
+from .layout import TAG, choose_layers, chosen_column, holds_tags, named
+from .sentences import SentenceBuilder
 
-_ID = re.compile(r"([0-9]{1,9})(?:([-.])([0-9]{1,9}))?")
-_FIRST_CELL = r'"?[0-9]+"?([\t,; ])'
+_ID = re.compile(r"[0-9]{1,9}([-.][0-9]{1,9})?")
 _HEAD = re.compile(r"[0-9]+|_")
 _DECLARED = re.compile(r'"?#\s*global\.columns\s*=(.*)')
 _COLUMNS = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
@@ -22,12 +19,19 @@ _TAG_KEYS = ("ne", "ner", "name")
 
 
 def is_conllu(lines: list[str]) -> bool:
-    rows = list(_token_rows(lines[:SAMPLE_LINES]).values())
-    fit = sum(len(r) > 9 and bool(_ID.fullmatch(r[0]) and _HEAD.fullmatch(r[6])) for r in rows)
-    return 2 * fit > len(rows) or {"ID", "FORM"} <= set(_declared(lines))
+    """Whether the file declares CoNLL-U's columns, or most lines have its ID and HEAD."""
+    # One that a spreadsheet saved as CSV is recognised too, so as to be refused and not misread.
+    sample = [
+        re.sub("[,;]", "\t", line) if re.search("[,;]_[,;]", line) else line
+        for line in lines[:SAMPLE_LINES]
+    ]
+    rows = _token_rows(sample).values()
+    fits = most(rows, lambda r: len(r) > 9 and _ID.fullmatch(r[0]) and _HEAD.fullmatch(r[6]))
+    return fits or {"ID", "FORM"} <= set(_declared(lines))
 
 
 def read_conllu(lines: list[str], reading: Reading) -> list[Sentence]:
+    """The sentences. A multiword token is split only where its words spell it, or must be."""
     names = _declared(lines) or _COLUMNS
     reading.guesses.append("CoNLL-U" if names is _COLUMNS else "CoNLL-U Plus")
     if not {"ID", "FORM"} <= set(names):
@@ -38,10 +42,12 @@ def read_conllu(lines: list[str], reading: Reading) -> list[Sentence]:
         for name in ("ID", "FORM", "MISC")
     )
     for number, row in rows.items():
-        if len(row) < len(names) or not _ID.fullmatch(ids[number]):
-            cause = f"a CoNLL-U line here has an index and {len(names)} columns; this has "
-            cause += f"{quote(ids[number])} and {count(len(row), 'column')}. Mend the line."
-            raise reading.error(number, cause)
+        # A spreadsheet saves a quote as four, and may change the separator.
+        if len(row) < len(names) or not _ID.fullmatch(ids[number]) or forms[number] == '""""':
+            cause = f"has an index and {len(names)} columns in all, with tabs and no quoting"
+            raise reading.error(
+                number, f"{quote(lines[number - 1])} is not CoNLL-U, which {cause}."
+            )
     if not rows:
         return []
     width = min(map(len, rows.values()))
@@ -54,8 +60,8 @@ def read_conllu(lines: list[str], reading: Reading) -> list[Sentence]:
     skip_to = 0
     for number, line in enumerate(lines, 1):
         if number not in rows:
-            if line.lstrip('"').startswith("#"):
-                builder.comment(line.lstrip('"'))
+            if line.startswith("#"):
+                builder.comment(line)
             else:
                 builder.end_sentence()
             continue
@@ -80,14 +86,17 @@ def read_conllu(lines: list[str], reading: Reading) -> list[Sentence]:
     return builder.finish()
 
 
-def _declared(lines: list[str]) -> Row:
+def _declared(lines: list[str]) -> Cells:
     matches = filter(None, map(_DECLARED.match, lines[:20]))
     return next((tuple(re.findall(r'[^\s,;"]+', match[1])) for match in matches), ())
 
 
-def _token_rows(lines: list[str]) -> dict[int, Row]:
-    rows = enumerate(rows_of(lines, _FIRST_CELL), 1)
-    return {number: row for number, row in rows if row and not row[0].startswith("#")}
+def _token_rows(lines: list[str]) -> dict[int, Cells]:
+    return {
+        number: tuple(map(str.strip, line.split("\t"))) if "\t" in line else split_at_spaces(line)
+        for number, line in enumerate(lines, 1)
+        if line.strip() and not line.startswith("#")
+    }
 
 
 def _words_of_range(number: int, ids: dict[int, str]) -> list[int]:
@@ -112,70 +121,40 @@ def _as_one(tags: tuple[str, ...]) -> str | None:
     return tags[-1] if first.prefix != "B" else f"{'U' if last.prefix == 'L' else 'S'}-{last.label}"
 
 
-def _find_tags(rows: list[Row], names: Row, miscs: list[str], reading: Reading) -> list[list[str]]:
+def _find_tags(
+    rows: list[Cells], names: Cells, miscs: list[str], reading: Reading
+) -> list[list[str]]:
     """Each row's tag, empty where it has none; then the same for each nested level."""
     choice = reading.options.tag_column
     width = min(map(len, rows))
     index = None
     if str(choice).isdigit() or str(choice).upper() in names:
         index = chosen_column(choice, "--tag-column", names, width, reading)
-        choice = None
-    if index is None or names[index : index + 1] == ("MISC",):
-        misc = [_misc_fields(cell) for cell in miscs]
-        key = _tag_key(misc, None if choice is None else str(choice), reading)
-        if key is not None:
-            reading.guesses.append(f"tags in MISC under {key}=" if key else "tags in MISC")
-            return [[fields.get(key, "") for fields in misc]]
-    columns = [Column(_plain_tags([row[i] for row in rows])) for i in range(width)]
-    inner = []
     if index is None:
-        others = (i for i in range(width) if names[i : i + 1] not in (("ID",), ("FORM",)))
-        candidates = [i for i in others if columns[i].has_tags]
-        if not candidates:
+        misc = [dict(item.partition("=")[::2] for item in cell.split("|")) for cell in miscs]
+        keys = sorted({key for fields in misc for key in fields})
+        found = [key for key in keys if key == choice or (not choice and key.lower() in _TAG_KEYS)]
+        if len(found) == 1:
+            reading.guesses.append(f"tags in MISC under {found[0]}=")
+            return [[fields.get(found[0], "") for fields in misc]]
+        if found or choice:
+            raise reading.error(None, f"MISC has the keys {quote(keys)}. Give one to --tag-column.")
+    columns = [_plain_tags([row[i] for row in rows]) for i in range(width)]
+    nested: list[int] = []
+    if index is None:
+        words = [names.index("ID"), names.index("FORM")]
+        tagged = {i: each for i, each in enumerate(columns) if i not in words and holds_tags(each)}
+        if not tagged:
             cause = "this CoNLL-U has no tags such as NE=B-PER. If it does, pass --tag-column."
             raise reading.error(None, cause)
-        is_named = [
-            i for i in candidates if re.search(r"\b(NER?|NAME|ENTITY)$", "".join(names[i : i + 1]))
-        ]
-        index = outer_tags(is_named or candidates, columns)
-        inner = inner_tags(index, [i for i in candidates if i > index], columns)
+        by_name = named(tuple(name.rpartition(":")[2] for name in names), TAG)
+        index, nested = choose_layers(tagged, by_name, reading)
     reading.guesses.append(f"tag in column {index + 1}")
-    return [columns[i].values for i in (index, *inner)]
+    return [columns[i] for i in (index, *nested)]
 
 
 def _plain_tags(cells: list[str]) -> list[str]:
     """CoNLL-U Plus may write `*` for no entity, and then `_` means that it is not known."""
-    has_stars = 10 * cells.count("*") > len(cells)
+    has_stars = "*" in cells
     meanings = {"*": "O", "_": "-"} if has_stars else {"_": ""}
     return [meanings.get(cell, cell) for cell in cells]
-
-
-def _misc_fields(cell: str) -> dict[str, str]:
-    """A tag that stands alone has the empty key."""
-    items = (item.partition("=") for item in cell.split("|"))
-    return {
-        key if equals else "": value if equals else key
-        for key, equals, value in items
-        if equals or is_tag(key)
-    }
-
-
-def _tag_key(misc: list[dict[str, str]], choice: str | None, reading: Reading) -> str | None:
-    values = defaultdict(set)
-    for fields in misc:
-        for key, value in fields.items():
-            values[key].add(value)
-    if choice is not None:
-        if choice not in values:
-            raise reading.error(None, f"--tag-column is {quote(choice)}, but MISC has no such key.")
-        return choice
-    keys = [key for key in values if key.lower() in _TAG_KEYS] or [
-        key
-        for key, found in values.items()
-        if all(map(is_tag, found))
-        and (key == "" or any(len(value) > 2 and split_tag(value) for value in found))
-    ]
-    if len(keys) > 1:
-        cause = f"MISC has tags under {quote(keys)}. Choose one with --tag-column."
-        raise reading.error(None, cause)
-    return keys[0] if keys else None

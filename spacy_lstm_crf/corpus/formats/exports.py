@@ -7,8 +7,10 @@ from typing import Any
 
 from ...annotation import SUGGESTION_FIELD, UNSURE_FIELD, suggestion_mark
 from ...sources.fields import Fields
+from ...sources.messages import FileError, count, quote
+from ..offsets import in_code_points
 from ..options import ReadOptions
-from ..problems import OWN_FORMAT, FileError, NoAnnotation, count, quote
+from ..problems import OWN_FORMAT, NoAnnotation
 from ..records import AnnotatedText, Annotation, Found, Reading, Sentence
 from . import label_studio, mentions, prodigy
 from .fields import TEXT_FIELDS, names_for, with_cells_parsed
@@ -16,24 +18,38 @@ from .markup import has_markup, parse_markup
 from .spans import find_spans, parse_span
 from .tokens import find_tokens, read_tokens
 
-OPEN_LABELS = "GLiNER"  # The one format in which a label may well occur only once.
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _OUR_ERROR = re.compile(r".+:\d+: ")
 
 
 def read_records(records: list[tuple[int, Any]], container: str, reading: Reading) -> Found:
-    """`records` come with their lines, from a kind of file that is called `container`."""
-    is_timed = any(isinstance(record, dict) and record.get("lead_time") for _, record in records)
-    reader = _Reader(reading, is_timed)
+    """The sentences and texts of `records`, which come with their lines from a `container`."""
+    objects = [Fields(record) for _, record in records if isinstance(record, dict)]
+    tagged_field = names_for(reading.options.tag_column, ())
+    is_markup = reading.options.format == "markup" or any(
+        has_markup(record.first(tagged_field, str) or "") for record in objects
+    )
+    is_timed = any(record.get("leadtime") for record in objects)
+    reader = _Reader(reading, is_timed=is_timed, is_markup=is_markup)
     for line, record in records:
         reader.read(record, line)
     if reader.texts and reader.n_without_spans == reader.shapes.total():
-        cause = "no record has spans or tags. If they do, name their field with --tag-column."
-        raise NoAnnotation(reading.path, reader.texts[0].line, f"{cause} {OWN_FORMAT}")
+        cause = (
+            "no record has spans or tags. If they do, name their field with --tag-column, or pass "
+            f"--format markup for tags inside the text. {OWN_FORMAT}"
+        )
+        raise NoAnnotation(reading.path, reader.texts[0].line, cause)
+    if len(reader.sentences) > 1 and all(len(each.words) == 1 for each in reader.sentences):
+        cause = (
+            "each record is one token. Save them as CSV, or give a record for each sentence, as in "
+            '{"tokens": ["Ada", "left"], "ner_tags": ["B-PER", "O"]}.'
+        )
+        raise reading.error(records[0][0], cause)
     reading.guesses.append(f"{container} ({' and '.join(reader.shapes)})")
     if number := reader.n_without_spans:
         reading.guesses.append(f"{count(number, 'record')} with no spans field, so no entity")
-    return reader.sentences, reader.texts
+    ends = "inclusive" if "GLiNER" in reader.shapes else "exclusive"
+    return reader.sentences, in_code_points(reader.texts, reading, usual_ends=ends)
 
 
 def is_record(value: dict[str, Any], options: ReadOptions) -> bool:
@@ -45,7 +61,7 @@ def is_record(value: dict[str, Any], options: ReadOptions) -> bool:
     return has_text or has_tokens or label_studio.is_task(record)
 
 
-def without_broken_characters(record: Any, line: int, reading: Reading) -> Any:
+def _without_broken_characters(record: Any, line: int, reading: Reading) -> Any:
     """Half of an emoji, as left by cutting a text in JavaScript, cannot be stored."""
     mended, number = _SURROGATE.subn("\ufffd", json.dumps(record, ensure_ascii=False, default=str))
     if not number:
@@ -56,12 +72,14 @@ def without_broken_characters(record: Any, line: int, reading: Reading) -> Any:
 
 
 class _Reader:
-    def __init__(self, reading: Reading, is_timed: bool):
+    """Collects records. `is_timed` says that some have Label Studio's `lead_time`."""
+
+    def __init__(self, reading: Reading, *, is_timed: bool, is_markup: bool):
         self.sentences: list[Sentence] = []
         self.texts: list[AnnotatedText] = []
         self.shapes: Counter[str] = Counter()
         self.n_without_spans = 0
-        self._reading, self._is_timed = reading, is_timed
+        self._reading, self._is_timed, self._is_markup = reading, is_timed, is_markup
         self._text_names = names_for(reading.options.word_column, TEXT_FIELDS)
 
     def read(self, value: Any, line: int) -> None:
@@ -75,17 +93,22 @@ class _Reader:
             value = given | {self._text_names[0]: value[0]}
         if isinstance(value, dict):
             value = with_cells_parsed(value, self._text_names)
-        value = without_broken_characters(value, line, reading)
+        value = _without_broken_characters(value, line, reading)
         record = Fields(value) if isinstance(value, dict) else value
-        if isinstance(record, dict | list) and (found := read_tokens(record, line, reading)):
+        if self._is_markup and isinstance(record, Fields):
+            self.shapes["tags inside the text"] += 1
+            marked = record.first(names_for(reading.options.tag_column, ()), str)
+            self.texts.append(parse_markup(marked or self._find_text(record, line), line, reading))
+        elif isinstance(record, dict | list) and (found := read_tokens(record, line, reading)):
             self.shapes["tokens with tags"] += 1
             filled = [sentence for sentence in found if sentence.words]
             if len(filled) > 1:
                 filled[0].starts_doc = True
-            reading.left_out.update(["empty record"] * (not filled))
+            elif not filled:
+                reading.left_out["empty record"] += 1
             self.sentences += filled
         elif not isinstance(record, Fields):
-            cause = 'is not a record: an object, or a pair like [text, {"entities": [...]}].'
+            cause = f"is not a record. {OWN_FORMAT}"
             is_raw = isinstance(record, list) and all(isinstance(one, str) for one in record)
             error = NoAnnotation if is_raw else FileError
             raise error(reading.path, line, f"{quote(record)} {cause}")
@@ -123,12 +146,7 @@ class _Reader:
             text = " ".join(tokens.words)
         else:
             text = self._find_text(record, line, any_name=is_studio or is_tagged)
-        marked = record.first(names_for(reading.options.tag_column, ()), str)
-        spans = None if marked else find_spans(record, line, reading, strict=not is_studio)
-        if spans is None and (marked or has_markup(text)):
-            self.n_without_spans += not has_markup(marked or text)
-            self.texts.append(parse_markup(marked or text, line, reading))
-            return
+        spans = find_spans(record, line, reading, strict=not is_studio)
         self.n_without_spans += spans is None
         if strings := mentions.as_mentions(spans or []):
             found = AnnotatedText(text, [], line)
@@ -146,7 +164,6 @@ class _Reader:
         found = AnnotatedText(text, annotations, line, opened=is_studio or is_tagged or is_pair)
         found.task = str(record["id"]) if "id" in record else None
         found.tokens, found.is_joined = tokens, is_joined
-        found.ends_inclusive = bool({"tokenizedtext", "dockey"} & set(record))  # GLiNER, DyGIE
         self.texts.append(found)
 
     def _find_text(self, record: Fields, line: int, *, any_name: bool = False) -> str:
@@ -157,6 +174,8 @@ class _Reader:
             strings = [name for name in own if isinstance(record[name], str)]
             self._text_names += tuple(sorted(strings, key=lambda name: len(record[name]))[-1:])
             text = record.first(self._text_names, str)
+        if text is None and any(record.get(name, "") is None for name in self._text_names):
+            return ""  # A null text is reported as an empty one.
         if text is None:
             fields = quote(list(record.written), 200)
             cause = f"the record has no text or tokens; its fields are {fields}."
@@ -178,5 +197,5 @@ def _tool(record: Fields) -> str:
     if "annotationid" in record:
         return "Label Studio"
     if "tokenizedtext" in record:
-        return OPEN_LABELS
+        return "GLiNER"
     return "doccano" if "Comments" in record.written else "text with spans"

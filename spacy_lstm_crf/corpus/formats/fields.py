@@ -13,6 +13,7 @@ SPAN_FIELDS = (
 
 
 def names_for(choice: int | str | None, usual: tuple[str, ...]) -> tuple[str, ...]:
+    """The field that a flag names, or else the usual ones."""
     return usual if choice is None else (plain(str(choice)),)
 
 

@@ -2,16 +2,16 @@
 
 from collections import Counter
 
-from ...sources.tables import Row, split_at_spaces
-from ..problems import quote
+from ...sources.messages import quote
 from ..records import Reading, Sentence
-from ..tags import is_integer
-from .cells import SAMPLE_LINES, is_tag
-from .layout import detect_layout
-from .marks import SentenceBuilder, is_doc_start
+from ..tags import is_integer, is_tag
+from .cells import SAMPLE_LINES, most, split_at_spaces
+from .layout import chosen_column
+from .sentences import SentenceBuilder, is_doc_start
 
 
 def is_inline(lines: list[str]) -> bool:
+    """Whether most tokens are joined to something by a bar or a slash, and some to a tag."""
     return _find_mark(lines) is not None
 
 
@@ -19,57 +19,41 @@ def _find_mark(lines: list[str]) -> str | None:
     sample = (line[:2000] for line in lines[:SAMPLE_LINES] if not line.startswith("# "))
     items = [item for line in sample for item in line.split()]
     for mark in "|/":
-        marked = [item.split(mark) for item in items if mark in item]
-        fields = (field for item in marked for field in item)
+        marked = [tuple(item.split(mark)) for item in items if mark in item]
+        fields = {field for item in marked for field in item}
         has_tags = any(is_tag(field) or (mark == "|" and is_integer(field)) for field in fields)
         # A spreadsheet's row is one item too, and may have a date or an address in it.
-        is_row = mark == "/" and 2 * sum(
-            "," in item[-1] or ";" in item[-1] for item in marked
-        ) > len(marked)
+        is_row = mark == "/" and most(marked, lambda item: "," in item[-1] or ";" in item[-1])
         if has_tags and not is_row and 3 * len(marked) > 2 * len(items):
             return mark
     return None
 
 
 def read_inline(lines: list[str], reading: Reading) -> list[Sentence]:
+    """A sentence for each line, or for each block of lines if they have one token each."""
     mark = _find_mark(lines) or ("|" if any("|" in line for line in lines) else "/")
     reading.guesses.append(f"word{mark}tag lines")
-    items = {
-        number: split_at_spaces(line)
-        for number, line in enumerate(lines, 1)
-        if line.strip() and not _is_comment(line, mark)
-    }
-    rows = [tuple(item.split(mark)) for line in items.values() for item in line]
-    rows = [row for row in rows if not is_doc_start(row)]
-    if not rows:
-        return []
-    widths = Counter(map(len, rows))
-    width = max(widths, key=lambda width: (width > 1, widths[width], -width))
-    if width < 2:
-        raise reading.error(min(items), "there is no word|tag here. Pass another --format.")
-    layout = detect_layout([row for row in rows if len(row) == width], (), min(items), reading)
-    reading.guesses.append(layout.describe())
-    token_per_line = all(len(line) == 1 for line in items.values())
+    rows = [split_at_spaces(line) for line in lines]
+    # A word may have the mark in it, so the usual number of marks says how many fields there are.
+    n_marks = Counter(item.count(mark) for row in rows for item in row if mark in item)
+    width = 1 + max(sorted(n_marks), key=n_marks.__getitem__, default=1)
+    word = chosen_column(reading.options.word_column, "--word-column", (), width, reading) or 0
+    tag = chosen_column(reading.options.tag_column, "--tag-column", (), width, reading)
+    is_token_per_line = all(len(row) == 1 for row in rows if row and mark in row[0])
     builder = SentenceBuilder()
-    for number, line in enumerate(lines, 1):
-        if _is_comment(line, mark):
+    for number, (line, row) in enumerate(zip(lines, rows, strict=True), 1):
+        if line.startswith("#") and mark not in row[0]:
             builder.comment(line)
             continue
-        for item in items.get(number, ()):
-            row: Row = tuple(item.split(mark))
-            if is_doc_start(row):
+        for item in row:
+            fields = tuple(item.rsplit(mark, width - 1))
+            if is_doc_start(fields):
                 builder.end_document()
-                continue
-            if len(row) < width:
+            elif len(fields) == width:
+                builder.current.add(fields[word], fields[-1 if tag is None else tag], number)
+            else:
                 cause = f"{quote(item)} lacks a field: other tokens have {width}, joined by {mark}."
                 raise reading.error(number, cause)
-            end = layout.word + len(row) - width + 1  # marks to spare are part of the word
-            row = (*row[: layout.word], mark.join(row[layout.word : end]), *row[end:])
-            builder.current.add(row[layout.word], row[layout.tag], number)
-        if number not in items or not token_per_line:
+        if len(row) != 1 or not is_token_per_line:
             builder.end_sentence()
     return builder.finish()
-
-
-def _is_comment(line: str, mark: str) -> bool:
-    return line.startswith("#") and mark not in line.split()[0]

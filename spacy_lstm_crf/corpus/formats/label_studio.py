@@ -3,7 +3,7 @@
 from typing import Any
 
 from ...sources.fields import Fields
-from ..problems import quote
+from ...sources.messages import quote
 from ..records import AnnotatedText, Annotation, Reading
 from .spans import not_a_span, parse_span
 

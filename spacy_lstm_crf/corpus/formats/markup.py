@@ -3,17 +3,18 @@
 import html
 import re
 
-from ..problems import OWN_FORMAT, quote
+from ...sources.messages import quote
+from ..problems import OWN_FORMAT, NoAnnotation
 from ..records import AnnotatedText, Annotation, Reading
-from ..tags import clean_label
-from .cells import SAMPLE_LINES
-from .header import is_tagged_row
+from ..tags import clean_label, is_labelled_tag
+from .cells import SAMPLE_LINES, most
 
 _TAG = re.compile(r"<(/?)([^\W\d][\w.-]*)((?:\s+[\w:-]+\s*=[^<>]*)?)\s*(/?)>")
 _LABEL_ATTRIBUTE = re.compile(
     r"""(?i)\s(?:data-)?(type|label|entity|category|tag|class)\s*=\s*("[^"]*"|'[^']*'|[^\s/]+)"""
 )
-_LINK = re.compile(r"\[([^\[\]]+)\]\(([^\W\d][\w-]*)\)")  # A URL has a slash or a dot.
+# A link to a URL has a slash or a dot in its target, and code such as `a[i](x)` follows a name.
+_LINK = re.compile(r"(?<![A-Za-z0-9_\]])\[([^\[\]]+)\]\(([^\W\d][\w-]*)\)")
 _REFERENCE = re.compile(r"&#?\w+;")
 _NOT_SHOWN = re.compile(r"(?is)<head\b.*?(?:</head>|\Z)|<!--.*?(?:-->|\Z)|<[?!][^<>]*>")
 # These elements lay out or format text. A `span` or a `mark` may have a label in an attribute.
@@ -34,12 +35,18 @@ def has_markup(text: str) -> bool:
 def is_markup(lines: list[str]) -> bool:
     """Whether many lines have markup, and the file is not one of tokens with their tags."""
     sample = [line for line in lines[:SAMPLE_LINES] if line.strip()]
-    n_tagged = sum(is_tagged_row(tuple(re.split(r"[\s,;]+", line.strip()))) for line in sample)
-    return 20 * sum(map(has_markup, sample)) > len(sample) >= 2 * n_tagged
+    cells = (tuple(re.split(r"[\s,;]+", line.strip())) for line in sample)
+    has_tags = most(cells, lambda row: "O" in row or any(map(is_labelled_tag, row)))
+    return 20 * sum(map(has_markup, sample)) > len(sample) and not has_tags
 
 
 def read_markup(text: str, reading: Reading) -> list[AnnotatedText]:
     """A text for each line."""
+    if reading.path.suffix.lower() in (".csv", ".tsv") and not has_markup(text.partition("\n")[0]):
+        cause = (
+            "for tags inside a table's texts, pass --format markup and name their --word-column."
+        )
+        raise NoAnnotation(reading.path, 1, cause)
     reading.guesses.append("tags inside the text")
     shown = _NOT_SHOWN.sub(lambda match: "\n" * match[0].count("\n"), text)
     lines = enumerate(shown.split("\n"), 1)
@@ -67,12 +74,15 @@ def parse_markup(marked: str, line: int, reading: Reading) -> AnnotatedText:
         piece = _REFERENCE.sub(
             lambda match: html.unescape(match[0]), source[position : tag.start()]
         )
-        pieces.append(piece + "\n" * (breaks_line and length + len(piece) > 0))
+        if breaks_line and (length or piece):
+            piece += "\n"
+        pieces.append(piece)
         length, position = length + len(pieces[-1]), tag.end()
         stack = open_tags.setdefault(name.casefold(), [])
         if closes and stack:
             start, label = stack.pop()
-            found.annotations += [Annotation([(start, length)], label, line)] if label else []
+            if label:
+                found.annotations.append(Annotation([(start, length)], label, line))
         elif closes:
             unpaired += filter(None, [_label(name, "")])
         elif not tag[0].endswith("/>"):

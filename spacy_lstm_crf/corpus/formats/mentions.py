@@ -3,8 +3,8 @@
 from typing import Any
 
 from ...sources.fields import Fields
+from ...sources.messages import quote
 from ..alignment import align_mentions
-from ..problems import quote
 from ..records import AnnotatedText, Annotation, Reading
 from ..tags import clean_label
 from .spans import LABEL_KEYS, has_offsets, not_a_span, parse_span

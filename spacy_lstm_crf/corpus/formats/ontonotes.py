@@ -2,22 +2,23 @@
 
 import re
 
-from ...sources.tables import split_at_spaces
-from ..problems import quote
+from ...sources.messages import quote
 from ..records import Reading, Sentence
-from .cells import SAMPLE_LINES
-from .header import chosen_column
-from .marks import SentenceBuilder
+from .cells import SAMPLE_LINES, split_at_spaces
+from .layout import chosen_column
+from .sentences import SentenceBuilder
 
 _BRACKET = re.compile(r"\*\)?|\(([^\W\d][\w-]*)(?:\*|\*?\))")
 _WORD_COLUMN, _ENTITY_COLUMN = 3, 10  # In CoNLL-2012's own layout, counted from 0.
 
 
 def is_ontonotes(lines: list[str]) -> bool:
+    """Whether a column has entities in brackets."""
     return _find_column(lines) is not None
 
 
 def read_ontonotes(lines: list[str], reading: Reading) -> list[Sentence]:
+    """The sentences, with the brackets turned into IOB2 tags."""
     options, tag_column = reading.options, _find_column(lines)
     word_column = _WORD_COLUMN if tag_column == _ENTITY_COLUMN else 0
     width = max(len(split_at_spaces(line)) for line in lines[:SAMPLE_LINES])

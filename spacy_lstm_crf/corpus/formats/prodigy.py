@@ -3,7 +3,7 @@
 from typing import Any
 
 from ...sources.fields import Fields
-from ..problems import quote
+from ...sources.messages import quote
 from ..records import AnnotatedText, Reading
 from .fields import SPAN_FIELDS
 from .spans import find_spans, parse_span
@@ -34,9 +34,9 @@ def read_task(task: Fields, text: str, line: int, reading: Reading) -> list[Anno
         reading.left_out[names[answer]] += 1
         return []
     found = AnnotatedText(text, [], line, not (is_question and spans), opened=True, task=text)
-    found.may_be_pass = True
+    found.covers_some_labels = True
     for span in spans:
-        annotation = parse_span(_with_offsets(span, task.get("tokens")), text, line, reading)
+        annotation = parse_span(span, text, line, reading)
         verdict = (_has_answer(span) and _answer(span, line, reading)) or answer
         annotation.rejected = verdict == "reject"
         if verdict == "ignore":
@@ -55,16 +55,3 @@ def _answer(record: dict[str, Any], line: int, reading: Reading) -> str | None:
 
 def _has_answer(span: Any) -> bool:
     return isinstance(span, dict) and "answer" in span
-
-
-def _with_offsets(span: Any, tokens: Any) -> Any:
-    """A span may give only its first and last token."""
-    if not isinstance(span, dict) or "start" in span:
-        return span
-    try:
-        if min(span["token_start"], span["token_end"]) >= 0:
-            first, last = tokens[span["token_start"]], tokens[span["token_end"]]
-            return {**span, "start": first["start"], "end": last["end"]}
-    except (TypeError, LookupError):
-        pass
-    return {**span, "token_end": None}  # `parse_span` says what it lacks

@@ -2,56 +2,44 @@
 
 import re
 
-from ..offsets import matches_quote
-from ..problems import quote
+from ...sources.messages import quote
 from ..records import AnnotatedText, Annotation, Reading
 from ..tags import clean_label
-from .cells import rows_of
 
-_PASSAGE = re.compile(r'"?([^\s|]+)\|([ta])\|(.*)')
-_MENTION = r'"?[^\s,;"]+"?([\t,; ])"?\d+"?\1"?\d+"?\1'
+_PASSAGE = re.compile(r"([^\s|]+)\|([ta])\|(.*)")
+_MENTION = re.compile(r"(\S+)\t([0-9]{1,15})\t([0-9]{1,15})\t([^\t]*)\t([^\t]+).*")
+_RELATION = re.compile(r"\S+\t[^\t\d][^\t]*\t.+")
 
 
 def is_pubtator(lines: list[str]) -> bool:
-    kinds = [match[2] for line in lines[:50] if (match := _PASSAGE.match(line))]
-    return kinds[:2] == ["t", "a"] or (
-        kinds[:1] == ["t"] and any(re.match(_MENTION, line) for line in lines[:50])
-    )
+    """Whether it has a title that is followed by an abstract or a mention."""
+    head = "\n".join(line[:200] for line in lines[:50])
+    return bool(re.search(r'(?m)^"?([^\s|]+)\|t\|.*\n+"?\1(\|a\||"?\W"?\d)', head))
 
 
 def read_pubtator(lines: list[str], reading: Reading) -> list[AnnotatedText]:
+    """A text for each title, with its abstract."""
     reading.guesses.append("PubTator")
-    texts: dict[str, AnnotatedText] = {}
-    found = []
-    trimmed: dict[int, str] = {}  # by the title's line: the text if an editor padded that line
-    for number, (line, row) in enumerate(zip(lines, rows_of(lines, _MENTION), strict=True), 1):
-        # A spreadsheet quotes a passage, and pads it with empty cells.
-        is_cell = row and not any(row[1:]) and (line[0] == '"' or line[-1] in ",;")
-        if match := _PASSAGE.match(row[0] if is_cell else line.rstrip("\t")):
+    texts: list[AnnotatedText] = []
+    by_id: dict[str, AnnotatedText] = {}
+    for number, line in enumerate(lines, 1):
+        if (match := _PASSAGE.match(line.rstrip("\t"))) and not line.startswith('"'):
             name, kind, passage = match.groups()
-            if kind == "t" or name not in texts:
-                found.append(AnnotatedText(passage, [], number, opened=True, task=name))
-                texts[name] = found[-1]
+            if kind == "t" or name not in by_id:
+                by_id[name] = AnnotatedText(passage, [], number, opened=True, task=name)
+                texts.append(by_id[name])
             elif passage:
-                trimmed[texts[name].line or 0] = f"{texts[name].text.rstrip()} {passage}"
-                texts[name].text += f" {passage}"
-        elif not any(row) or (line.startswith("#") and row[0] not in texts):
-            continue
-        elif row[0] not in texts or len(row) < 4 or (row[1].isdigit() and len(row) < 5):
-            raise reading.error(number, f"{quote(line)} is not a mention in a text above it.")
-        elif re.fullmatch(r"[0-9]{1,15} [0-9]{1,15}", f"{row[1]} {row[2]}"):
-            text, start, end = texts[row[0]], int(row[1]), int(row[2])
-            # Where spaces separate the cells, they have cut the mention up too.
-            size = 1 if re.match(r"\S+[\t,;]", line) else max(1, len(text.text[start:end].split()))
-            label = clean_label(row[min(3 + size, len(row) - 1)])
-            text.annotations.append(
-                Annotation([(start, end)], label, number, " ".join(row[3 : 3 + size]))
-            )
-        else:
+                by_id[name].text += f" {passage}"
+        elif (match := _MENTION.fullmatch(line.strip())) and match[1] in by_id:
+            fragments = [(int(match[2]), int(match[3]))]
+            mention = Annotation(fragments, clean_label(match[5]), number, match[4])
+            by_id[match[1]].annotations.append(mention)
+        elif _RELATION.fullmatch(line):
             reading.left_out["relation"] += 1
-    for text in found:
-        candidates = text.text, trimmed.get(text.line or 0, text.text)
-        text.text = max(
-            candidates, key=lambda one: sum(matches_quote(one, a) for a in text.annotations)
-        )
-    return found
+        elif line.strip() and not line.startswith("#"):
+            cause = (
+                f"{quote(line)} is not a mention in a text above it. PubTator has lines such as "
+                "'7|t|Zinc helps' and '7\\t0\\t4\\tZinc\\tDRUG', with tabs and no quoting."
+            )
+            raise reading.error(number, cause)
+    return texts

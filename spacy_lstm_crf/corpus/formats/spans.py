@@ -3,7 +3,8 @@
 from typing import Any
 
 from ...sources.fields import Fields, plain
-from ..problems import OWN_FORMAT, quote
+from ...sources.messages import quote
+from ..problems import OWN_FORMAT
 from ..records import Annotation, Reading
 from ..tags import clean_label, is_integer, name_integer
 from .fields import SPAN_FIELDS, names_for
@@ -104,14 +105,11 @@ def _parts(span: Any) -> tuple[list, list, list, str | None]:
         return items[at : at + 2], rest, rest, None
     if not isinstance(span, dict):
         return [], [], [], None
-    points = span.get("points")  # as DataTurks has them
-    inner = points[0] if isinstance(points, list) and points else span.get("value")
+    inner = span.get("value")  # as Label Studio has it
     fields = Fields(span | inner if isinstance(inner, dict) else span)
     start, end = fields.first(_START), fields.first(_END)
     if start is not None or end is not None:
         offsets = [start, end]
-    elif type(last := fields.get("tokenend")) is int:
-        offsets = [fields.get("tokenstart"), last + 1]
     elif type(start := fields.get("offset")) is int and type(fields.get("length")) is int:
         offsets = [start, start + fields["length"]]
     else:
@@ -127,9 +125,7 @@ def _flat(items: list) -> list:
 def _as_list(value: Any) -> list | None:
     """Spans one by one, from a list or from whatever they are keyed by. `None` if not spans."""
     if isinstance(value, list):
-        if all(isinstance(item, list) and all(isinstance(x, list) for x in item) for item in value):
-            return _flat(value)  # a list for each sentence
-        return value if any(isinstance(item, list | dict) for item in value) else None
+        return value if not value or any(isinstance(item, list | dict) for item in value) else None
     if not isinstance(value, dict):
         return None
     if isinstance(inner := value.get("entities"), list | dict):

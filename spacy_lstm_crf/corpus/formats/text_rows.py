@@ -1,108 +1,75 @@
-"""Tables with a whole text on each row, and records that each hold one token."""
+"""Tables with a whole text on each row, whose rows are read as records."""
 
-import csv
-import io
+import re
 from dataclasses import replace
-from typing import Any
 
+from ...sources.csv_tables import SEPARATORS, Cells, Table, find_table
 from ...sources.fields import plain
 from ...sources.literals import parse_cell
-from ...sources.tables import (
-    CSV_SEPARATORS,
-    SEPARATOR_NAMES,
-    SEPARATORS,
-    Row,
-    find_table,
-    is_plausible,
-    read_table,
-    split_rows,
-)
 from ..records import Reading
-from .cells import is_tag
+from ..tags import is_tag
+from .cells import most
 from .fields import TEXT_FIELDS, names_for
-from .header import TAG, WORD, named
 from .markup import has_markup
 from .tokens import split_tags
 
-_SAMPLE_CHARS = 1_000_000
+_SAMPLE_LINES, _SAMPLE_CHARS = 500, 1_000_000
 
 
-def rows_as_records(text: str, reading: Reading) -> list[tuple[int, dict[str, str]]] | None:
-    """The rows by the header's names, if some column has a whole text's tags or spans."""
+def find_text_table(text: str, reading: Reading, *, is_markup: bool) -> Table | None:
+    """The table, if a column has whole texts' tags or spans, or `is_markup` and one is the text."""
     chosen = reading.options.separator
-    if chosen == "space":
-        return None
-    head = text[:_SAMPLE_CHARS].split("\n")[:500]
     separators = SEPARATORS[chosen] if chosen else "\t,;|"
-    table = find_table(head, separators, _is_header, lambda row: any(map(_is_annotation, row)))
-    rows = [row for line, row in split_rows(head, table) if table.is_body(line, row)]
-    column = _annotation_column(rows)
-    if column is None:
-        return None
-    reading.guesses.append(f"{SEPARATOR_NAMES[table.separator]}-separated rows")
-    if not any(table.columns[column : column + 1]):
-        first = next(row for row in rows if len(row) > max(1, column))
-        longest = max(range(len(first)), key=lambda i: i != column and len(first[i]))
-        names = ({column: "labels", longest: "text"}.get(i, "") for i in range(len(first)))
-        table = replace(table, columns=tuple(names))
-    return read_table(text.split("\n"), table, str(reading.path))
+    head = [line + "\n" for line in text[:_SAMPLE_CHARS].split("\n")[:_SAMPLE_LINES]]
+    text_names = names_for(reading.options.word_column, (*TEXT_FIELDS, "tokens", "words"))
 
+    def names_text(row: Cells) -> bool:
+        return any(plain(cell) in text_names for cell in row) and not any(map(has_markup, row))
 
-def rows_with_markup(text: str, reading: Reading) -> list[tuple[int, dict[str, str]]] | None:
-    """The rows by the header's names, if texts with tags inside them are a table's column."""
-    options, lines = reading.options, text.split("\n")
-    names = names_for(options.word_column, TEXT_FIELDS)
-    separators = SEPARATORS[options.separator] if options.separator else CSV_SEPARATORS
-    table = find_table(
-        lines[:500], separators, lambda row: any(plain(c) in names for c in row), None
-    )
-    if (table.header_line == 1 and len(table.columns) == 1) or is_plausible(table, lines[:500]):
-        return read_table(lines, table, str(reading.path))
-    if reading.path.suffix.lower() in (".csv", ".tsv") and not has_markup(lines[0]):
-        raise reading.error(1, "name the column of the tagged texts with --word-column.")
-    return None
+    def has_no_annotation(row: Cells) -> bool:
+        return sum(map(bool, row)) > 1 and not any(is_tag(c) or _is_annotation(c) for c in row)
 
-
-def records_as_lines(records: list[tuple[int, Any]]) -> list[str] | None:
-    """Lines of CSV, if each record is one token with its tag."""
-    values = [record for _, record in records]
-    if not values or not all(isinstance(record, dict) for record in values):
-        return None
-    names = tuple(dict.fromkeys(name for record in values for name in record))
-    chosen = [names[i] for pattern in (WORD, TAG) for i in named(names, pattern)]
-    cells = (record.get(name) for record in values[:100] for name in chosen)
-    if not (named(names, WORD) and named(names, TAG)) or any(map(_is_annotation, cells)):
-        return None
-    table = io.StringIO()
-    writer = csv.DictWriter(table, names, lineterminator="\n")
-    writer.writeheader()
-    writer.writerows(values)
-    return table.getvalue().encode(errors="replace").decode().split("\n")
-
-
-def _is_header(row: Row) -> bool:
-    """A cell with a bracket is broken annotation, and no column's name."""
-    return sum(map(bool, row)) > 1 and not any("[" in cell or is_tag(cell) for cell in row)
-
-
-def _annotation_column(rows: list[Row]) -> int | None:
-    """The first column in which most cells hold a whole text's tags or spans."""
-    for column in range(min(50, max(map(len, rows), default=0))):
-        cells = [row[column] if len(row) > max(1, column) else "" for row in rows]
-        marks = list(map(_is_annotation, cells))
-        if not any(marks) or 2 * sum(marks) < sum(map(bool, cells)):
+    dialects = [Table(separator, is_spaced=True) for separator in separators if separator != " "]
+    if "\t" in separators:
+        dialects.insert(0, Table("\t", is_plain_tsv=True))
+    for dialect in dialects:
+        rows = [row for _, row in dialect.records(head) if isinstance(row, tuple)]
+        rows = [row for row in rows if not re.match("#+( |$)", row[0])]  # Comments are no rows.
+        column = _annotation_column(rows)
+        if column is None:
             continue
-        n_wide = sum(len(row) >= max(2, len(rows[marks.index(True)]) - 1) for row in rows)
-        # Beside a column of single tags, a list is something else, such as a word's box.
-        n_single = sum(any(map(is_tag, row[:column] + row[column + 1 :])) for row in rows)
-        if n_wide >= 0.8 * len(rows) and n_single <= 0.5 * len(rows):
+        table = find_table(head, dialect.separator, names_text)
+        table = table or find_table(head[:1], dialect.separator, has_no_annotation)
+        if table and any(table.columns[column : column + 1]):
+            return table
+        first = next(row for row in rows if len(row) > max(1, column))
+        return replace(dialect, columns=_made_up_header(first, column))
+    return find_table(head, separators, names_text) if is_markup else None
+
+
+def _annotation_column(rows: list[Cells]) -> int | None:
+    """The first column whose filled cells mostly hold a whole text's tags or spans."""
+    # In a file of tokens, a list is something else, such as a word's box on the page.
+    single_tags = {
+        cell for row in rows for cell in row if is_tag(cell) and not _is_annotation(cell)
+    }
+    if not most(rows, lambda row: len(row) > 1 and single_tags.isdisjoint(row)):
+        return None
+    for column in range(min(50, max(map(len, rows)))):
+        cells = [row[column] for row in rows[1:] or rows if any(row[column : column + 1])]
+        if most(cells, _is_annotation):
             return column
     return None
 
 
-def _is_annotation(cell: Any) -> bool:
-    if not isinstance(cell, str):
-        return isinstance(cell, list | dict)
+def _made_up_header(row: Cells, column: int) -> Cells:
+    """With no header, the text is the longest cell beside the annotation."""
+    longest = max(range(len(row)), key=lambda i: i != column and len(row[i]))
+    return tuple({column: "labels", longest: "text"}.get(i, "") for i in range(len(row)))
+
+
+def _is_annotation(cell: str) -> bool:
+    """Whether it is a list, an object or several tags. `1,5` is a number, and no tags."""
     tags = split_tags(cell)
     has_tags = len(tags) > 1 and ("O" in tags or " " in cell or len(tags) > 3)
     return has_tags or parse_cell(cell) is not None

@@ -4,16 +4,15 @@ import re
 from typing import Any
 
 from ...sources.fields import Fields
-from ..problems import count, quote
+from ...sources.messages import count, quote
 from ..records import Reading, Sentence, Tokens
-from .cells import is_tag
+from ..tags import is_tag
 from .fields import TEXT_FIELDS, names_for
 from .spans import has_span_field
 
-_TOKEN_FIELDS = (
-    *("tokens", "words", "tokenizedtext", "text", "sentence", "token", "word"),
-    *("sentences", "paragraphs", "rawwords"),
-)
+_TOKEN_FIELDS = ("tokens", "words", "tokenizedtext", "text", "sentence", "token", "word")
+# spaCy 2 and Stanza nest the objects for their tokens under these.
+_PART_FIELDS = ("paragraphs", "sentences", "tokens")
 _TAG_FIELDS = (
     *("nertags", "ner", "nerlabels", "nertag", "netags", "bio", "biotags", "iobtags"),
     *("entitytags", "wordlabels", "labels", "label", "entities"),
@@ -33,27 +32,24 @@ def split_tags(cell: str) -> list[str]:
 def read_tokens(record: Any, line: int, reading: Reading) -> list[Sentence] | None:
     """The sentences of a `Fields` or a list; `None` if it has spans in place of tags."""
     if isinstance(record, list):
-        return _from_items(record, line, reading, _TAG_KEYS + _LAST_TAG_FIELDS)
+        return _from_objects(record, line, reading, _TAG_KEYS + _LAST_TAG_FIELDS)
     options = reading.options
-    words = record.first(names_for(options.word_column, _TOKEN_FIELDS), list)
+    words = record.first(names_for(options.word_column, _TOKEN_FIELDS + _PART_FIELDS), list)
     has_spans = has_span_field(record, reading)
     last_resort = () if has_spans else _LAST_TAG_FIELDS
-    values = map(record.get, names_for(options.tag_column, _TAG_FIELDS + last_resort))
-    split = [split_tags(each) or None if isinstance(each, str) else each for each in values]
-    lists: list[list] = [each for each in split if isinstance(each, list)]
-    if words and isinstance(words[0], list):  # a list for each sentence
-        for each in lists:
-            if _lengths(each) == _lengths(words) and _has_tags(each[0]):
-                return [_sentence(a, b, line, reading) for a, b in zip(words, each, strict=True)]
     if words and isinstance(words[0], list | dict):
-        return _from_items(words, line, reading, _TAG_KEYS + last_resort)
+        return _from_objects(words, line, reading, _TAG_KEYS + last_resort)
+    values = map(record.get, names_for(options.tag_column, _TAG_FIELDS + last_resort))
+    split = (split_tags(each) or None if isinstance(each, str) else each for each in values)
+    lists = [each for each in split if isinstance(each, list)]
     lists = [each for each in lists if not any(isinstance(tag, list | dict) for tag in each)]
     if words is None:
         text = record.first(names_for(options.word_column, _TOKEN_FIELDS + TEXT_FIELDS), str)
-        lists = [each for each in lists if _has_tags(each)]
+        # A list with no tag in it holds the text's classes.
+        lists = [each for each in lists if any(split_tags(str(tag)) for tag in each)]
         if text is None or not lists or (has_spans and len(lists[0]) != len(text.split())):
             return None
-        words = list(text) if len(text) == len(lists[0]) > len(text.split()) else text.split()
+        words = text.split()
     elif words and has_spans and all(len(each) != len(words) for each in lists):
         return None
     if not lists:
@@ -69,52 +65,29 @@ def read_tokens(record: Any, line: int, reading: Reading) -> list[Sentence] | No
 def find_tokens(record: Fields, reading: Reading) -> Tokens | None:
     """The plain tokens of a record that has spans, which may count them."""
     words = record.first(names_for(reading.options.word_column, _TOKEN_FIELDS), list)
-    if not words:
+    if not words or not all(type(word) in (str, int, float) for word in words):
         return None
-    sentences = words if all(isinstance(each, list) for each in words) else [words]
-    tokens = Tokens([], [], [])
-    for sentence in filter(None, sentences):
-        if not all(type(word) in (str, int, float) for word in sentence):
-            return None
-        tokens.sentence_starts.append(len(tokens.words))
-        tokens.words += [str(word) or " " for word in sentence]
-    tokens.spaces = _own_spaces(record, tokens.words)
-    return tokens if tokens.words else None
+    words = [str(word) or " " for word in words]
+    return Tokens(words, _own_spaces(record, words), [0])
 
 
-def _from_items(
-    items: list, line: int, reading: Reading, keys: tuple[str, ...]
+def _from_objects(
+    items: list, line: int, reading: Reading, tag_keys: tuple[str, ...]
 ) -> list[Sentence] | None:
-    """An object or a row for each token, as spaCy 2, Stanza and NLTK write them, at any depth."""
-    options = reading.options
-    if items and all(isinstance(item, dict) for item in items):
-        objects = _without_parts([Fields(item) for item in items])
-        parts = [each.first(("sentences", "tokens"), list) for each in objects]
-        if parts[0] is None:
-            words = [each.first(_WORD_KEYS) for each in objects]
-            tags = [each.first(names_for(options.tag_column, keys)) for each in objects]
-            is_tokens = None not in words and any(isinstance(tag, str | int) for tag in tags)
-            return [_sentence(words, tags, line, reading)] if is_tokens else None
-    elif items and all(isinstance(item, list) and item for item in items):
-        if len(items) == 2 and _has_tags(items[1]) and all(map(split_tags, map(str, items[1]))):
-            return [_sentence(items[0], items[1], line, reading)]
-        if not isinstance(items[0][0], list | dict):
-            tags = [item[-1] for item in items]
-            is_rows = len(set(map(len, items))) == 1 and len(items[0]) > 1 and _has_tags(tags)
-            return (
-                [_sentence([item[0] for item in items], tags, line, reading)] if is_rows else None
-            )
-        parts = items
-    else:
+    """The sentences of an object for each token, in lists or other objects at any depth."""
+    parts = [Fields(each).first(_PART_FIELDS) if isinstance(each, dict) else each for each in items]
+    if all(isinstance(part, list) for part in parts):
+        found = (_from_objects(part, line, reading, tag_keys) for part in parts)
+        return [sentence for sentences in found for sentence in sentences or ()] or None
+    if not all(isinstance(item, dict) for item in items):
         return None
-    found = [s for part in parts for s in _from_items(part or [], line, reading, keys) or ()]
-    return found or None
-
-
-def _without_parts(tokens: list[Fields]) -> list[Fields]:
-    """Stanza lists a token of several words, with its tag, and then those words."""
-    parts = {str(i) for each in tokens if isinstance(each.get("id"), list) for i in each["id"]}
-    return [each for each in tokens if str(each.get("id")) not in parts]
+    # Stanza lists a token of several words, with its tag, and then those words.
+    inside = {str(i) for item in items if isinstance(item.get("id"), list) for i in item["id"]}
+    tokens = [Fields(item) for item in items if str(item.get("id")) not in inside]
+    words = [token.first(_WORD_KEYS) for token in tokens]
+    tags = [token.first(names_for(reading.options.tag_column, tag_keys)) for token in tokens]
+    is_tagged = None not in words and any(isinstance(tag, str | int) for tag in tags)
+    return [_sentence(words, tags, line, reading)] if is_tagged else None
 
 
 def _sentence(words: list, tags: list, line: int, reading: Reading) -> Sentence:
@@ -130,16 +103,3 @@ def _sentence(words: list, tags: list, line: int, reading: Reading) -> Sentence:
 def _own_spaces(record: Fields, words: list[str]) -> list[bool]:
     spaces = record.first(("spaces", "trailingwhitespace"), list) or []
     return [bool(space) for space in spaces] if len(spaces) == len(words) else []
-
-
-def _has_tags(values: Any) -> bool:
-    """Whether these are tags, and not a text's classes."""
-    if not isinstance(values, list) or not values:
-        return False
-    return any(isinstance(each, str) and is_tag(each) for each in values) or all(
-        type(each) in (int, str) and str(each).isdigit() for each in values
-    )
-
-
-def _lengths(sentences: list) -> list[int]:
-    return [len(each) if isinstance(each, list) else -1 for each in sentences]

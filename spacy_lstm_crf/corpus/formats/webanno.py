@@ -5,46 +5,45 @@ from collections import defaultdict
 from itertools import pairwise
 
 from ...sources.fields import plain
-from ...sources.tables import Row
+from ...sources.messages import quote
 from ..offsets import from_token_spans
-from ..problems import quote
 from ..records import AnnotatedText, Annotation, Reading, Tokens
 from ..tags import clean_label
-from .cells import rows_of
 
-_TOKEN = re.compile(r'"?(\d+)-\d+(\.\d+)?\W{1,3}(\d{1,15})-(\d{1,15})\W')
+_TOKEN = re.compile(r"(\d+)-\d+(\.\d+)?\t(\d{1,15})-(\d{1,15})\t")
 _STACKED = re.compile(r"((?:\\.|[^\\|\[])*)(?:\[(\d+)\])?(?:\||$)")
 _ESCAPES = {"t": "\t", "n": "\n", "r": "\r"}
 _BUILT_IN = "de.tudarmstadt.ukp.dkpro.core.api."
 
 
 def is_webanno(lines: list[str]) -> bool:
+    """Whether the format's own first line is near the top."""
     return any(line.lstrip('" ').startswith("#FORMAT=WebAnno TSV 3") for line in lines[:20])
 
 
 def read_webanno(lines: list[str], reading: Reading) -> list[AnnotatedText]:
     """One text, or one for each header in files that were joined."""
     reading.guesses.append("WebAnno TSV")
-    rows = rows_of(lines, r'"?\d+-\d+"?([\t,;| ])')
     starts = [i for i, line in enumerate(lines) if is_webanno([line])] or [0]
     bounds = pairwise([*starts, len(lines)])
-    texts = [_read_text(lines[a:b], rows[a:b], a + 1, reading) for a, b in bounds]
+    texts = [_read_text(lines[a:b], a + 1, reading) for a, b in bounds]
     return [text for text in texts if text]
 
 
-def _read_text(
-    lines: list[str], rows: list[Row], first: int, reading: Reading
-) -> AnnotatedText | None:
+def _read_text(lines: list[str], first: int, reading: Reading) -> AnnotatedText | None:
     column = _label_column(lines, reading)
     tokens: list[tuple[int, int, str, str]] = []
     cuts: dict[int, set[int]] = defaultdict(set)
     spans: dict[tuple[str, str | int], tuple[int, int, int]] = {}
-    for number, (line, row) in enumerate(zip(lines, rows, strict=True), first):
-        if not any(row) or line.lstrip('" ').startswith("#"):
+    for number, line in enumerate(lines, first):
+        if not line.strip() or line.startswith("#"):
             continue
-        match = _TOKEN.match(line.lstrip())
-        if not match or len(row) <= (column or 2) or (match[2] and not tokens):
-            raise reading.error(number, f"{quote(line)} is not a token with the header's columns.")
+        match, row = _TOKEN.match(line), line.rstrip(" ").split("\t")
+        # A spreadsheet saves a quote as four, and may change the separator.
+        is_whole = len(row) > (column or 2) and row[2] != '""""'
+        if not (match and is_whole) or (match[2] and not tokens):
+            cause = "is not a token like '1-1\\t0-3\\tAda\\tPER', with tabs and no quoting."
+            raise reading.error(number, f"{quote(line)} {cause} Export the file again.")
         start, end = int(match[3]), int(match[4])
         if match[2]:  # a part of the last token, which is cut there
             cuts[len(tokens) - 1] |= {start, end}
@@ -68,7 +67,7 @@ def _read_text(
             )
         label = "" if label == "*" else clean_label(_unescaped(label))
         annotations.append(Annotation([(starts.get(start, -1), ends.get(end, -1))], label, number))
-    return from_token_spans(AnnotatedText("", annotations, None, tokens=own), inclusive=False)
+    return from_token_spans(AnnotatedText("", annotations, None, tokens=own))
 
 
 def _cut(
@@ -94,7 +93,7 @@ def _label_column(lines: list[str], reading: Reading) -> int | None:
     features = {}  # by the layer's last name and the feature's
     column = 3
     for line in lines:
-        if match := re.match(r'"?#T_(SP|CH|RL)=([^"\t,; ]*)', line):
+        if match := re.match(r"#T_(SP|CH|RL)=(\S*)", line):
             layer, *names = match[2].rstrip("|").split("|")
             is_own = match[1] == "SP" and (".ner." in layer or not layer.startswith(_BUILT_IN))
             for name in names or [""]:
