@@ -8,6 +8,7 @@ from spacy.tokenizer import Tokenizer
 from spacy.tokens import Doc
 from thinc.api import Model
 
+from ..errors import InputError
 from ..models import TagScores
 from .by_label import ByLabel
 from .recognizer import LSTMCRFRecognizer
@@ -60,8 +61,21 @@ def make_lstm_crf_ner(
     scorer: Callable | None,
     decode_each_token: bool = False,
     token_threshold: ByLabel | None = None,
+    moves: Any = None,
+    update_with_oracle_cut_size: int | None = None,
 ) -> LSTMCRFRecognizer:
-    """A BiLSTM-CRF entity recogniser. docs/reference.md describes the settings."""
+    """A BiLSTM-CRF entity recogniser. docs/reference.md describes the settings.
+
+    The last two belong to spaCy's `ner`. If they were not declared, a config that still has them
+    would fail before this function could say what to change.
+    """
+    if moves is not None or update_with_oracle_cut_size is not None or model.name == "parser_model":
+        raise InputError(
+            f"'{name}' has the factory lstm_crf_ner, but the settings of spaCy's ner. Delete moves "
+            "and update_with_oracle_cut_size, and delete its model block or make that a "
+            "spacy_lstm_crf.CRFTagger.v1. To convert a config, run: "
+            "spacy lstm-crf init-config NEW.cfg --from OLD.cfg"
+        )
     require_plugin(nlp)
     _enlarge_tokenizer_cache(nlp)
     return LSTMCRFRecognizer(

@@ -276,6 +276,10 @@ def _shared_config(changes: dict[str, Any], vary_case: bool | None) -> Config:
 
 def _fill(config: Config) -> Config:
     try:
-        return util.load_model_from_config(config, auto_fill=True).config
+        filled = util.load_model_from_config(config, auto_fill=True).config
     except ImportError as error:
         raise InputError(str(error)) from error
+    # The factory declares these settings of spaCy's `ner` only to refuse them.
+    for setting in ("moves", "update_with_oracle_cut_size"):
+        filled["components"].get(_NAME, {}).pop(setting, None)
+    return filled

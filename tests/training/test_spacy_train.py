@@ -2,9 +2,11 @@
 
 import pytest
 import spacy
+import srsly
 from spacy.cli.train import train
 from spacy.tokens import DocBin
 from spacy.training import Example
+from spacy.training.pretrain import pretrain
 from typer.testing import CliRunner
 
 from spacy_lstm_crf.cli import app
@@ -105,7 +107,8 @@ def test_calibration_lowers_confidence_that_is_misplaced_and_keeps_the_entities(
     [
         (["--preset", "best"], "no preset 'best'"),
         (["--lang", "qq"], "qq"),
-        (["--vectors", "my$vectors"], "has a $"),
+        (["--base", "my$base"], "has a $"),
+        (["--vectors", "absent"], "no installed spaCy pipeline"),
         (["--base", "absent"], "neither an installed pipeline"),
         (["--base", "blank:en"], "no lstm_crf_ner component"),
         (["--base", "x", "--vectors", "y"], "drop --preset and --vectors"),
@@ -122,6 +125,23 @@ def test_bad_options_are_named(options, message, tmp_path):
 )
 def test_case_is_varied_unless_that_is_turned_off(flags, share):
     assert f"case_prob = {share}" in init_config("-", *flags).output
+
+
+def test_spacy_pretrain_takes_the_config_and_spacy_train_its_weights(tmp_path):
+    init_config(tmp_path / "config.cfg")
+    srsly.write_jsonl(tmp_path / "raw.jsonl", [{"text": text} for text in toy.TEXTS])
+    settings = SMALL | {"paths.raw_text": str(tmp_path / "raw.jsonl"), "pretraining.max_epochs": 1}
+    pretrain(spacy.util.load_config(tmp_path / "config.cfg", settings, interpolate=True), tmp_path)
+    weights = tmp_path / "model-last.bin"
+    settings = {"paths.init_tok2vec": str(weights), "training.optimizer.learn_rate.peak_rate": 0.0}
+    settings["training.optimizer.use_averages"] = False
+    nlp = run(tmp_path / "run", steps=1, **SMALL | settings)
+    encoder = nlp.get_pipe("lstm_crf_ner").model.get_ref("tok2vec")
+    trained = {name: array.copy() for name, array in encoder.shims[0].arrays.items()}
+    pretrained = encoder.from_disk(weights).shims[0].arrays
+    # The tables under `words` have since taken in the training data's words.
+    names = [name for name in trained if not name.startswith("words.")]
+    assert names and all(trained[name] == pytest.approx(pretrained[name]) for name in names)
 
 
 def test_a_config_is_replaced_only_with_force(tmp_path):

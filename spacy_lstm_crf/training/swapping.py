@@ -1,0 +1,145 @@
+"""A user's config for spaCy's `ner`, with our recogniser in its place."""
+
+import configparser
+from pathlib import Path
+from typing import Any
+
+from confection import ConfigValidationError
+from spacy import util
+from spacy.language import DEFAULT_CONFIG, Language
+from thinc.api import Config
+
+from ..errors import InputError
+from ..vectors.folders import pipeline_folder
+from .presets import preset_config
+
+_STOCK_FACTORIES = ("ner", "beam_ner")
+_OUR_FACTORIES = ("lstm_crf_ner", "lstm_crf_spans")
+# spaCy's defaults suit its CNN, and the BiLSTM learns slowly at that rate. A higher one is
+# noisy on spaCy's small first batches, unless the weights are averaged.
+_OPTIMIZER_FOR_BILSTM = {"learn_rate": 0.006, "use_averages": True}
+
+
+def read_config(path: Path) -> Config:
+    """Return the config in the file `path`, with its variables left as they are written."""
+    if not path.is_file():
+        raise InputError(f"{path} is no file. Name a config, such as a pipeline's config.cfg.")
+    try:
+        config = Config().from_str(path.read_text("utf-8-sig"), interpolate=False)
+        config.interpolate()  # This fails on a variable that is not defined.
+    except (ConfigValidationError, ValueError, configparser.Error) as error:
+        raise InputError(f"{path} is not a spaCy config. {str(error).strip()}") from error
+    if "components" not in config or not {"lang", "pipeline"} <= set(config.get("nlp", ())):
+        raise InputError(f"{path} needs [components], and [nlp] with a lang and a pipeline.")
+    return config
+
+
+def swap_ner(config: Config) -> tuple[Config, list[str]]:
+    """Put `lstm_crf_ner` in the place of the config's `ner`, under the same name.
+
+    config: A config that is not interpolated, and need not be filled. It is left as it is.
+
+    Returns the new config, and a sentence for the user on each change. A config that has our
+    component already comes back unchanged. Raises `InputError` if it has no recogniser.
+    """
+    config = config.copy()
+    name = _find_recognizer(config)
+    if name is None:
+        return config, []
+    preset = preset_config()
+    old, new = config["components"][name], preset["components"]["lstm_crf_ner"]
+    new |= {key: old[key] for key in ("incorrect_spans_key", "scorer") if old.get(key)}
+    config["components"][name] = new
+    # The labels that `spacy init labels` writes for `ner` are its parser's moves.
+    config.get("initialize", {}).get("components", {}).pop(name, None)
+    training = config.setdefault("training", {})
+    notes = [f"'{name}' is now an lstm_crf_ner."]
+    frozen = training.get("frozen_components", [])
+    if "source" in old or name in frozen:
+        training["frozen_components"] = [other for other in frozen if other != name]
+        notes.append("It starts untrained, and learns only the labels of your data.")
+    if not training.get("before_to_disk"):
+        training["before_to_disk"] = preset["training"]["before_to_disk"]
+        notes.append("training.before_to_disk calibrates it, and saves no word of your texts.")
+
+    encoder = old.get("model", {}).get("tok2vec", {})
+    architecture = encoder.get("@architectures", "spacy.Tok2Vec.v2")
+    own_tok2vec = _unshared_tok2vec(encoder, config)
+    is_own_cnn = architecture.startswith("spacy.") and "Listener" not in architecture
+    if is_own_cnn or own_tok2vec:
+        notes += _adapt_to_bilstm(config, name, own_tok2vec)
+    else:
+        new["model"]["tok2vec"] = encoder
+        notes.append(f"It keeps its encoder, {architecture}.")
+    return config, notes
+
+
+def _find_recognizer(config: Config) -> str | None:
+    """The name of the stock recogniser to replace, or None if the config has ours."""
+    components = config.interpolate()["components"]
+    # A sourced recogniser counts only if none is made afresh, as it usually works beside that one.
+    names = [name for name in config["nlp"]["pipeline"] if name in components]
+    for name in sorted(names, key=lambda name: "source" in components[name]):
+        factory = _factory_of(name, components[name])
+        if factory in _OUR_FACTORIES:
+            return None
+        if factory in _STOCK_FACTORIES:
+            return name
+    raise InputError(f"The config has no `ner` to replace. Its pipeline is {names}.")
+
+
+def _factory_of(name: str, component: dict[str, Any]) -> str | None:
+    if source := component.get("source"):
+        folder = pipeline_folder(source, flag=f"components.{name}.source")
+        saved = util.load_config(folder / "config.cfg")
+        component = saved["components"].get(component.get("component", name), {})
+    return component.get("factory")
+
+
+def _unshared_tok2vec(listener: dict[str, Any], config: Config) -> str | None:
+    """The component that `listener` reads, if it is an untrained CNN that nothing else uses."""
+    if listener.get("@architectures") != "spacy.Tok2VecListener.v1":
+        return None
+    others = dict(config["components"])
+    name = next((name for name in others if others[name].get("factory") == "tok2vec"), None)
+    if name is None or listener.get("upstream", "*") not in ("*", name):
+        return None
+    architecture = others.pop(name).get("model", {}).get("@architectures", "spacy.Tok2Vec.v2")
+    is_pretrained = config.interpolate().get("initialize", {}).get("init_tok2vec")
+    # The config does not show whether a sourced component listens.
+    is_shared = "Listener" in str(others) or any("source" in other for other in others.values())
+    is_named = f"components.{name}" in str(config | {"components": others})
+    is_needed = is_shared or is_named or name in config["training"].get("annotating_components", ())
+    return name if architecture.startswith("spacy.") and not (is_pretrained or is_needed) else None
+
+
+def _adapt_to_bilstm(config: Config, name: str, tok2vec: str | None) -> list[str]:
+    """Fit the rest of `config` to the BiLSTM of the component `name`, which replaces `tok2vec`."""
+    notes = ["Its encoder is our BiLSTM."]
+    if tok2vec:
+        del config["components"][tok2vec]
+        config["nlp"]["pipeline"].remove(tok2vec)
+        notes = [f"Its encoder is our BiLSTM, in the place of '{tok2vec}', which only it used."]
+    pretraining = config.get("pretraining")
+    if pretraining and tok2vec and pretraining.get("component") == tok2vec:
+        pretraining |= {"component": name, "layer": "tok2vec"}
+    defaults = DEFAULT_CONFIG["training"]["optimizer"]
+    optimizer = config["training"].setdefault("optimizer", dict(defaults))
+    if optimizer.get("@optimizers") == "Adam.v1" and not _trains_others(config, name):
+        for key, value in _OPTIMIZER_FOR_BILSTM.items():
+            if optimizer.get(key, defaults[key]) == defaults[key]:
+                optimizer[key] = value
+                notes.append(f"training.optimizer.{key} is now {str(value).lower()}, to suit it.")
+    return notes
+
+
+def _trains_others(config: Config, name: str) -> bool:
+    """Whether [training] also applies to some component other than `name`."""
+    for other, component in config["components"].items():
+        factory = component.get("factory", "")
+        if Language.has_factory(factory):
+            component = (Language.get_factory_meta(factory).default_config or {}) | component
+        is_frozen = other in config["training"].get("frozen_components", ())
+        if other != name and not is_frozen and (component.get("model") or "source" in component):
+            return True
+    return False

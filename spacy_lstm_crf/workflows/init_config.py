@@ -1,0 +1,61 @@
+"""`init-config`: a config for `spacy train`, from a preset or from the user's own."""
+
+import os
+from pathlib import Path
+
+from spacy import util
+from spacy.language import DEFAULT_CONFIG_PRETRAIN_PATH
+from thinc.api import Config
+
+from ..corpus import blank_pipeline, read_corpus
+from ..errors import InputError
+from ..training.presets import choose_config
+from ..training.sizing import settings_for_size
+from ..training.swapping import read_config, swap_ner
+from ..vectors.folders import vectors_folder
+from ..vectors.loading import as_pipeline
+
+
+def config_from_preset(
+    folder: Path,
+    *,
+    preset: str | None,
+    lang: str | None,
+    vectors: str | None,
+    base: str | None,
+    vary_case: bool | None,
+    nested: bool,
+    train: Path | None,
+) -> Config:
+    """Return the config for the flags of these names. Text vectors are converted in `folder`."""
+    if vectors and not base:
+        vectors = _vectors_pipeline(vectors, lang or "en", folder)
+    config = choose_config(
+        preset, lang=lang, vectors=vectors, base=base, vary_case=vary_case, nested=nested
+    )
+    if train:
+        docs = read_corpus(train, blank_pipeline(config["nlp"]["lang"])).docs
+        sized = settings_for_size(config, sum(map(len, docs)), keep_case=vary_case is not None)
+        config = util.load_config_from_str(config.to_str(interpolate=False), overrides=sized)
+    if not base and preset != "transformer":
+        config = util.load_config(DEFAULT_CONFIG_PRETRAIN_PATH).merge(config)
+        config["pretraining"] |= {"component": config["nlp"]["pipeline"][-1], "layer": "tok2vec"}
+    return config
+
+
+def config_from_file(path: Path, folder: Path, *, vectors: str | None) -> tuple[Config, list[str]]:
+    """Return the config at `path` with our recogniser for its `ner`, and notes on what changed."""
+    config, notes = swap_ner(read_config(path))
+    if not notes:
+        raise InputError(f"{path} has our component already.")
+    if vectors:
+        vectors = _vectors_pipeline(vectors, config["nlp"]["lang"], folder)
+        config.setdefault("paths", {})["vectors"] = vectors
+        config.setdefault("initialize", {})["vectors"] = "${paths.vectors}"
+    return config, notes
+
+
+def _vectors_pipeline(vectors: str, lang: str, folder: Path) -> str:
+    name = as_pipeline(os.path.expanduser(vectors), lang, folder / "vectors")
+    vectors_folder(name, lang)  # This refuses a pipeline that has no vectors for the language.
+    return name
