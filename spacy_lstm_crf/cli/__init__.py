@@ -4,7 +4,7 @@ spaCy imports this package for every command it runs, so a command imports what 
 when it is called.
 """
 
-from . import check, convert, init_config, package, report, serve, suggest, tag, train  # noqa: F401
+from . import check, convert, init_config, package, report, serve, split, suggest, tag, train  # noqa: F401
 from ._app import app
 
 __all__ = ["app"]

@@ -27,23 +27,21 @@ def pipeline_folder(name: str, *, flag: str = "--vectors", otherwise: str = "") 
     return configs[0].parent
 
 
-def vectors_folder(name: str, lang: str, *, prefix: str = "--") -> Path:
+def vectors_folder(name: str, lang: str) -> Path:
     """The folder of the pipeline `name`, whose word vectors are to be used for the language `lang`.
 
-    Raises `InputError` if it has no such vectors. The message names the options `vectors` and
-    `lang`, which the user's command writes with `prefix`.
+    Raises `InputError` if it has no such vectors.
     """
-    flag = f"{prefix}vectors"
-    folder = pipeline_folder(name, flag=flag, otherwise="text file of vectors")
+    folder = pipeline_folder(name, otherwise="text file of vectors")
     meta = spacy.util.get_model_meta(folder)
-    refuse_compact(meta, name, flag)
+    refuse_compact(meta, name, "--vectors")
     if meta["lang"] != lang:
         raise InputError(
-            f"{flag}: {name} is for the language {meta['lang']!r}, but the data is taken to be "
-            f"{lang!r}. Give {prefix}lang {meta['lang']}, or other vectors."
+            f"--vectors: {name} is for the language {meta['lang']!r}, but the data is taken to be "
+            f"{lang!r}. Give --lang {meta['lang']}, or other vectors."
         )
     if not meta.get("vectors", {}).get("vectors"):
         raise InputError(
-            f"{flag}: {name} has no word vectors. Try a pipeline that ends in _md or _lg."
+            f"--vectors: {name} has no word vectors. Try a pipeline that ends in _md or _lg."
         )
     return folder

@@ -1,10 +1,13 @@
 from itertools import combinations
+from pathlib import Path
 
 import pytest
 import spacy
 
-from project.scripts.convert import SAMPLE
 from spacy_lstm_crf.corpus import read_corpus
+
+DATA = Path(__file__).parents[2] / "project" / "data"
+SAMPLE = {part: DATA / f"{part}.conll" for part in ("train", "dev", "test")}
 
 
 @pytest.fixture(scope="module")
@@ -14,7 +17,7 @@ def sample():
 
 
 def test_the_readme_gives_the_right_counts(sample):
-    readme = (SAMPLE["train"].parent / "README.md").read_text(encoding="utf-8")
+    readme = (DATA / "README.md").read_text(encoding="utf-8")
     for part, corpus in sample.items():
         assert corpus.problems == []
         sents = [sent for doc in corpus.docs for sent in doc.sents]

@@ -1,1 +1,0 @@
-"""One script for each step of project.yml, run as `python -m project.scripts.<step>`."""
