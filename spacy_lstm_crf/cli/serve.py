@@ -1,9 +1,11 @@
 """`spacy lstm-crf serve`."""
 
+from pathlib import Path
+
 import typer
 
 from ..errors import InputError
-from ._app import app, exit_on_bad_input
+from ._app import CODE, app, exit_on_bad_input
 
 
 @app.command("serve")
@@ -19,6 +21,7 @@ def serve(
     max_queue: int = typer.Option(
         256, min=1, help="With this many requests in a process, another gets status 503."
     ),
+    code: Path | None = CODE,
 ) -> None:
     """Tag and redact texts over HTTP, and act as a Label Studio ML backend.
 
@@ -30,7 +33,8 @@ def serve(
         except ModuleNotFoundError as error:
             raise InputError(
                 f"serve needs the package {error.name}. Install spacy-lstm-crf with its extra "
-                "`serve`, or run: pip install fastapi uvicorn"
+                "`serve`, or run: pip install fastapi uvicorn httptools"
             ) from None
-        options = server.AppOptions(model, min_prob, max_body_bytes, max_queue)
+        code_file = str(code) if code else None
+        options = server.AppOptions(model, code_file, min_prob, max_body_bytes, max_queue)
         server.serve(options, host=host, port=port, workers=workers)

@@ -1,30 +1,34 @@
 """The HTTP API around a `BatchTagger`. No text is ever logged, or quoted in a refusal."""
 
+import asyncio
 import base64
 import hmac
 import json
 import logging
+from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 
 from fastapi import FastAPI, HTTPException, Request, Response
-from fastapi.responses import JSONResponse
+from fastapi.exception_handlers import http_exception_handler
 from pydantic import BaseModel, ValidationError
 from pydantic_core import to_json
-from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from .. import __version__
 from ..bulk import BatchTagger
 from ..errors import InputError
 from ..files import digest
 from ..sources.messages import printable
-from .batching import Batcher, QueueFullError, Rows
-from .label_studio import PredictRequest, SetupRequest, read_project
+from .batching import Batcher, Rows
+from .label_studio import PredictRequest, Project, SetupRequest, read_project
 from .schema import Refusal, TagRequest, TagResponse
 
 Body = TypeVar("Body", bound=BaseModel)
 
 # Of one request. A body of the largest size could otherwise ask for millions of rows.
 MAX_TEXTS = 10_000
+# Label Studio sends all of a project's tasks at once, so its limits are this many times as high.
+LABEL_STUDIO_FACTOR = 10
 _WARM_UP_TEXT = "Ada Lovelace met Charles Babbage in London. They worked on the Analytical Engine."
 _REFUSALS = {
     400: "The body is not JSON.",
@@ -55,7 +59,8 @@ def create_app(
     batcher = Batcher(tagger, max_queue)
     meta = tagger.meta
     # Label Studio asks again for predictions only if this has changed.
-    model_version = f"{meta['lang']}_{meta['name']}-{meta['version']}-{digest(meta)[:8]}"
+    fingerprint = digest(meta)[:8]
+    model_version = f"{meta['lang']}_{meta['name']}-{meta['version']}-{fingerprint}"
     app = FastAPI(
         title="spacy-lstm-crf",
         version=__version__,
@@ -66,29 +71,25 @@ def create_app(
         telemetry={"tracing": False, "metrics": False, "logs": False},
     )
 
-    async def read(request: Request, model: type[Body]) -> Body:
+    async def read(request: Request, model: type[Body], max_bytes: int = max_body_bytes) -> Body:
         if token is not None and not _has_token(request.headers.get("authorization", ""), token):
             raise HTTPException(401, _REFUSALS[401], {"WWW-Authenticate": "Bearer"})
-        return _parse(await _read_body(request, max_body_bytes), model)
+        return _parse(await _read_body(request, max_bytes), model)
 
-    async def tag_texts(texts: list[Any], **options: Any) -> Rows:
-        if len(texts) > MAX_TEXTS:
-            raise HTTPException(413, f"There are over {MAX_TEXTS:,} texts. Send fewer at once.")
+    async def tag_texts(texts: list[Any], max_texts: int = MAX_TEXTS, **options: Any) -> Rows:
+        if len(texts) > max_texts:
+            raise HTTPException(413, f"There are over {max_texts:,} texts. Send fewer at once.")
         try:
             return await batcher.tag(texts, **options)
-        except QueueFullError:
+        except asyncio.QueueFull:
             raise HTTPException(503, _REFUSALS[503], {"Retry-After": "1"}) from None
-        except InputError:
-            raise
+        except InputError as error:
+            raise HTTPException(422, printable(str(error))) from None
         except Exception as error:
             # The message may quote a text, perhaps one from another request in the batch.
             detail = f"The pipeline failed with {type(error.__cause__ or error).__name__}."
             _logger.error(detail)
             raise HTTPException(500, detail) from None
-
-    @app.exception_handler(InputError)
-    async def refuse(request: Request, error: InputError) -> Response:
-        return JSONResponse({"detail": printable(str(error))}, 422)
 
     # The routes read their own bodies. FastAPI would read one whole, before checking the token.
     async def tag(request: Request) -> Response:
@@ -97,8 +98,7 @@ def create_app(
         options = {name: value for name, value in vars(body).items() if value is not None}
         return _json({"results": await tag_texts(**options)})
 
-    # The plain route gets the requests, and is much quicker. The other is there for the schema.
-    app.add_route("/tag", tag, methods=["POST"], include_in_schema=False)
+    app.add_middleware(_Shortcut, path="/tag", endpoint=tag)
     request_schema = {"application/json": {"schema": TagRequest.model_json_schema()}}
     app.post(
         "/tag",
@@ -115,18 +115,25 @@ def create_app(
     @app.post("/setup", include_in_schema=False)
     async def setup(request: Request) -> Response:
         body = await read(request, SetupRequest)
-        try:
-            read_project(body.label_config, tagger.labels)
-        except InputError as error:
-            _logger.error(error)  # Label Studio shows its user the status code, and no more.
-            raise
+        _read_project(body.label_config, tagger.labels)
         return _json({"model_version": model_version})
 
     @app.post("/predict", include_in_schema=False)
     async def predict(request: Request) -> Response:
-        body = await read(request, PredictRequest)
-        project = read_project(body.label_config, tagger.labels)
-        rows = await tag_texts([project.text_of(task) for task in body.tasks])
+        try:
+            body = await read(request, PredictRequest, LABEL_STUDIO_FACTOR * max_body_bytes)
+            project = _read_project(body.label_config, tagger.labels)
+            texts = [project.text_of(task) for task in body.tasks]
+            rows = await tag_texts(texts, LABEL_STUDIO_FACTOR * MAX_TEXTS)
+        except HTTPException as error:
+            _logger.error(f"Label Studio's request was refused. {error.detail}")
+            if error.status_code != 413:
+                raise
+            # It would report success after a 413. But if it gets one result for many tasks, it
+            # sends them again one at a time. This result has no prediction.
+            return _json({"results": [[]]})
+        if n_failed := sum("error" in row for row in rows):
+            _logger.warning(f"{n_failed} of Label Studio's tasks have no text that can be tagged.")
         return _json({"results": [project.prediction(row, model_version) for row in rows]})
 
     @app.post("/webhook", include_in_schema=False)
@@ -135,6 +142,33 @@ def create_app(
         return _json({})
 
     return app
+
+
+class _Shortcut:
+    """Takes a POST for `path` past FastAPI's routing, which saves a quarter of the HTTP work."""
+
+    def __init__(
+        self, app: ASGIApp, path: str, endpoint: Callable[[Request], Awaitable[Response]]
+    ) -> None:
+        self.app, self.path, self.endpoint = app, path, endpoint
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope.get("path") != self.path or scope.get("method") != "POST":
+            return await self.app(scope, receive, send)
+        request = Request(scope, receive)
+        try:
+            response = await self.endpoint(request)
+        except HTTPException as error:
+            response = await http_exception_handler(request, error)
+        await response(scope, receive, send)
+
+
+def _read_project(label_config: str, labels: list[str]) -> Project:
+    try:
+        return read_project(label_config, labels)
+    except InputError as error:
+        _logger.error(error)  # Label Studio shows its user the status code, and no more.
+        raise HTTPException(422, printable(str(error))) from None
 
 
 def _has_token(authorization: str, token: str) -> bool:
@@ -149,19 +183,15 @@ def _has_token(authorization: str, token: str) -> bool:
 
 
 async def _read_body(request: Request, max_bytes: int) -> bytearray:
-    body = bytearray()
-    is_too_large = int(request.headers.get("content-length", 0)) > max_bytes
-    try:
-        if not is_too_large:
-            async for chunk in request.stream():
-                body += chunk
-                if is_too_large := len(body) > max_bytes:
-                    break
-    except ClientDisconnect:
-        raise HTTPException(400, "The body is incomplete.") from None
-    if is_too_large:
-        raise HTTPException(413, f"The body is over {max_bytes:,} bytes. Send fewer texts at once.")
-    return body
+    body, declared = bytearray(), int(request.headers.get("content-length", 0))
+    while max(declared, len(body)) <= max_bytes:
+        message = await request.receive()
+        if message["type"] == "http.disconnect":
+            raise HTTPException(400, "The body is incomplete.")
+        body += message.get("body", b"")
+        if not message.get("more_body") and len(body) <= max_bytes:
+            return body
+    raise HTTPException(413, f"The body is over {max_bytes:,} bytes. Send fewer texts at once.")
 
 
 def _parse(body: bytearray, model: type[Body]) -> Body:
@@ -179,8 +209,9 @@ def _parse(body: bytearray, model: type[Body]) -> Body:
         problem = error.errors(include_input=False)[0]
         field = str(problem["loc"][0])[:40] if problem["loc"] else "the body"
         fields = ", ".join(each.alias or name for name, each in model.model_fields.items())
-        raise InputError(f"{field}: {problem['msg']}. The fields are {fields}.") from None
+        detail = f"{field}: {problem['msg']}. The fields are {fields}."
+        raise HTTPException(422, printable(detail)) from None
 
 
 def _json(content: dict[str, Any]) -> Response:
-    return Response(to_json(content), media_type=JSONResponse.media_type)
+    return Response(to_json(content), media_type="application/json")

@@ -15,10 +15,6 @@ _CHARS_OF_OVERHEAD = 50  # what a text costs beyond its characters
 Rows = list[dict[str, Any]]
 
 
-class QueueFullError(Exception):
-    """Too many requests are waiting."""
-
-
 class _Job(NamedTuple):
     texts: list[Any]
     size: int
@@ -42,11 +38,11 @@ class Batcher:
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="tagger")
 
     async def tag(self, texts: list[Any], **options: Any) -> Rows:
-        """Return what the tagger gives for these arguments, or raise `QueueFullError`."""
+        """Return what the tagger gives for these arguments, or raise `asyncio.QueueFull`."""
         if options:
             self._tagger([], **options)  # Wrong ones raise `InputError` here, and not in a batch.
         if not self._free_places:
-            raise QueueFullError
+            raise asyncio.QueueFull
         self._free_places -= 1
         try:
             rows: Rows = []

@@ -39,8 +39,10 @@ class Project(NamedTuple):
             value = value.get(key) if isinstance(value, dict) else None
         return value
 
-    def prediction(self, row: dict[str, Any], model_version: str) -> dict[str, Any]:
+    def prediction(self, row: dict[str, Any], model_version: str) -> dict[str, Any] | list:
         """Turn a row of `BatchTagger` into a prediction, whose score is its lowest entity's."""
+        if "error" in row:
+            return []  # This is no prediction. One with an empty result would say "no entities".
         result: list[dict[str, Any]] = [
             {
                 "id": f"span{place}",

@@ -1,22 +1,20 @@
 """A pipeline as Presidio's NLP engine. It needs the extra `presidio`."""
 
-from pathlib import Path
 from typing import cast
 
-import spacy
 from presidio_analyzer.nlp_engine import NerModelConfiguration, NlpArtifacts, SpacyNlpEngine
-from spacy.language import Language
 from spacy.tokens import Doc, Span
 
 from ..evaluation.comparison import predictions_of
 from ..evaluation.scores import Entity
+from ..loading import Pipeline, load_pipeline
 from ..pipeline import entity_labels, spans_key_of
 
 
 class LSTMCRFNlpEngine(SpacyNlpEngine):
     """Gives Presidio each entity's probability, and the lemmas that its context words need.
 
-    model: A pipeline, or what `spacy.load` takes.
+    model: A loaded pipeline, or the name or folder of one.
     language: Presidio's code for the language. The default is the pipeline's.
     ner_model_configuration: Presidio's settings, such as which labels to ignore. A label that
         its mapping lacks keeps its own name.
@@ -24,12 +22,12 @@ class LSTMCRFNlpEngine(SpacyNlpEngine):
 
     def __init__(
         self,
-        model: str | Path | Language,
+        model: Pipeline,
         *,
         language: str | None = None,
         ner_model_configuration: NerModelConfiguration | None = None,
     ) -> None:
-        nlp = model if isinstance(model, Language) else spacy.load(model)
+        nlp = load_pipeline(model)
         language = language or nlp.lang
         configuration = (ner_model_configuration or NerModelConfiguration()).model_copy()
         # Presidio never reports an entity whose type is not a value of this mapping.

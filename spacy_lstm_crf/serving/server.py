@@ -7,9 +7,11 @@ import os
 import signal
 import sys
 from dataclasses import asdict, dataclass
+from typing import Any
 
 import uvicorn
 from fastapi import FastAPI
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from ..bulk import BatchTagger
 from ..errors import InputError
@@ -20,6 +22,9 @@ TOKEN_VARIABLE = "LSTM_CRF_TOKEN"
 _OPTIONS_VARIABLE = "LSTM_CRF_SERVE_OPTIONS"
 # uvicorn kills a worker that holds the GIL for this long, as loading a large pipeline can.
 _WORKER_TIMEOUT_SECONDS = 120
+MAX_HEADER_BYTES = 64 * 1024
+# How long a client may take to send a request's headers, or its body, or to read an answer.
+CLIENT_SECONDS, CLIENT_SECONDS_WHEN_STOPPING = 30, 5
 
 
 @dataclass(frozen=True)
@@ -27,6 +32,7 @@ class AppOptions:
     """What each process needs to build the app."""
 
     model: str
+    code: str | None
     min_prob: str | None
     max_body_bytes: int
     max_queue: int
@@ -37,11 +43,58 @@ class AppOptions:
         if token is not None and not token.strip():
             raise InputError(f"{TOKEN_VARIABLE} is empty. Give it a value, or unset it.")
         return create_app(
-            BatchTagger(self.model, min_prob=self.min_prob),
+            BatchTagger(self.model, code=self.code, min_prob=self.min_prob),
             token=token and token.strip(),
             max_body_bytes=self.max_body_bytes,
             max_queue=self.max_queue,
         )
+
+
+class LimitedProtocol(HttpToolsProtocol):
+    """uvicorn's HTTP, which by itself takes headers of any size and waits for a client for ever."""
+
+    _header_bytes = 0  # received since the last byte of a body, or the last request's end
+    _seconds_waited = 0
+    _is_stopping = False
+
+    def connection_made(self, transport: Any) -> None:
+        super().connection_made(transport)
+        self._clock = self.loop.call_later(1, self._tick)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._clock.cancel()
+        super().connection_lost(exc)
+
+    def data_received(self, data: bytes) -> None:
+        while data and not self.transport.is_closing():
+            room = MAX_HEADER_BYTES - self._header_bytes
+            part, data = data[:room], data[room:]
+            self._header_bytes += len(part)
+            super().data_received(part)
+            if self._header_bytes >= MAX_HEADER_BYTES:
+                self.send_400_response(f"The headers are over {MAX_HEADER_BYTES:,} bytes.")
+
+    def on_headers_complete(self) -> None:
+        self._header_bytes = self._seconds_waited = 0
+        super().on_headers_complete()
+
+    def on_body(self, body: bytes) -> None:
+        self._header_bytes = 0
+        super().on_body(body)
+
+    def shutdown(self) -> None:
+        self._seconds_waited, self._is_stopping = 0, True
+        super().shutdown()
+
+    def _tick(self) -> None:
+        """Drop a client that has kept us waiting too long. Time spent on tagging does not count."""
+        has_request = self.cycle and not self.cycle.more_body and not self.cycle.response_complete
+        is_tagging = has_request and not self.flow.write_paused
+        self._seconds_waited = 0 if is_tagging else self._seconds_waited + 1
+        self._clock = self.loop.call_later(1, self._tick)
+        limit = CLIENT_SECONDS_WHEN_STOPPING if self._is_stopping else CLIENT_SECONDS
+        if self._seconds_waited > limit:
+            self.transport.abort()
 
 
 def serve(options: AppOptions, *, host: str, port: int, workers: int) -> None:
@@ -59,13 +112,16 @@ def serve(options: AppOptions, *, host: str, port: int, workers: int) -> None:
     if workers > 1:
         os.environ[_OPTIONS_VARIABLE] = json.dumps(asdict(options))
         app = f"{__name__}:{build_in_worker.__name__}"
-        gc.collect()  # This process has no further use for its copy of the pipeline.
+    _settle_memory()
     uvicorn.run(
         app,
         factory=workers > 1,
         host=host,
         port=port,
         workers=workers,
+        http=LimitedProtocol,
+        ws="none",
+        server_header=False,
         access_log=False,  # A careless client may put a text in the URL.
         proxy_headers=False,  # Nothing here uses the client's address.
         timeout_worker_healthcheck=_WORKER_TIMEOUT_SECONDS,
@@ -73,7 +129,15 @@ def serve(options: AppOptions, *, host: str, port: int, workers: int) -> None:
 
 
 def build_in_worker() -> FastAPI:
-    return AppOptions(**json.loads(os.environ[_OPTIONS_VARIABLE])).build()
+    app = AppOptions(**json.loads(os.environ[_OPTIONS_VARIABLE])).build()
+    _settle_memory()
+    return app
+
+
+def _settle_memory() -> None:
+    """Free what loading left, and keep later collections from walking through the pipeline."""
+    gc.collect()
+    gc.freeze()
 
 
 def _is_loopback(host: str) -> bool:

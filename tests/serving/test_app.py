@@ -6,6 +6,8 @@ import pytest
 
 pytest.importorskip("fastapi")
 
+from fastapi import FastAPI
+from fastapi.middleware.trustedhost import TrustedHostMiddleware
 from fastapi.testclient import TestClient
 
 from spacy_lstm_crf.bulk import BatchTagger
@@ -123,6 +125,7 @@ class HeldTagger:
     """Records its batches, and finishes none until it is released."""
 
     meta = {"lang": "en", "name": "held", "version": "1"}
+    settings = None
 
     def __init__(self):
         self.batches, self.released = [], threading.Event()
@@ -143,7 +146,7 @@ def test_waiting_requests_share_a_batch_if_they_share_options(monkeypatch):
         batcher = batching.Batcher(tagger, max_queue=4)
         tasks = [asyncio.create_task(batcher.tag(texts, **options)) for texts, options in requests]
         await asyncio.sleep(0)
-        with pytest.raises(batching.QueueFullError):
+        with pytest.raises(asyncio.QueueFull):
             await batcher.tag(["e"])
         tagger.released.set()
         return await asyncio.gather(*tasks), await batcher.tag(["f"])
@@ -192,15 +195,55 @@ def test_label_studio_gets_predictions_in_its_projects_names(client):
         "model_version"
     ]
     tasks = [{"id": 1, "data": {"post": {"body": toy.TEXTS[1]}}}, {"id": 2, "data": {}}]
-    found, empty = client.post("/predict", json={"tasks": tasks, "label_config": CONFIG}).json()[
+    found, failed = client.post("/predict", json={"tasks": tasks, "label_config": CONFIG}).json()[
         "results"
     ]
     [region] = found["result"]
     assert region["value"] == {"start": 7, "end": 10, "text": "Ivo", "labels": ["Name"]}
     assert (region["from_name"], region["to_name"], region["type"]) == ("ner", "body", "labels")
     assert found["score"] == region["score"] > 0.5
-    assert empty == {"model_version": version, "score": None, "result": []}
+    assert found["model_version"] == version
+    assert failed == []  # Label Studio stores nothing for a task whose list is empty.
     assert client.post("/webhook", json={"action": "ANNOTATION_CREATED"}).status_code == 200
+
+
+def label_studio_predicts(client, texts):
+    """Ask as Label Studio does: all at once, and one by one if that gives a single result."""
+    tasks = [{"id": 1, "data": {"post": {"body": text}}} for text in texts]
+    response = client.post("/predict", json={"tasks": tasks, "label_config": CONFIG})
+    results = response.raise_for_status().json()["results"]
+    if len(texts) > len(results) == 1:
+        return [label_studio_predicts(client, [text])[0] for text in texts]
+    return results
+
+
+def test_label_studio_may_send_more_tasks_than_a_request_has_texts(tagger):
+    results = label_studio_predicts(TestClient(create_app(tagger)), [""] * 10_001)
+    assert [each["result"] for each in results] == [[]] * 10_001
+
+
+def test_label_studio_gets_its_predictions_even_past_the_limit_on_a_body(client, caplog):
+    texts = [toy.TEXTS[1] + " " * n_spaces for n_spaces in (60_000, 60_000, 110_000)]
+    *found, too_long = label_studio_predicts(client, texts)
+    assert [each["result"][0]["value"]["text"] for each in found] == ["Ivo", "Ivo"]
+    assert too_long == [] and "over 100,000 bytes" in caplog.text
+
+
+def test_the_model_version_changes_with_the_settings(model):
+    def version(**options):
+        client = TestClient(create_app(BatchTagger(model, **options)))
+        return client.get("/health").json()["model_version"]
+
+    assert version() == version() != version(min_prob=0.5) != version(min_prob="PERSON=0.5")
+
+
+def test_the_app_can_be_mounted_and_guarded_by_middleware(tagger):
+    inner, outer = create_app(tagger), FastAPI()
+    inner.add_middleware(TrustedHostMiddleware, allowed_hosts=["testserver"])
+    outer.mount("/ner", inner)
+    body = {"texts": toy.TEXTS}
+    assert TestClient(outer).post("/ner/tag", json=body).json()["results"] == tagger(toy.TEXTS)
+    assert TestClient(inner).post("/tag", json=body, headers={"Host": "other"}).status_code == 400
 
 
 @pytest.mark.parametrize(

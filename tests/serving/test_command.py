@@ -2,6 +2,7 @@ import json
 import os
 import re
 import signal
+import socket
 import subprocess
 import sys
 import time
@@ -15,6 +16,7 @@ from typer.testing import CliRunner
 import spacy_lstm_crf.cli  # noqa: F401
 
 from ..bulk.components import read_events
+from ..bulk.conftest import CODE
 
 pytest.importorskip("uvicorn")
 
@@ -22,7 +24,7 @@ pytest.importorskip("uvicorn")
 @pytest.mark.parametrize(
     "arguments, env, cause",
     [
-        (["no_such_model", "--workers", "2"], {}, "cannot be loaded"),
+        (["no_such_model", "--workers", "2"], {}, "is not a pipeline that loads"),
         (["no_such_model"], {"LSTM_CRF_TOKEN": ""}, "LSTM_CRF_TOKEN is empty"),
         (["no_such_model", "--min-prob", "2"], {}, "from 0 to 1"),
     ],
@@ -36,15 +38,10 @@ def test_a_wrong_start_gets_one_message(arguments, env, cause, monkeypatch):
 @pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="needs SIGTERM")
 @pytest.mark.parametrize("workers", ["1", "2"])
-def test_sigterm_lets_a_request_finish_and_no_text_is_logged(witness, workers, tmp_path):
-    # A script's imports are repeated in the workers, which so know the test's component.
-    script = tmp_path / "serve.py"
-    script.write_text(
-        "import spacy.cli, tests.bulk.components\n"
-        "if __name__ == '__main__':\n    spacy.cli.setup_cli()\n"
-    )
-    command = [sys.executable, script, "lstm-crf", "serve", witness, "--port", "0"]
-    env = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "LSTM_CRF_TOKEN": "secret"}
+def test_sigterm_lets_a_request_finish_and_drops_a_stalled_client(witness, workers, tmp_path):
+    command = [sys.executable, "-m", "spacy", "lstm-crf", "serve", witness, "--port", "0"]
+    command += ["--code", CODE]
+    env = os.environ | {"LSTM_CRF_TOKEN": "secret"}
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
     server = subprocess.Popen([*command, "--workers", workers], env=env, **pipes)
     try:
@@ -52,15 +49,19 @@ def test_sigterm_lets_a_request_finish_and_no_text_is_logged(witness, workers, t
         assert url.startswith("http://127.0.0.1:")
         body = json.dumps({"texts": ["NOTE", *["SLOW Zoë Müller"] * 4], "redact": "label"})
         request = Request(f"{url}/tag?q=Paris", body.encode(), {"Authorization": "Bearer secret"})
-        while workers == "2" and len(read_events(tmp_path, "loaded")) < 3 and server.poll() is None:
+        address = "127.0.0.1", int(url.rpartition(":")[2])
+        while (stalled := socket.socket()).connect_ex(address) and server.poll() is None:
+            stalled.close()  # With workers, the address is printed before any of them listens.
             time.sleep(0.1)
-        with ThreadPoolExecutor() as pool:
+        stalled.sendall(b"POST /tag HTTP/1.1\r\nAuthorization: Bearer secret\r\n")
+        stalled.sendall(b"Content-Length: 100\r\n\r\n{")
+        with stalled, ThreadPoolExecutor() as pool:
             answer = pool.submit(lambda: json.load(urlopen(request, timeout=60)))
             while not read_events(tmp_path, "NOTE") and not answer.done():
                 time.sleep(0.01)
             server.terminate()
             assert answer.result()["results"][-1]["text"] == "SLOW [PER]"
-        log = server.communicate(timeout=60)[0]
+            log = server.communicate(timeout=60)[0]
         assert server.returncode == 0 and not re.search("Müller|Paris|secret|Traceback", log)
     finally:
         server.terminate()
