@@ -46,6 +46,12 @@ def test_tokens_with_spaces_and_empty_tokens(read, gap):
     assert problems(corpus) == [(3, "empty token")]
 
 
+@pytest.mark.parametrize("outside", ["O", "0", ""])
+def test_a_hash_in_a_sentence_is_a_token_however_o_is_written(read, outside):
+    corpus = read(f"Bo\tB-PER\nis\t{outside}\n#\t{outside}\n1\t{outside}\n")
+    assert sentences(corpus) == [["Bo", "is", "#", "1"]]
+
+
 def test_entity_does_not_start_on_an_empty_token(read):
     corpus = read("in\tO\n\tB-LOC\nOslo\tI-LOC\n")
     assert entities(corpus) == [("Oslo", "LOC")]
@@ -202,6 +208,9 @@ def test_spacing_from_a_text_comment(read):
         "1\tAnna\tB-PER\n2\t,\tO\n3\thi\tO\n1\tBo\tB-PER\n2\tran\tO\n",
         "word;tag;ner;sentence\nAnna;NNP;PER;a\n,;,;O;a\nhi;UH;O;a\nBo;NNP;PER;b\nran;VBD;O;b\n",
         'id,w,y\n7,Anna,B-PER\n,,\n7,",",O\n7,hi,O\n8,Bo,B-PER\n8,ran,O\n9,,\n',
+        'Word #,Word,Tag\n1,Anna,B-PER\n2,",",O\n3,hi,O\n1,Bo,B-PER\n2,ran,O\n',
+        "sent|word|tag\n1|Anna|B-PER\n1|,|O\n1|hi|O\n2|Bo|B-PER\n2|ran|O\n",
+        "Anna\tB-PER\tx\n,\tO\tx\nhi\tO\tx\n\t\tx\nBo\tB-PER\tx\nran\tO\tx\n",
         "# word tag\nAnna B-PER\n, O\nhi O\n\nBo B-PER\nran O\n",
         "Wort;Label\nAnna;PER\n,;O\nhi;O\n;\nBo;PER\nran;O\n",
         "Anna|B-PER\n,|O\nhi|O\n\nBo|B-PER\nran|O\n",

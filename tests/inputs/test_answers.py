@@ -88,6 +88,8 @@ def test_in_other_encodings_and_line_ends(name, languages, tmp_path):
 @pytest.mark.parametrize(
     "name, change",
     [
+        ("pubtator.txt", lambda text: text.replace("\n", "  \n")),
+        ("webanno.tsv", lambda text: text.replace("\t", " \t ")),
         ("list-cells.csv", lambda text: text + "   \n"),
         ("text-per-row.csv", lambda text: text.replace("\n", "\n  \n", 1)),
         ("ls-export.csv", lambda text: re.sub(r'("(?:[^"]|"")*"|[^,"\n]*),', r"\1, ", text)),

@@ -40,7 +40,7 @@ def read_columns(lines: list[str], reading: Reading) -> list[Sentence]:
     table = _TokenTable(filled, header, lines, SEPARATORS[name], reading)
     tokens, layout = table.tokens(), table.layout
     # Comments may stand between a blank line and the token that starts the next sentence.
-    tokens_and_gaps = [number for number, row in rows.items() if number in tokens or not row]
+    tokens_and_gaps = [n for n in rows if n in tokens or not lines[n - 1].startswith("#")]
     after_gap = {b for a, b in pairwise([0, *tokens_and_gaps]) if b in tokens and a not in tokens}
     sentence_starts = _sentence_starts(tokens, after_gap, table, reading)
     doc_starts: set[int] = set()
@@ -133,6 +133,8 @@ class _TokenTable:
             row = row if len(row) == self.width else self._fitted(row, line, number)
             if row[self.layout.word] or row[self.layout.tag]:
                 tokens[number] = row
+        if not tokens:
+            raise no_tags(next(iter(self._rows)), self._reading)
         return tokens
 
     def _is_comment(self, row: Cells, line: str, in_sentence: bool) -> bool:
@@ -140,7 +142,7 @@ class _TokenTable:
         if _METADATA.match(line) or (row[0] == "#" and self.layout.word > 0):
             return True
         fits = len(row) == 1 or (self._separator != " " and len(row) == self.width)
-        is_hashtag = in_sentence and fits and not _REMARK.match(line)
+        is_hashtag = in_sentence and fits and not re.match("#+ ", line)
         return not (is_hashtag or self._has_tag(row))
 
     def _is_title(self, row: Cells) -> bool:
@@ -190,7 +192,7 @@ class _TokenTable:
             cell.isupper() or is_integer(cell) or (cell and self._tags[cell] > 1)
         ):
             return True
-        return is_tag(cell) or (cell in ("-", "_") and cell in self._tags)
+        return is_tag(cell) or (cell in ("0", "-", "_") and cell in self._tags)
 
     def _is_regular(self, row: Cells) -> bool:
         return len(row) >= self.width > 0 and not any(row[self.width :])

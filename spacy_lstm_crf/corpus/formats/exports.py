@@ -169,13 +169,13 @@ class _Reader:
     def _find_text(self, record: Fields, line: int, *, any_name: bool = False) -> str:
         """With `any_name`, the user named the field: it is the first record's longest string."""
         text = record.first(self._text_names, str)
+        if text is None and any(record.get(name, "") is None for name in self._text_names):
+            return ""  # A null text is reported as an empty one.
         if text is None and any_name and self._reading.options.word_column is None:
             own = (name for name in record if name not in label_studio.OWN_FIELDS)
             strings = [name for name in own if isinstance(record[name], str)]
             self._text_names += tuple(sorted(strings, key=lambda name: len(record[name]))[-1:])
             text = record.first(self._text_names, str)
-        if text is None and any(record.get(name, "") is None for name in self._text_names):
-            return ""  # A null text is reported as an empty one.
         if text is None:
             fields = quote(list(record.written), 200)
             cause = f"the record has no text or tokens; its fields are {fields}."

@@ -6,13 +6,16 @@ from ...sources.messages import quote
 from ..records import Reading, Sentence
 from ..tags import is_integer, is_tag
 from .cells import SAMPLE_LINES, most, split_at_spaces
-from .layout import chosen_column
+from .layout import find_layout
 from .sentences import SentenceBuilder, is_doc_start
 
 
 def is_inline(lines: list[str]) -> bool:
     """Whether most tokens are joined to something by a bar or a slash, and some to a tag."""
-    return _find_mark(lines) is not None
+    mark = _find_mark(lines)
+    rows = filter(None, map(split_at_spaces, lines[:SAMPLE_LINES]))
+    is_table = mark == "|" and most(rows, lambda row: len(row) == 1)
+    return mark is not None and not is_table
 
 
 def _find_mark(lines: list[str]) -> str | None:
@@ -37,8 +40,9 @@ def read_inline(lines: list[str], reading: Reading) -> list[Sentence]:
     # A word may have the mark in it, so the usual number of marks says how many fields there are.
     n_marks = Counter(item.count(mark) for row in rows for item in row if mark in item)
     width = 1 + max(sorted(n_marks), key=n_marks.__getitem__, default=1)
-    word = chosen_column(reading.options.word_column, "--word-column", (), width, reading) or 0
-    tag = chosen_column(reading.options.tag_column, "--tag-column", (), width, reading)
+    items = (tuple(item.rsplit(mark, width - 1)) for row in rows for item in row)
+    whole = [fields for fields in items if len(fields) == width and not is_doc_start(fields)]
+    layout = find_layout(whole, (), 1, reading)
     is_token_per_line = all(len(row) == 1 for row in rows if row and mark in row[0])
     builder = SentenceBuilder()
     for number, (line, row) in enumerate(zip(lines, rows, strict=True), 1):
@@ -50,7 +54,7 @@ def read_inline(lines: list[str], reading: Reading) -> list[Sentence]:
             if is_doc_start(fields):
                 builder.end_document()
             elif len(fields) == width:
-                builder.current.add(fields[word], fields[-1 if tag is None else tag], number)
+                builder.current.add(fields[layout.word], fields[layout.tag], number)
             else:
                 cause = f"{quote(item)} lacks a field: other tokens have {width}, joined by {mark}."
                 raise reading.error(number, cause)

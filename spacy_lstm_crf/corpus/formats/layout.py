@@ -40,12 +40,15 @@ class ColumnLayout:
 
 def find_layout(rows: list[Cells], header: Cells, line: int, reading: Reading) -> ColumnLayout:
     """The layout of `rows`, which are all of one width. Errors name `line`."""
+    if not rows:
+        raise no_tags(line, reading)
     columns = list(zip(*rows, strict=True))
     options, width = reading.options, len(columns)
     word = chosen_column(options.word_column, "--word-column", header, width, reading)
     tag = chosen_column(options.tag_column, "--tag-column", header, width, reading)
     if word is None:
-        word = next((i for i in named(header, WORD, TEXT) if i != tag), None)
+        by_name = (i for i in named(header, WORD, TEXT) if i != tag)
+        word = next((i for i in by_name if not most(columns[i], is_integer)), None)  # not `Word #`
     tagged = [i for i in range(width) if i != word and holds_tags(columns[i])]
     if word is None:
         taken = {tag, *tagged, *named(header, SENTENCE, DOCUMENT)}

@@ -22,8 +22,10 @@ def read_pubtator(lines: list[str], reading: Reading) -> list[AnnotatedText]:
     reading.guesses.append("PubTator")
     texts: list[AnnotatedText] = []
     by_id: dict[str, AnnotatedText] = {}
+    # A space at the end of a title counts in the offsets, unless an editor padded mentions too.
+    padding = "\t " if any("\t" in line and line.endswith(" ") for line in lines) else "\t"
     for number, line in enumerate(lines, 1):
-        if (match := _PASSAGE.match(line.rstrip("\t"))) and not line.startswith('"'):
+        if (match := _PASSAGE.match(line.rstrip(padding))) and not line.startswith('"'):
             name, kind, passage = match.groups()
             if kind == "t" or name not in by_id:
                 by_id[name] = AnnotatedText(passage, [], number, opened=True, task=name)

@@ -48,7 +48,7 @@ def find_text_table(text: str, reading: Reading, *, is_markup: bool) -> Table | 
 
 
 def _annotation_column(rows: list[Cells]) -> int | None:
-    """The first column whose filled cells mostly hold a whole text's tags or spans."""
+    """The first column where half of the filled cells or more hold a text's tags or spans."""
     # In a file of tokens, a list is something else, such as a word's box on the page.
     single_tags = {
         cell for row in rows for cell in row if is_tag(cell) and not _is_annotation(cell)
@@ -57,7 +57,7 @@ def _annotation_column(rows: list[Cells]) -> int | None:
         return None
     for column in range(min(50, max(map(len, rows)))):
         cells = [row[column] for row in rows[1:] or rows if any(row[column : column + 1])]
-        if most(cells, _is_annotation):
+        if cells and not most(cells, lambda cell: not _is_annotation(cell)):
             return column
     return None
 

@@ -49,7 +49,8 @@ def read_tokens(record: Any, line: int, reading: Reading) -> list[Sentence] | No
         lists = [each for each in lists if any(split_tags(str(tag)) for tag in each)]
         if text is None or not lists or (has_spans and len(lists[0]) != len(text.split())):
             return None
-        words = text.split()
+        has_tag_per_character = len(text) == len(lists[0]) > len(text.split())
+        words = list(text) if has_tag_per_character else text.split()
     elif words and has_spans and all(len(each) != len(words) for each in lists):
         return None
     if not lists:
@@ -92,7 +93,7 @@ def _from_objects(
 
 def _sentence(words: list, tags: list, line: int, reading: Reading) -> Sentence:
     if len(words) != len(tags):
-        cause = f"there are {count(len(words), 'token')} but {count(len(tags), 'tag')}."
+        cause = f"the record has {count(len(words), 'token')} but {count(len(tags), 'tag')}."
         raise reading.error(line, cause)
     if wrong := [word for word in words if type(word) not in (str, int, float)]:
         raise reading.error(line, f"a token is {quote(wrong[0])}, not a string.")

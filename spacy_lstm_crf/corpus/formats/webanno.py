@@ -38,7 +38,8 @@ def _read_text(lines: list[str], first: int, reading: Reading) -> AnnotatedText 
     for number, line in enumerate(lines, first):
         if not line.strip() or line.startswith("#"):
             continue
-        match, row = _TOKEN.match(line), line.rstrip(" ").split("\t")
+        row = [cell.strip(" ") for cell in line.split("\t")]
+        match = _TOKEN.match("\t".join(row))
         # A spreadsheet saves a quote as four, and may change the separator.
         is_whole = len(row) > (column or 2) and row[2] != '""""'
         if not (match and is_whole) or (match[2] and not tokens):
