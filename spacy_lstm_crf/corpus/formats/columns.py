@@ -8,16 +8,11 @@ from ...sources.csv_tables import MAX_HEADER_ROW, SEPARATORS, Cells
 from ...sources.messages import count, quote
 from ..options import ReadOptions
 from ..records import Reading, Sentence
-from ..tags import OUTSIDE, is_integer, is_labelled_tag, is_tag
+from ..tags import is_integer, is_labelled_tag, is_tag
 from .cells import SAMPLE_LINES, most, split_lines
-from .layout import DOCUMENT, SENTENCE, TAG, TEXT, WORD, chosen_column, find_layout, named, no_tags
-from .sentences import SentenceBuilder, is_doc_start
+from .layout import DOCUMENT, SENTENCE, TAG, TEXT, WORD, find_layout, named, no_tags
+from .sentences import Rows, SentenceBuilder, find_sentence_starts, id_changes, is_doc_start
 
-Rows = dict[int, Cells]  # by line number
-
-_MAX_MEAN_SENTENCE = 150  # tokens
-_STOP = re.compile(r"[.!?。！？।؟]+")
-_CLOSER = re.compile(r"[.!?。！？)\]”’»」』）]+|''")
 _REMARK = re.compile(r"#+(\s|$)")
 _METADATA = re.compile(r"#\s*[\w. ]{1,40} = ")
 
@@ -42,11 +37,11 @@ def read_columns(lines: list[str], reading: Reading) -> list[Sentence]:
     # Comments may stand between a blank line and the token that starts the next sentence.
     tokens_and_gaps = [n for n in rows if n in tokens or not lines[n - 1].startswith("#")]
     after_gap = {b for a, b in pairwise([0, *tokens_and_gaps]) if b in tokens and a not in tokens}
-    sentence_starts = _sentence_starts(tokens, after_gap, table, reading)
+    sentence_starts = find_sentence_starts(tokens, after_gap, header, layout, reading)
     doc_starts: set[int] = set()
     for index in named(header, DOCUMENT)[:1]:
         reading.guesses.append(f"document in column {index + 1}")
-        doc_starts = _id_changes(tokens, index)
+        doc_starts = id_changes(tokens, index)
 
     builder = SentenceBuilder()
     for number, row in rows.items():
@@ -105,14 +100,14 @@ class _TokenTable:
         self, rows: Rows, header: Cells, lines: list[str], separator: str, reading: Reading
     ):
         self._rows, self._lines, self._separator, self._reading = rows, lines, separator, reading
-        self.header = header
+        self._header = header
         plain = [row for n, row in rows.items() if not _REMARK.match(lines[n - 1])]
         plain = plain or list(rows.values())
         widths = Counter(len(row) for row in plain if len(row) > 1)
-        self.width = len(header) or max(sorted(widths), key=widths.__getitem__, default=0)
+        self._width = len(header) or max(sorted(widths), key=widths.__getitem__, default=0)
         if separator != " ":  # Empty cells at the end of a row are often left out.
             plain = [self._padded(row) for row in plain]
-        regular = [row[: self.width] for row in plain if self._is_regular(row)]
+        regular = [row[: self._width] for row in plain if self._is_regular(row)]
         if 2 * len(regular) < len(plain):
             raise no_tags(next(iter(rows)), reading)
         self.layout = find_layout(regular, header, next(iter(rows)), reading)
@@ -126,11 +121,11 @@ class _TokenTable:
             line = self._lines[number - 1]
             if line.startswith("#") and self._is_comment(row, line, number - 1 in tokens):
                 continue
-            if not (tokens or self.header) and self._is_title(row):
+            if not (tokens or self._header) and self._is_title(row):
                 cause = f"{quote(line)} is not a word with its tag"
                 self._reading.report(number, "skipped line", cause, "took it for a header")
                 continue
-            row = row if len(row) == self.width else self._fitted(row, line, number)
+            row = row if len(row) == self._width else self._fitted(row, line, number)
             if row[self.layout.word] or row[self.layout.tag]:
                 tokens[number] = row
         if not tokens:
@@ -141,115 +136,58 @@ class _TokenTable:
         """A line that opens with `#` is a token if it has a tag, or is a hashtag in a sentence."""
         if _METADATA.match(line) or (row[0] == "#" and self.layout.word > 0):
             return True
-        fits = len(row) == 1 or (self._separator != " " and len(row) == self.width)
+        fits = len(row) == 1 or (self._separator != " " and len(row) == self._width)
         is_hashtag = in_sentence and fits and not re.match("#+ ", line)
         return not (is_hashtag or self._has_tag(row))
 
     def _is_title(self, row: Cells) -> bool:
         """Whether a row at the top has no tag. In a file with no `O`, an empty cell is one."""
         row = self._padded(row)
-        if len(row) > self.width and self._joined(row):
+        if len(row) > self._width and self._joined(row):
             return False
         return not self._has_tag(row) and bool(row[self.layout.tag] or "O" in self._tags)
 
     def _fitted(self, row: Cells, line: str, number: int) -> Cells:
         """A row with too few or too many cells, mended if it is clear how."""
         has_spaces, word = self._separator == " ", self.layout.word
-        if len(row) < self.width:
+        if len(row) < self._width:
             if not has_spaces or self._has_tag(row):
                 return self._padded(row)
-            if line[0] in " \t" and word == 0 and len(row) + 1 == self.width:
+            if line[0] in " \t" and word == 0 and len(row) + 1 == self._width:
                 return ("", *row)  # The token is empty.
         elif self._is_regular(row):
-            return row
+            return row[: self._width]
         elif not has_spaces and row[word] and self._has_tag(row):
-            cause = f"{quote(row[self.width :])} is beyond the last column"
+            cause = f"{quote(row[self._width :])} is beyond the last column"
             self._reading.report(number, "extra cells", cause, "left that out")
-            return row
+            return row[: self._width]
         elif joined := self._joined(row):
             return joined
         raise self._reading.error(
             number,
             f"{quote(line)} has {count(len(row), 'column')} where other lines have "
-            f"{self.width}. Mend the line, or pass --separator if that is wrong.",
+            f"{self._width}. Mend the line, or pass --separator if that is wrong.",
         )
 
     def _joined(self, row: Cells) -> Cells | None:
         """The row with its spare cells as parts of the word, as in `New York B-LOC`."""
         word = self.layout.word
-        end = word + len(row) - self.width + 1
+        end = word + len(row) - self._width + 1
         joined = (*row[:word], self._separator.join(row[word:end]), *row[end:])
-        is_two_rows = (
-            any(map(is_labelled_tag, row[word + 1 : end])) or "O" in row[word + 1 : end - 1]
-        )
+        spare = row[word + 1 : end]
+        is_two_rows = any(map(is_labelled_tag, spare)) or "O" in spare[:-1]
         is_sound = self._separator != "\t" and not is_two_rows and self._has_tag(joined)
         return joined if is_sound else None
 
     def _has_tag(self, row: Cells) -> bool:
         """A bare label is known by recurring, or by its capitals."""
         cell = self._padded(row)[self.layout.tag]
-        if self._is_bare and (
-            cell.isupper() or is_integer(cell) or (cell and self._tags[cell] > 1)
-        ):
-            return True
-        return is_tag(cell) or (cell in ("0", "-", "_") and cell in self._tags)
+        is_label = cell.isupper() or is_integer(cell) or (cell != "" and self._tags[cell] > 1)
+        is_untagged = cell in ("0", "-", "_") and cell in self._tags
+        return is_tag(cell) or is_untagged or (self._is_bare and is_label)
 
     def _is_regular(self, row: Cells) -> bool:
-        return len(row) >= self.width > 0 and not any(row[self.width :])
+        return len(row) >= self._width > 0 and not any(row[self._width :])
 
     def _padded(self, row: Cells) -> Cells:
-        return row + ("",) * (self.width - len(row))
-
-
-def _sentence_starts(
-    tokens: Rows, after_gap: set[int], table: _TokenTable, reading: Reading
-) -> set[int]:
-    """The lines that start a sentence, by a named column if there is one.
-
-    Otherwise blank lines or a numbered column before the words decide, whichever marks more. Where
-    those mark next to none, sentences also end at full stops.
-    """
-    options, layout = reading.options, table.layout
-    choice = options.sentence_column
-    index = chosen_column(choice, "--sentence-column", table.header, table.width, reading)
-    by_name = [i for i in named(table.header, SENTENCE) if i != layout.word]
-    if index is None and by_name and _id_changes(tokens, by_name[0]):
-        index = by_name[0]
-    if index is not None:
-        reading.guesses.append(f"sentence in column {index + 1}")
-        return _id_changes(tokens, index)
-    starts = max([*(_numbered_starts(tokens, i) for i in range(layout.word)), after_gap], key=len)
-    if starts != after_gap:
-        reading.guesses.append("sentences by their numbers")
-    if options.trust or (len(starts) > 1 and len(tokens) <= _MAX_MEAN_SENTENCE * len(starts)):
-        return starts
-    stops = set()
-    has_stopped = False
-    for number, row in tokens.items():
-        if has_stopped and not _CLOSER.fullmatch(row[layout.word]):
-            stops.add(number)
-            has_stopped = False
-        if _STOP.fullmatch(row[layout.word]) and row[layout.tag] in (*OUTSIDE, "", options.outside):
-            has_stopped = True
-    if stops:
-        reading.guesses.append("no sentence marks, so each ends at a full stop")
-    return starts | stops
-
-
-def _id_changes(tokens: Rows, index: int) -> set[int]:
-    """The lines with a new id, which may be in every row or only in a group's first."""
-    cells = pairwise(["", *(row[index] for row in tokens.values())])
-    return {n for n, (above, cell) in zip(tokens, cells, strict=True) if cell and cell != above}
-
-
-def _numbered_starts(tokens: Rows, index: int) -> set[int]:
-    """The lines where a token index starts again, or where an id such as `s12` changes."""
-    cells = [row[index] for row in tokens.values()]
-    if all(map(is_integer, cells)):
-        steps = [int(cell) - int(above) for above, cell in pairwise(cells)]
-        if most(steps, lambda step: step == 1):
-            return {n for n, step in zip(tokens, [0, *steps], strict=True) if step <= 0}
-    starts = _id_changes(tokens, index)
-    ids = [tokens[number][index] for number in starts]
-    are_ids = all(re.search(r"\d", each) for each in ids) and 2 * len(ids) <= len(cells)
-    return starts if are_ids else set()
+        return row + ("",) * (self._width - len(row))
