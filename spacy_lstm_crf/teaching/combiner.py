@@ -153,12 +153,14 @@ class Combiner:
             if doc and source in stacked:
                 labels -= self._gold_labels
             # A model that learned from other sources is no independent vote, as it only adds its
-            # own errors to theirs. It stands in for them where they have not answered.
-            for other in source.learned_from:
-                if other in voters and other.teacher.is_complete:
-                    labels -= other.kept_labels
+            # own errors to theirs. It stands in for a tagger that has not answered, and it adds
+            # to a term list's matches, but it never votes against either.
+            parents = [other for other in source.learned_from if other in voters]
+            for parent in parents:
+                if parent.teacher.is_complete:
+                    labels -= parent.kept_labels
             is_complete = source.teacher.is_complete
-            opinions.append(Opinion(answers[source], labels, is_complete))
+            opinions.append(Opinion(answers[source], labels, is_complete and not parents))
             covered |= labels if is_complete else labels - self._labels_of_taggers
         if not covered:
             return None

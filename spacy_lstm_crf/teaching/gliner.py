@@ -153,18 +153,17 @@ class GLiNERTeacher:
             # A model that also finds relations returns those after the entities.
             found = iter(results[0] if isinstance(results, tuple) else results)
             for own in windows:
-                spans = [
-                    ScoredSpan(
-                        start + each["start"],
-                        start + each["end"],
-                        self._label_of[each["label"]],
-                        round(each["score"], 4),
-                    )
+                yield [
+                    self._span(entity, start)
                     for (start, _, middle), entities in zip(own, found, strict=False)
-                    for each in entities
-                    if start + each["start"] in middle
+                    for entity in entities
+                    if start + entity["start"] in middle
                 ]
-                yield _choose_entities(spans)
+
+    def _span(self, entity: dict[str, Any], offset: int) -> ScoredSpan:
+        start, end, prob = offset + entity["start"], offset + entity["end"], entity["score"]
+        label = self._label_of[entity["label"]]
+        return ScoredSpan(start, end, label, round(prob, 4), is_candidate=prob < _MIN_ENTITY_PROB)
 
     def _windows(self, text: str) -> Iterator[tuple[int, int, range]]:
         """The start and end of each window, and the offsets of its middle part.
@@ -201,16 +200,3 @@ class GLiNERTeacher:
 
 def _split_words(text: str) -> Iterator[tuple[str, int, int]]:
     return ((word[0], *word.span()) for word in _WORD.finditer(text))
-
-
-def _choose_entities(spans: list[ScoredSpan]) -> list[ScoredSpan]:
-    """Mark as candidates the spans that are unlikely, or that overlap a likelier one."""
-    taken: set[int] = set()
-    marked = []
-    for span in sorted(spans, key=lambda span: -span.prob):
-        characters = range(span.start, span.end)
-        is_entity = span.prob >= _MIN_ENTITY_PROB and taken.isdisjoint(characters)
-        if is_entity:
-            taken.update(characters)
-        marked.append(span._replace(is_candidate=not is_entity))
-    return sorted(marked)

@@ -1,11 +1,13 @@
 """What a teacher is: anything that finds labelled spans in raw text."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Protocol, runtime_checkable
 
 from spacy.tokens import Doc
+from spacy.util import minibatch
 
 from ..annotation import without_annotation
 from ..progress import Console
@@ -88,6 +90,20 @@ class RemoteTeacher(Teacher, Protocol):
 def budget_of(teacher: Teacher) -> int | None:
     """The budget of a `RemoteTeacher`, or None for a teacher that may be asked about every text."""
     return getattr(teacher, "max_texts", None)
+
+
+class LazyTeacher:
+    """A tagger that is built only when it gets its first text, so that a rerun costs nothing."""
+
+    is_complete = True
+
+    def __init__(self, key: str, labels: Iterable[str], build: Callable[[], Teacher]) -> None:
+        self.key, self.labels, self._build = key, frozenset(labels), cache(build)
+
+    def annotate(self, texts: Iterable[str]) -> Iterator[Answer]:
+        """Yield the answers of the teacher that `build` returns."""
+        for batch in minibatch(texts, 128):
+            yield from self._build().annotate(batch)
 
 
 @runtime_checkable

@@ -101,18 +101,16 @@ def _only_tokens(doc: Doc, places: list[int]) -> Doc:
         return Doc(doc.vocab)
     tokens = [doc[place] for place in places]
     spaces = [after.idx > token.idx + len(token) for token, after in pairwise(tokens)]
-    starts = [
-        after.is_sent_start
-        or "\n" in doc[token.i + 1 : after.i].text_with_ws
-        and not after.is_lower
-        and after.ent_iob != INSIDE
-        for token, after in pairwise(tokens)
-    ]
+    starts = [True]
+    for token, after in pairwise(tokens):
+        is_new_line = "\n" in doc[token.i + 1 : after.i].text_with_ws
+        goes_on = after.is_lower or after.ent_iob == INSIDE
+        starts.append(bool(after.is_sent_start) or (is_new_line and not goes_on))
     plain = Doc(
         doc.vocab,
         words=[token.text for token in tokens],
         spaces=[*spaces, False],
-        sent_starts=[True, *(start or None for start in starts)],
+        sent_starts=[start or None for start in starts],
     )
     columns: Any = doc.to_array([ENT_IOB, ENT_TYPE])
     return plain.from_array([ENT_IOB, ENT_TYPE], columns[places])

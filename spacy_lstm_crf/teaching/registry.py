@@ -5,9 +5,9 @@ a `Teacher`, or a `Learner` that must be trained first. A string with no kind is
 pipeline or a Hugging Face model.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from tempfile import mkdtemp
 from typing import cast
@@ -26,7 +26,7 @@ from . import gliner
 from .huggingface import teacher as huggingface
 from .llm import teacher as llm
 from .pipeline_teacher import PipelineTeacher
-from .protocol import Answer, FoldLearner, Learner, Teacher, TeacherContext
+from .protocol import FoldLearner, LazyTeacher, Learner, Teacher, TeacherContext
 from .self_training import StudentLearner
 from .term_teacher import TermTeacher
 
@@ -146,23 +146,11 @@ class _CopiedLearner:
         fitted = [self.learner.fit([*gold_sets[0], *pseudo_labelled])]
         for number, gold in enumerate(gold_sets[1:]):
             key = digest(fitted[0].key, "fold", number, sorted(doc.text for doc in gold))
-            fitted.append(_LazyTeacher(key, partial(self._fit_copy, [*gold, *pseudo_labelled])))
+            fit = partial(self._fit_copy, [*gold, *pseudo_labelled])
+            fitted.append(LazyTeacher(key, fitted[0].labels, fit))
         return fitted
 
     def _fit_copy(self, docs: Sequence[Doc]) -> Teacher:
         folder = Path(mkdtemp(dir=cast(Trainer, self.context.trainer).scratch), "teacher")
         context = replace(self.context, folder=folder, gold=docs, n_words=0)
         return cast(Learner, build_teacher(self.spec, context)).fit(docs)
-
-
-class _LazyTeacher:
-    """A teacher that is trained only if it is asked something, so that a rerun trains nothing."""
-
-    labels: frozenset[str] = frozenset()
-    is_complete = True
-
-    def __init__(self, key: str, fit: Callable[[], Teacher]) -> None:
-        self.key, self._fit = key, cache(fit)
-
-    def annotate(self, texts: Iterable[str]) -> Iterator[Answer]:
-        return self._fit().annotate(texts)

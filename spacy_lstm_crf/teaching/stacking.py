@@ -95,12 +95,7 @@ class SourceFeatures:
             counts + is_known * self._counts[rows] + 1
         )
         neighbours = [_NEIGHBOUR_SCALE * _shifted(own, step) for step in (1, -1)]
-        return [
-            own,
-            (sums / counts)[word_of],
-            in_corpus[word_of],
-            *neighbours,
-        ]
+        return [own, (sums / counts)[word_of], in_corpus[word_of], *neighbours]
 
 
 def _sum_by_word(words: ndarray, rows: ndarray) -> tuple[ndarray, ndarray, ndarray, ndarray]:

@@ -101,6 +101,8 @@ def test_a_model_that_learned_from_a_source_only_stands_in_for_it(tmp_path):
         combiner = Combiner([source, learner], [], [answered, other], nlp)
         assert combiner.combine(answered).spans == [ANN, oslo]
         assert combiner.combine(other).spans == [ANN_AS_PLACE]
+        first.is_complete = False  # As a term list, it keeps a match that the model has missed.
+        assert oslo in combiner.combine(answered).spans
 
 
 def test_recorded_answers_are_found_in_other_spacing_and_other_documents():

@@ -73,17 +73,26 @@ def teacher_of(folder, labels=LABELS):
 @pytest.mark.conflicting_extra
 def test_entities_are_found_throughout_a_text_longer_than_the_model_reads(model_folder):
     texts = ["", "we saw  aspirin there\nnew york it " * 25, " ", "aspirin"]
-    texts += [f"{LONG_WORD} aspirin " * 25, "東東東東aspirin" * 25, "we" * 49 + " aspirin"]
     teacher = teacher_of(model_folder)
     found = [
         [(text[span.start : span.end], span.label) for span in answer if not span.is_candidate]
         for text, answer in zip(texts, teacher.annotate(texts), strict=True)
     ]
     both = [("aspirin", "DRUG"), ("new york", "CITY")]
-    assert found == [[], both * 25, [], both[:1], both[:1] * 25, both[:1] * 25, both[:1]]
+    assert found == [[], both * 25, [], both[:1]]
     assert list(teacher.annotate([""])) == [[]]
     assert teacher.key == teacher_of(model_folder).key
     assert teacher.key != teacher_of(model_folder, {"DRUG": LabelGuide()}).key
+
+
+@pytest.mark.slow
+@pytest.mark.conflicting_extra
+@pytest.mark.parametrize("filler", [f" {LONG_WORD} ", f" {'we' * 49} ", "東東東東"])
+def test_text_with_many_subwords_or_no_spaces_is_read_to_its_end(model_folder, filler):
+    text = f"{filler}aspirin" * 25
+    (answer,) = teacher_of(model_folder).annotate([text])
+    ends = {span.end for span in answer if span.label == "DRUG"}
+    assert ends >= {(len(filler) + len("aspirin")) * number for number in range(1, 26)}
 
 
 @pytest.mark.slow

@@ -32,7 +32,10 @@ class TaggedText(NamedTuple):
 
 @dataclass(frozen=True)
 class Recipe:
-    """How to fine-tune. `epochs` is for 6,000 words: more text gets fewer, and less text more."""
+    """How to fine-tune. `epochs` is for 6,000 words: more text gets fewer, and less text more.
+
+    Its `repr` is a part of a teacher's key, so any change to it has saved teachers trained again.
+    """
 
     epochs: float = 10.0
     rate: float = 6e-4

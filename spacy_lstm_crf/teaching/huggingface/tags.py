@@ -14,8 +14,10 @@ from ...crf.tags import tag_set
 from ...models.cuts import cut
 
 _PREFIXED = re.compile(r"([BILUESM])[-_](.+)", re.DOTALL)
-# An outside tag may be named like "No Disease", and an inner one like "Disease Continuation".
-_NEGATED = re.compile(r"no[nt]?[-_ ].+", re.IGNORECASE)
+# An outside tag may be named like "Other" or "No Disease", and an inner one "Disease Continuation".
+_OUTSIDE_NAME = re.compile(
+    r"others?|out(side)?|none|null|nil|n/?a|\*|non?(ent(ity)?|ne)|no[nt]?[-_ ].+", re.IGNORECASE
+)
 _CONTINUATION = re.compile(r"(.+)[-_ ]continuation", re.IGNORECASE)
 # Tags that some models give to padding and to later subwords.
 _PLACEHOLDER = re.compile(r"\[\w+\]|</?\w+>|PAD|X")
@@ -67,11 +69,8 @@ def standard_tags(names: Sequence[str]) -> list[str]:
     from ...corpus import tags as corpus_tags
 
     names = [name.strip().upper() if len(name) == 1 else name.strip() for name in names]
-    outside = {name for name in names if name in corpus_tags.OUTSIDE} or {
-        name
-        for name in names
-        if corpus_tags.OUTSIDE_WORDS.fullmatch(name) or _NEGATED.fullmatch(name)
-    }
+    outside = {name for name in names if name in corpus_tags.OUTSIDE}
+    outside = outside or set(filter(_OUTSIDE_NAME.fullmatch, names))
     parsed = {name: corpus_tags.split_tag(name) for name in names if name not in outside}
     # A bare label such as E-MAIL looks prefixed, but then no other tag has a B or an I.
     has_prefixes = any(tag and tag.prefix in "BI" for tag in parsed.values())

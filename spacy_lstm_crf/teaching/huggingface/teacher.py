@@ -1,19 +1,19 @@
 """The `Teacher` for a ready Hugging Face tagger, and the `Learner` that fine-tunes an encoder."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cached_property, partial
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
 import spacy
 from spacy.language import Language
 from spacy.tokens import Doc
-from spacy.util import minibatch
 
 from ...errors import InputError
 from ...files import check_outputs, digest, replacing_folder
+from ...loading import load_pipeline
 from ..pipeline_teacher import PipelineTeacher
-from ..protocol import Answer, Learner, Teacher, TeacherContext
+from ..protocol import LazyTeacher, Learner, Teacher, TeacherContext
 from .component import HubTeacher
 from .loading import read_config, read_tokenizer, revision, tags_of
 from .tags import gold_tags, iob_tags, labels_of, split_tag, standard_tags, visible_words
@@ -27,36 +27,6 @@ _COMPONENT = "lstm_crf_teacher"
 _TRANSFORMER_PACKAGES = {"curated_transformers", "transformers"}
 # With more windows at once, the activations no longer fit in the processor's cache.
 _WINDOWS_IN_BATCH = 4
-
-
-class SavedTeacher:
-    """The pipeline in `context.folder`, which is loaded when it gets its first text.
-
-    If the folder does not hold the teacher with this `key`, `save` is called first to write it.
-    """
-
-    is_complete = True
-
-    def __init__(
-        self, key: str, tags: Sequence[str], context: TeacherContext, save: Callable[[], None]
-    ) -> None:
-        self.key, self.labels = key, frozenset(labels_of(tags))
-        self._context, self._save = context, save
-
-    @cached_property
-    def _loaded(self) -> PipelineTeacher:
-        if _saved_key(self._context.folder) != self.key:
-            self._save()
-        nlp = spacy.load(self._context.folder)
-        component = cast(HubTeacher, nlp.get_pipe(_COMPONENT))
-        component.threads = self._context.threads
-        component.tagger.use_gpu(self._context.gpu_id)
-        return PipelineTeacher(nlp, self.key)
-
-    def annotate(self, texts: Iterable[str]) -> Iterator[Answer]:
-        """Yield each text's entities, and its candidates with a probability of 0.05 or more."""
-        for batch in minibatch(texts, 128):
-            yield from self._loaded.annotate(batch)
 
 
 def build_teacher(name: str, context: TeacherContext) -> Teacher | Learner:
@@ -94,7 +64,7 @@ def _ready_teacher(name: str, own_tags: list[str], context: TeacherContext) -> T
         tagger.tags = tags
         _save(tagger, key, context, strict=False)
 
-    return SavedTeacher(key, tags, context, save)
+    return LazyTeacher(key, labels_of(tags), partial(_load, key, context, save))
 
 
 class EncoderLearner:
@@ -128,7 +98,7 @@ class EncoderLearner:
             )
         else:
             train()
-        return SavedTeacher(key, tags, context, train)
+        return LazyTeacher(key, labels_of(tags), partial(_load, key, context, train))
 
     def _train(self, texts: Sequence["TaggedText"], tags: Sequence[str], key: str) -> None:
         import torch
@@ -157,6 +127,17 @@ class EncoderLearner:
         _save(tagger, key, context, strict=True)
         for finished in folder.parent.glob(f"{folder.name}-{'[0-9a-f]' * len(key)}.checkpoint"):
             finished.unlink()
+
+
+def _load(key: str, context: TeacherContext, save: Callable[[], None]) -> Teacher:
+    """The teacher with this `key` from the context's folder. If it is not there, `save` it."""
+    if _saved_key(context.folder) != key:
+        save()
+    nlp = load_pipeline(context.folder)
+    component = cast(HubTeacher, nlp.get_pipe(_COMPONENT))
+    component.threads = context.threads
+    component.tagger.use_gpu(context.gpu_id)
+    return PipelineTeacher(nlp, key)
 
 
 def _saved_key(folder: Path) -> str | None:
