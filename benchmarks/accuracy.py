@@ -13,7 +13,7 @@ from spacy.tokens import Doc
 from spacy_lstm_crf.annotation import without_annotation
 from spacy_lstm_crf.evaluation.comparison import compare
 from spacy_lstm_crf.models.tagger import head_of
-from spacy_lstm_crf.training.views import in_one_case
+from spacy_lstm_crf.training.augmentation import in_one_case
 from spacy_lstm_crf.vectors.loading import as_pipeline
 
 from .common import (

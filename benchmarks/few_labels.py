@@ -7,7 +7,7 @@ from pathlib import Path
 
 import spacy_lstm_crf
 from spacy_lstm_crf.teaching.passages import each_text, take_words
-from spacy_lstm_crf.workflows.inputs import MAX_WORDS
+from spacy_lstm_crf.workflows.train.options import MAX_WORDS
 
 from .common import RUNS, machine, save_result
 from .draws import as_raw_text, draw, read

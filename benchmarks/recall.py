@@ -13,7 +13,7 @@ from spacy_lstm_crf.bulk.redaction import MASK_CHAR
 from spacy_lstm_crf.corpus import read_corpus
 from spacy_lstm_crf.evaluation.comparison import predict_and_compare
 from spacy_lstm_crf.evaluation.figures import scores_by_label
-from spacy_lstm_crf.evaluation.held_out import read_recall_targets, set_recall_targets
+from spacy_lstm_crf.evaluation.recall import read_recall_targets, set_recall_targets
 
 from .common import save_result
 

@@ -1,18 +1,19 @@
 """`spacy lstm-crf report`: what a pipeline gets right and wrong on annotated data."""
 
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import spacy
 import typer
 from spacy.language import Language
-from tqdm import tqdm
 
 from ..corpus import Corpus, ReadOptions
-from ..corpus.problems import NoAnnotation, printable
+from ..corpus.problems import NoAnnotation
 from ..errors import InputError
-from ..files import check_outputs, protect_inputs
-from ._app import app, exit_on_bad_input
+from ..files import protect_inputs
+from ..progress import Console
+from ..sources.messages import printable
+from ._app import CODE, app, exit_on_bad_input
 from ._reading import read_and_tell, with_read_options
 
 if TYPE_CHECKING:
@@ -41,6 +42,7 @@ def report(
     text_field: str | None = typer.Option(
         None, help="With --against: take DATA as text with no labels, in this field or column."
     ),
+    code: Path | None = CODE,
     gpu_id: int = typer.Option(-1, "--gpu-id", "-g", help="A GPU to use, or -1 for the CPU."),
     *,
     options: ReadOptions,
@@ -48,22 +50,22 @@ def report(
     """Score a pipeline's entities, and write a page that shows its errors."""
     from ..bulk import BatchTagger
     from ..evaluation.figures import gather_figures
-    from ..evaluation.output import check_folder, write_report
+    from ..evaluation.page import check_report_folder, write_report
     from ..evaluation.versions import compare_versions, find_disagreements
-    from ..loading import use_gpu
+    from ..loading import import_code, load_pipeline, use_gpu
     from ..sources.texts import read_texts
 
-    with exit_on_bad_input(), protect_inputs(model, data, train, against):
+    with exit_on_bad_input(), protect_inputs(model, data, train, against, code):
         if text_field and not against:
             raise InputError("--text-field is for text with no labels, which needs --against.")
-        check_folder(output, [data, train] if train else [data])
-        check_outputs(output, "report.html", "report.json")
+        check_report_folder(output, [data, train] if train else [data])
+        import_code(code)
         use_gpu(gpu_id)
-        nlp = _load("MODEL", model)
+        nlp = load_pipeline(model)
         figures: dict[str, Any] = {"model": model, "lang": nlp.lang, "data": str(data)}
         corpus = None if text_field else _read_gold(data, nlp, options, may_be_raw=bool(against))
         if corpus:
-            old = _load("--against", against) if against else None
+            old = load_pipeline(against) if against else None
             known = read_and_tell(train, nlp, options) if train else None
             comparisons = _predict(nlp, corpus, raw)
             figures |= {
@@ -76,24 +78,19 @@ def report(
                 changes = compare_versions(comparisons, _predict(old, corpus, raw))
                 figures["against"] = {"model": against, **changes}
         elif against:
-            del nlp  # The taggers load their own copies.
             texts = read_texts(data, text_field=text_field, encoding=options.encoding)
-            progress = tqdm(texts, unit="text", leave=False, disable=None)
-            found = find_disagreements(BatchTagger(model), BatchTagger(against), progress)
+            progress = Console().counted(texts, "text")
+            found = find_disagreements(BatchTagger(nlp), BatchTagger(against), progress)
             figures["against"] = {"model": against, **found}
-        write_report(figures, output)
+        with ExitStack() as stack:
+            write_report(figures, output, stack)
     if corpus:
         _print_totals(figures)
-    if against:
-        (_print_changes if corpus else _print_disagreements)(figures["against"])
+    if corpus and against:
+        _print_changes(figures["against"])
+    elif against:
+        _print_disagreements(figures["against"])
     print(printable(f"Wrote {output / 'report.html'} and {output / 'report.json'}"))
-
-
-def _load(argument: str, name: str) -> Language:
-    try:
-        return spacy.load(name)
-    except (OSError, ValueError, ImportError) as error:
-        raise InputError(f"{argument} {name!r} is not a pipeline that loads. {error}") from error
 
 
 def _read_gold(data: Path, nlp: Language, options: ReadOptions, may_be_raw: bool) -> Corpus | None:
@@ -114,7 +111,7 @@ def _predict(nlp: Language, corpus: Corpus, raw: bool) -> list["Comparison"]:
     from ..evaluation.comparison import predict_and_compare
 
     predictions = predict_and_compare(nlp, corpus.docs, raw=raw)
-    return list(tqdm(predictions, total=len(corpus.docs), unit="doc", leave=False, disable=None))
+    return list(Console().counted(predictions, "doc"))
 
 
 def _print_changes(against: dict[str, Any]) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 import typer
 
 from ..corpus import ReadOptions
-from ._app import app, exit_on_bad_input
+from ._app import CODE, app, exit_on_bad_input
 from ._overrides import TakesOverrides, overrides_of
 from ._reading import TERM_COLUMNS, with_read_options
 
@@ -41,9 +41,15 @@ def train(
     ),
     base: str | None = typer.Option(None, metavar="PIPELINE", help="A pipeline to fine-tune."),
     init: str | None = typer.Option(
-        None, metavar="PIPELINE", help="A trained pipeline whose encoder to start from."
+        None, metavar="PIPELINE", help="A pipeline whose encoder to start from, or none."
     ),
-    seed: int = typer.Option(0, help="The seed for training. It does not affect the folds."),
+    config: Path | None = typer.Option(
+        None, metavar="FILE", help="A training config of your own, in the place of a preset."
+    ),
+    code: Path | None = CODE,
+    seed: int | None = typer.Option(
+        None, metavar="N", help="The seed for training. It does not affect the folds.  [default: 0]"
+    ),
     vary_case: bool | None = typer.Option(
         None,
         help="Also train for lower case and capitals.  [default: from 50,000 words, but for paper]",
@@ -103,37 +109,9 @@ def train(
     Any setting of the config can be given too, as in --training.max_steps 500.
     """
     from .. import workflows
-    from ..workflows.inputs import MAX_WORDS
 
+    # Each flag is the keyword of the same name, and one that was not given keeps its default.
+    flags = context.params | asdict(options)
+    given = {name: value for name, value in flags.items() if value not in (None, ())}
     with exit_on_bad_input():
-        workflows.train(
-            data,
-            output,
-            dev=dev,
-            test=test,
-            lang=lang,
-            preset=preset,
-            vectors=vectors,
-            base=base,
-            seed=seed,
-            vary_case=vary_case,
-            nested=nested,
-            text=text,
-            text_field=text_field,
-            teacher=teacher,
-            teacher_labels=teacher_labels,
-            taught=taught or None,
-            llm_url=llm_url,
-            llm_texts=llm_texts,
-            term_columns=term_columns,
-            recall=recall,
-            init=init,
-            terms=terms,
-            max_words=MAX_WORDS if max_words is None else max_words,
-            curve=curve,
-            cores=cores,
-            gpu_id=gpu_id,
-            force=force,
-            overrides=overrides_of(context),
-            **asdict(options),
-        )
+        workflows.train(**given, overrides=overrides_of(context))

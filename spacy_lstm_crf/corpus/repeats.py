@@ -4,6 +4,8 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
+from spacy.tokens import Doc
+
 from ..writing_systems import UNSPACED
 
 WORD = re.compile(rf"[{UNSPACED}]|[^\W{UNSPACED}]+")
@@ -13,6 +15,8 @@ _SHARE_OF_DUPLICATE = 0.6
 # A run that more texts have is a common phrase. The limit keeps the search linear.
 _TEXTS_FOR_RUN = 8
 _TEXTS_FOR_BOILERPLATE = 3
+# Shorter sentences recur by chance.
+_FEWEST_TOKENS_IN_REPEAT = 4
 
 
 def _words(text: str) -> tuple[str, ...]:
@@ -95,3 +99,21 @@ class Repeats:
     def __contains__(self, text: object) -> bool:
         words = _words(str(text))
         return words in self._texts or not self._runs.isdisjoint(_runs(words, _LONG_RUN))
+
+
+def share_repeated(docs: Sequence[Doc], known: Sequence[Doc]) -> float:
+    """The share of the words of `docs` that are in a sentence or doc which `known` has too."""
+
+    def texts(doc: Doc) -> list[tuple[str, int]]:
+        parts = doc.sents if doc.has_annotation("SENT_START") else [doc[:]]
+        return [("".join(part.text.split()), len(part)) for part in parts]
+
+    seen = {text for doc in known for text, size in texts(doc) if size >= _FEWEST_TOKENS_IN_REPEAT}
+    seen |= {"".join(doc.text.split()) for doc in known}
+    n_repeated = sum(
+        len(doc)
+        if "".join(doc.text.split()) in seen
+        else sum(size for text, size in texts(doc) if text in seen)
+        for doc in docs
+    )
+    return n_repeated / max(1, sum(map(len, docs)))

@@ -10,66 +10,89 @@ from spacy.pipeline import Sentencizer
 from spacy.tokens import Doc, Span
 
 from ..errors import InputError
-from .problems import count
+from ..sources.messages import count
 from .repeats import group_near_duplicates
 
+# With fewer different documents than this, their sentences are split up.
 MIN_DOCS = 10
-_HELD_OUT = 0.1
+FEWEST_TEXTS = 3
 _ATTRS = [ENT_IOB, ENT_TYPE, ENT_KB_ID, ENT_ID, SENT_START]
 
 
 def split_docs(docs: Sequence[Doc], seed: int = 0) -> tuple[list[Doc], list[Doc], list[Doc]]:
-    """Train, dev and test, 80:10:10, each in the order of `docs`.
+    """Return train, dev and test, 80:10:10, each in the order of `docs`.
 
-    With fewer than `MIN_DOCS` different documents, each sentence becomes a document first.
-    Copies of one text stay together, so that none is both trained on and scored.
+    With fewer than ten different documents, each sentence becomes a document first. Texts that
+    nearly repeat each other stay together, so that none is both trained on and scored.
     """
     units = _units(docs)
-    texts = [doc.text.strip() for doc in units]
-    distinct = list(dict.fromkeys(texts))
-    random.Random(seed).shuffle(distinct)
-    size = max(1, round(len(distinct) * _HELD_OUT))
-    held_out = {text: 1 + i // size for i, text in enumerate(distinct[: 2 * size])}
-    parts: tuple[list[Doc], list[Doc], list[Doc]] = ([], [], [])
-    for doc, text in zip(units, texts, strict=True):
-        parts[held_out.get(text, 0)].append(doc)
-    return parts
+    *train, dev, test = _deal_docs(units, 10, seed)
+    parts = [place for fold in train for place in fold], dev, test
+    return tuple([units[place] for place in sorted(part)] for part in parts)  # type: ignore[return-value]
 
 
 def deal_folds(docs: Sequence[Doc], n_folds: int) -> list[list[Doc]]:
-    """Deal `docs` into `n_folds` parts of about equal length, or fewer if the docs are too few.
+    """Return `n_folds` parts of about equal length, or one for each text if those are fewer.
 
-    Near-duplicates stay in one part, unless most of the docs are such. As in `split_docs`, a few
-    documents are first cut into sentences. The same docs always give the same parts.
+    The docs are cut and kept together as in `split_docs`. The same docs give the same parts.
     """
     units = _units(docs)
-    texts = [doc.text.strip() for doc in units]
+    return [[units[place] for place in fold] for fold in _deal_docs(units, n_folds, seed=0)]
+
+
+def count_texts(docs: Sequence[Doc]) -> int:
+    """Return how many different texts there are to deal."""
+    return len({doc.text.strip() for doc in _units(docs)})
+
+
+def deal_texts(
+    texts: Sequence[str], n_folds: int, lengths: Sequence[int] | None = None, seed: int = 0
+) -> list[list[int]]:
+    """Return the indices of the texts in each of at most `n_folds` folds, by `group_texts`.
+
+    lengths: The size of each text, if not its number of characters. The folds get equal shares.
+    """
+    lengths = lengths or [len(text) for text in texts]
+    groups = group_texts(texts, n_folds)
+    folds: list[list[int]] = [[] for _ in range(min(n_folds, len(groups)))]
+    totals = [0] * len(folds)
+    for group in random.Random(seed).sample(groups, len(groups)):
+        shortest = totals.index(min(totals))
+        folds[shortest] += group
+        totals[shortest] += sum(lengths[place] for place in group)
+    return folds
+
+
+def group_texts(texts: Sequence[str], fewest: int) -> list[list[int]]:
+    """Return the indices of the texts in groups of near-duplicates, which no split may part.
+
+    If that gives under `fewest` groups, or one with most of the texts, only copies are grouped.
+    Such texts follow a template, and so will those that are to be tagged.
+    """
     keys: Sequence[int | str] = group_near_duplicates(texts)
     sizes = Counter(keys)
-    if len(sizes) < n_folds or 2 * max(sizes.values()) > len(units):
-        keys = texts  # They follow one template, and so will the texts to be tagged.
+    if len(sizes) < fewest or 2 * max(sizes.values(), default=0) > len(texts):
+        keys = [text.strip() for text in texts]
     groups = defaultdict(list)
-    for key, doc in zip(keys, units, strict=True):
-        groups[key].append(doc)
-    shuffled = random.Random(0).sample(list(groups.values()), len(groups))
-    folds: list[list[Doc]] = [[] for _ in range(min(n_folds, len(groups)))]
-    lengths = [0] * len(folds)
-    for group in shuffled:
-        shortest = lengths.index(min(lengths))
-        folds[shortest] += group
-        lengths[shortest] += sum(map(len, group))
-    return folds
+    for place, key in enumerate(keys):
+        groups[key].append(place)
+    return list(groups.values())
+
+
+def _deal_docs(units: Sequence[Doc], n_folds: int, seed: int) -> list[list[int]]:
+    texts = [doc.text.strip() for doc in units]
+    if (n_distinct := len(set(texts))) < FEWEST_TEXTS:
+        raise InputError(
+            f"There is too little data to split: {count(n_distinct, 'different sentence')}. "
+            "Train, dev and test each need at least one."
+        )
+    return deal_texts(texts, n_folds, [len(doc) for doc in units], seed)
 
 
 def _units(docs: Sequence[Doc]) -> list[Doc]:
     units = [doc for doc in docs if len(doc)]
     if len({doc.text for doc in units}) < MIN_DOCS:
-        units = [sentence for doc in units for sentence in _sentences(doc)]
-    if (n_distinct := len({doc.text.strip() for doc in units})) < 3:
-        raise InputError(
-            f"There is too little data to split: {count(n_distinct, 'different sentence')}. "
-            "Train, dev and test each need at least one."
-        )
+        return [sentence for doc in units for sentence in _sentences(doc)]
     return units
 
 

@@ -2,5 +2,5 @@
 
 `comparison` turns docs into entities to compare, `scores` and `confidence` measure them,
 `mistakes` sorts the errors, `figures` gathers all of it, and `page` draws it. `versions`
-compares two pipelines, and `held_out` makes the measurements that `train` saves in one.
+compares two pipelines, and `recall` chooses thresholds, and `summary` puts a score in words.
 """

@@ -1,6 +1,6 @@
 """Running a pipeline on annotated docs, and setting its entities beside the gold ones."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy
@@ -11,8 +11,9 @@ from ..annotation import UNKNOWN, all_spans, without_annotation
 from ..corpus.language import tokenize
 from ..errors import InputError
 from ..pipeline import spans_key_of
-from .confidence import Outcome
-from .scores import Counts, Entity, count
+from ..training.calibration import HeldOut
+from .confidence import Prediction
+from .scores import Counts, Entity, count, total
 
 # A gold entity that the model finds less likely than this is given a probability of 0.
 LEAST_GOLD_PROB = 0.001
@@ -37,9 +38,9 @@ class Comparison:
         return count(self.gold, self.predicted)
 
     @property
-    def outcomes(self) -> list[Outcome]:
+    def outcomes(self) -> list[Prediction]:
         gold = set(self.gold)
-        return [Outcome(entity.prob, entity in gold) for entity in self.predicted]
+        return [Prediction(entity.prob, entity in gold) for entity in self.predicted]
 
     def uncovered_chars(self) -> dict[Entity, list[int]]:
         """For each gold entity, the offsets of its characters that no prediction covers.
@@ -108,6 +109,37 @@ def predict_and_compare(
             f"None of the pipeline's components {nlp.pipe_names} set `doc.ents`. "
             "Name a pipeline that has an entity recogniser."
         )
+
+
+def compare_spans(gold: Doc, spans: Iterable[tuple[int, int, str]]) -> Comparison:
+    """Compare `gold` with a teacher's (start, end, label) spans, whose offsets are characters."""
+    unknown = {i for t in gold if t.ent_iob == UNKNOWN for i in range(t.idx, t.idx + len(t))}
+    known = (span for span in spans if unknown.isdisjoint(range(*span[:2])))
+    nothing = compare(gold, without_annotation(gold))
+    return replace(nothing, predicted=sorted(Entity(*span) for span in known))
+
+
+def compare_on(held_out: HeldOut, labels: Collection[str]) -> list[Comparison]:
+    """Compare each pipeline's predictions with its docs, in the labels that `keep_labels` keeps."""
+    every = [one for nlp, docs in held_out for one in predict_and_compare(nlp, docs)]
+    return keep_labels(every, labels)
+
+
+def keep_labels(every: Sequence[Comparison], labels: Collection[str]) -> list[Comparison]:
+    """Drop the predictions whose label is neither in `labels` nor on any gold entity.
+
+    A base pipeline or a teacher may find more kinds of entity than anyone has annotated.
+    """
+    scored = {*labels, *(entity.label for one in every for entity in one.gold)}
+    return [
+        replace(one, predicted=[entity for entity in one.predicted if entity.label in scored])
+        for one in every
+    ]
+
+
+def f1_of(comparisons: Sequence[Comparison]) -> float:
+    """The micro-averaged F1 of the comparisons, from 0 to 1."""
+    return total(one.counts for one in comparisons).f1
 
 
 def predictions_of(doc: Doc, spans_key: str | None) -> list[Entity]:

@@ -10,7 +10,7 @@ from .scores import Counts
 THRESHOLDS = (*(step / 100 for step in range(100)), 0.995, 0.999)
 
 
-class Outcome(NamedTuple):
+class Prediction(NamedTuple):
     """A predicted entity's probability, if it has one, and whether it was right."""
 
     prob: float | None
@@ -27,7 +27,7 @@ class Bin(NamedTuple):
     precision: float
 
 
-def reliability_bins(outcomes: Iterable[Outcome], n_bins: int = 10) -> list[Bin]:
+def reliability_bins(outcomes: Iterable[Prediction], n_bins: int = 10) -> list[Bin]:
     """Group predictions in bins of equal width, and give the bins that are not empty."""
     members: list[list[tuple[float, bool]]] = [[] for _ in range(n_bins)]
     for prob, correct in outcomes:
@@ -46,7 +46,7 @@ def reliability_bins(outcomes: Iterable[Outcome], n_bins: int = 10) -> list[Bin]
     ]
 
 
-def expected_calibration_error(outcomes: Iterable[Outcome], n_bins: int = 10) -> float | None:
+def expected_calibration_error(outcomes: Iterable[Prediction], n_bins: int = 10) -> float | None:
     """Give the gap between mean probability and precision, averaged over bins by their size.
 
     Predictions without a probability are left out. If that is all of them, give None.
@@ -59,7 +59,7 @@ def expected_calibration_error(outcomes: Iterable[Outcome], n_bins: int = 10) ->
 
 
 def threshold_curve(
-    outcomes: Iterable[Outcome], n_gold: int, thresholds: Iterable[float] = THRESHOLDS
+    outcomes: Iterable[Prediction], n_gold: int, thresholds: Iterable[float] = THRESHOLDS
 ) -> dict[float, Counts]:
     """Give the counts that remain when predictions below each threshold are dropped.
 

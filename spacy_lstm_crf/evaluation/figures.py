@@ -96,7 +96,7 @@ def bootstrap_units(comparisons: Sequence[Comparison]) -> tuple[str, list[Counts
     # A name recurs within a document, so a document's sentences are not independent.
     if len(comparisons) >= LEAST_DOCUMENTS:
         return "document", [one.counts for one in comparisons]
-    return "sentence", [counts for one in comparisons for counts in _by_sentence(one)]
+    return "sentence", [counts for one in comparisons for counts in count_by_sentence(one)]
 
 
 def _interval(comparisons: Sequence[Comparison], n_folds: int) -> Json | None:
@@ -116,7 +116,8 @@ def _interval(comparisons: Sequence[Comparison], n_folds: int) -> Json | None:
     return {"level": LEVEL, "unit": unit, "units": len(units), "is_wide": is_wide, **bounds}
 
 
-def _by_sentence(one: Comparison) -> list[Counts]:
+def count_by_sentence(one: Comparison) -> list[Counts]:
+    """The counts of each sentence of the text."""
     starts = one.sentence_starts
     counts = count_by(one.gold, one.predicted, lambda ent: bisect_right(starts, ent.start) - 1)
     return [counts.get(index, Counts()) for index in range(len(starts))]

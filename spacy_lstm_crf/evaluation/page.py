@@ -1,16 +1,23 @@
-"""The report as one HTML page that needs no other file and no network."""
+"""The report as `report.json`, and as one HTML page that needs no other file and no network."""
 
+import json
 from base64 import b64encode
+from collections.abc import Iterable
+from contextlib import ExitStack
 from hashlib import sha256
 from importlib.resources import files
+from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from ..errors import InputError
+from ..files import check_outputs, replacing
 from .comparison import LEAST_GOLD_PROB
 from .figures import Json
 from .mistakes import KINDS
 from .plots import axes, lay_out_curve, lay_out_learning
 
+REPORT_FILES = "report.html", "report.json"
 LONGEST_PIECE = 200
 _KIND_NAMES = {kind: kind.replace("_", " ") for kind in KINDS}
 # On raw text, the old model stands in for the gold, and neither model is known to be wrong.
@@ -20,6 +27,26 @@ _DISAGREEMENT_NAMES = {
     "wrong_label": "other label",
     "wrong_boundary": "other boundary",
 }
+
+
+def check_report_folder(folder: Path, data: Iterable[Path]) -> None:
+    """Raise `InputError`, before the work is done, unless a report on `data` can go in `folder`."""
+    check_outputs(folder, *REPORT_FILES, kind="report")
+    for path in data:
+        if path.is_dir() and folder.resolve().is_relative_to(path.resolve()):
+            raise InputError(
+                f"The report would be written among the data in {path}, and read as data the "
+                "next time. Give --output a folder outside it."
+            )
+
+
+def write_report(report: Json, folder: Path, stack: ExitStack) -> None:
+    """Write both files. They replace an earlier report when `stack` closes without an error."""
+    texts = render_page(report), json.dumps(report, ensure_ascii=False, indent=1) + "\n"
+    for name, text in zip(REPORT_FILES, texts, strict=True):
+        path = stack.enter_context(replacing(folder / name, kind="report"))
+        # A file name that is not valid UTF-8 comes out as an escape that JSON reads back.
+        path.write_bytes(text.encode(errors="backslashreplace"))
 
 
 def render_page(report: Json) -> str:

@@ -5,7 +5,9 @@ from pathlib import Path
 
 from .figures import Json
 
-MODEL_TITLES = {"ours alone": "Baseline", "teacher": "Teacher", "student": "Student"}
+# The baseline's name in report.json, which programs may rely on.
+BASELINE_ROW = "ours alone"
+_MODEL_TITLES = {BASELINE_ROW: "Baseline", "teacher": "Teacher", "student": "Student"}
 SCOPE_OF_SCORE = (
     "The interval is for new text of the same kind. Text from another source or time usually "
     "scores lower."
@@ -27,10 +29,21 @@ def describe_score(figures: Json) -> str:
 
 def record_score(meta: Json, figures: Json) -> None:
     """Put the held-out score in a pipeline's meta, where spaCy's model card finds it."""
-    meta["notes"] = f"{describe_score(figures)} {SCOPE_OF_SCORE}"
     meta["held_out"] = figures["training"]["is_held_out"]
+    meta["notes"] = describe_score(figures)
+    if meta["held_out"]:
+        meta["notes"] += f" {SCOPE_OF_SCORE}"
     is_accuracy = meta["held_out"] and not figures["training"]["is_agreement"]
     meta["performance"] = spacy_scores(figures) if is_accuracy else {}
+
+
+def result_scores(figures: Json) -> Json:
+    """The scores that `train` returns, which are empty if the report is."""
+    if not figures:
+        return {}
+    is_agreement = figures["training"]["is_agreement"]
+    scores = {"agreement": figures["total"]["f1"]} if is_agreement else spacy_scores(figures)
+    return scores | {"interval": figures["interval"] and tuple(figures["interval"]["f1"])}
 
 
 def spacy_scores(figures: Json) -> Json:
@@ -58,9 +71,8 @@ def closing_lines(
         yield "There was nothing to train, so the pipeline has only rules. --test would score them."
     if output is not None:
         model, page = output / "model-best", output / "report" / "report.html"
-        yield f"The pipeline is in {model}" + f", and a report of its errors in {page}" * bool(
-            figures
-        )
+        report = f", and a report of its errors in {page}" if figures else ""
+        yield f"The pipeline is in {model}{report}"
         yield f"Load it with: spacy.load({model.as_posix()!r})"
     if nested:
         yield 'It writes to doc.spans["sc"], with probabilities in attrs["scores"].'
@@ -76,24 +88,13 @@ def _score_lines(figures: Json) -> Iterator[str]:
             yield "P {}  R {}  F1 {}   ".format(*scores) + row["name"]
         yield ""
     for row in training["models"]:
-        yield (
-            f"{MODEL_TITLES[row['name']]:<9} F1 {100 * row['f1']:4.1f}"
-            f"{row['words_per_second']:>10,} words a second{'  (kept)' * row['kept']}"
-        )
+        title, kept = _MODEL_TITLES[row["name"]], "  (kept)" if row["kept"] else ""
+        speed = f"{row['words_per_second']:>10,} words a second"
+        yield f"{title:<9} F1 {100 * row['f1']:4.1f}{speed}{kept}"
     yield describe_score(figures)
-    if figures["interval"] and not training["is_agreement"]:
+    if figures["interval"] and training["is_held_out"] and not training["is_agreement"]:
         yield SCOPE_OF_SCORE
     yield from training["notices"]
-
-
-def _vectors_advice(lang: str) -> str:
-    """What word vectors give, and where to get them."""
-    name = f"{lang}_core_{'web' if lang in ('en', 'zh') else 'news'}_lg"
-    return (
-        "add word vectors, which are worth several points of F1, and most with few labels. If "
-        f"spaCy has them for your language: spacy download {name}, then --vectors {name}. A "
-        "fastText or GloVe text file works too."
-    )
 
 
 def _advice(figures: Json, has_vectors: bool) -> str:
@@ -101,7 +102,12 @@ def _advice(figures: Json, has_vectors: bool) -> str:
     if training["is_agreement"]:
         return "label a hundred texts and give them as DATA. That also measures the accuracy."
     if not has_vectors:
-        return _vectors_advice(figures["lang"])
+        lang = figures["lang"]
+        name = f"{lang}_core_{'web' if lang in ('en', 'zh') else 'news'}_lg"
+        return (
+            f"add word vectors. If spaCy has them for your language: spacy download {name}, then "
+            f"--vectors {name}. A fastText or GloVe text file works too."
+        )
     scores = {row["name"]: row["f1"] for row in training["models"]}
     if not scores or training["teacher"] in ("self", None):
         english = figures["lang"] == "en"

@@ -9,13 +9,15 @@ from spacy.util import minibatch
 from ..bulk import BatchTagger
 from ..errors import InputError
 from .comparison import Comparison
-from .figures import LEVEL, Json, bootstrap_units, error_figures, scores_by_label
+from .figures import LEVEL, Json, bootstrap_units, count_by_sentence, error_figures, scores_by_label
 from .mistakes import Mistake, find_mistakes
 from .scores import Counts, Entity, count_by, paired_f1_interval, total, total_by
 
 # On raw text, which may be of any size, further disagreements are counted and not listed.
 MAX_LISTED = 10_000
 _TEXTS_IN_BATCH = 128
+# This level leaves 5% of the resampled differences above the interval.
+_LEVEL_FOR_CHOICE = 0.9
 _NO_SCORES = dict.fromkeys([*Counts._fields, "precision", "recall", "f1", "covered", "coverage"], 0)
 
 
@@ -58,6 +60,20 @@ def compare_versions(new: Sequence[Comparison], old: Sequence[Comparison]) -> Js
         "fixed_errors": _listed(fixed, old),
         "new_errors": _listed(added, new),
     }
+
+
+def is_clearly_worse(new: Sequence[Comparison], old: Sequence[Comparison]) -> bool:
+    """Whether the F1 of `new` is below that of `old`, on the same docs, by more than chance.
+
+    A name recurs within a document, so one mistake can count many times, and whole documents are
+    resampled. A few documents may all agree by chance, so the sentences must show it too.
+    """
+    by_document = [[one.counts for one in side] for side in (new, old)]
+    by_sentence = [[c for one in side for c in count_by_sentence(one)] for side in (new, old)]
+    return all(
+        paired_f1_interval(*units, level=_LEVEL_FOR_CHOICE)[1] < 0
+        for units in (by_document, by_sentence)
+    )
 
 
 def _not_among(mistakes: list[Mistake], others: list[Mistake]) -> list[Mistake]:

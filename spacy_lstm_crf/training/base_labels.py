@@ -3,7 +3,6 @@
 from functools import cached_property
 from pathlib import Path
 
-import spacy
 from spacy.attrs import ENT_TYPE
 from spacy.language import Language
 from spacy.tokens import Doc, Span
@@ -12,18 +11,14 @@ from spacy.training.corpus import walk_corpus
 
 from ..annotation import INCORRECT_SPANS, without_annotation
 from ..errors import InputError
+from ..loading import load_pipeline
 from ..pipeline import LSTMCRFRecognizer
 from ..vectors.compacting import refuse_compact
 
 
 def load_base(base: str) -> tuple[Language, LSTMCRFRecognizer]:
     """A pipeline to fine-tune, and its last `lstm_crf_ner`."""
-    try:
-        nlp = spacy.load(base)
-    except OSError as error:
-        raise InputError(
-            f"{base} is neither an installed pipeline nor a pipeline's folder."
-        ) from error
+    nlp = load_pipeline(base)
     refuse_compact(nlp.meta, base, "--base")
     recognizers = [pipe for _, pipe in nlp.pipeline if isinstance(pipe, LSTMCRFRecognizer)]
     if not recognizers:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from spacy.training import Example
 from spacy.util import minibatch, registry
 
-from .views import in_one_case
+from .augmentation import in_one_case
 
 # Examples taken at a time from a streamed corpus, whose size is not known.
 _STREAM_BLOCK = 2000

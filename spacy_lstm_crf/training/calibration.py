@@ -2,24 +2,28 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy
 from spacy.attrs import LOWER
 from spacy.language import Language
+from spacy.tokens import Doc
 from spacy.training import Example
 from spacy.util import registry, resolve_dot_names
 
 from ..models.cuts import read_columns
-from ..pipeline import CRFPipe
+from ..pipeline import CRFPipe, spans_key_of
 from ..pipeline.decoding import Decoder
+from .reader import gold_example, split_long_doc
 
 # The search's range, and the weight of a prior that keeps a small dev set near 1.
 _LOG_RANGE = math.log(0.5), math.log(5.0)
 _PRIOR_WEIGHT = 5.0
-MAX_WORDS = 100_000
+_MOST_WORDS = 100_000
 
+# Pipelines, each with gold docs that it has not seen.
+HeldOut = Sequence[tuple[Language, Sequence[Doc]]]
 Cost = Callable[[float], float]
 
 
@@ -32,11 +36,7 @@ def create_calibrator() -> Callable[[Language], Language]:
         config = nlp.config.interpolate()
         if not examples:
             (corpus,) = resolve_dot_names(config, [config["training"]["dev_corpus"]])
-            n_words = 0
-            for example in corpus(nlp):
-                examples.append(example)
-                if (n_words := n_words + len(example)) > MAX_WORDS:
-                    break
+            examples.extend(_first_words(corpus(nlp)))
         return calibrate(nlp, examples, exclude=config["training"]["frozen_components"])
 
     return calibrate_on_dev
@@ -49,20 +49,34 @@ def calibrate(
 
     The components named in `exclude` are left alone. Returns `nlp`.
     """
-    calibrate_on_folds(nlp, [(nlp, examples)], exclude=exclude)
+    _set_temperatures(nlp, [(nlp, examples)], exclude)
     return nlp
 
 
-def calibrate_on_folds(
-    nlp: Language,
-    folds: Sequence[tuple[Language, Sequence[Example]]],
-    *,
-    exclude: Sequence[str] = (),
-) -> None:
-    """Give `nlp` and its like, each with examples that it has not seen, one temperature.
+def calibrate_on(nlp: Language, held_out: HeldOut, *, exclude: Sequence[str] = ()) -> None:
+    """Fit one temperature on `held_out`, and set it in those pipelines and in `nlp`.
 
-    `folds` pairs those pipelines with their examples. Components in `exclude` stay as they are.
+    The components named in `exclude` are left alone.
     """
+    folds = []
+    for fold, docs in held_out:
+        pieces = (piece for doc in docs for piece in split_long_doc(doc))
+        examples = (gold_example(piece, spans_key_of(fold), fold.vocab) for piece in pieces)
+        folds.append((fold, list(_first_words(examples))))
+    _set_temperatures(nlp, folds, exclude)
+
+
+def _first_words(examples: Iterable[Example]) -> Iterator[Example]:
+    n_words = 0
+    for example in examples:
+        yield example
+        if (n_words := n_words + len(example)) > _MOST_WORDS:
+            return
+
+
+def _set_temperatures(
+    nlp: Language, folds: Sequence[tuple[Language, Sequence[Example]]], exclude: Sequence[str]
+) -> None:
     costs = defaultdict(list)
     for fold, examples in folds:
         for name, pipe, prepared in _recognizers(fold, examples, exclude):

@@ -6,13 +6,13 @@ import random
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from spacy.language import Language
 from spacy.schemas import ConfigSchemaTraining
 from spacy.training import Example
 from spacy.training.loop import create_evaluation_callback, train_while_improving
-from spacy.util import registry, resolve_dot_names
+from spacy.util import dot_to_object, registry, resolve_dot_names
 from thinc.api import Config
 
 from .warm_start import encoder_weights, starts_warm
@@ -26,13 +26,6 @@ _SHARE_OF_GOLD, _MOST_GOLD_COPIES = 0.1, 10
 _SHARE_OF_RATE_FOR_GOLD = 0.15
 # A warm start first trains its head alone, for this many steps and at this multiple of the rate.
 _HEAD_STEPS, _RATE_FACTOR_FOR_HEAD = 40, 3.0
-
-
-class Evaluation(NamedTuple):
-    """The mean loss of the steps since the last evaluation, and the dev score if there is one."""
-
-    loss: float
-    score: float | None
 
 
 @dataclass
@@ -55,11 +48,11 @@ class Fitting:
 
     def run(
         self, gold: Path, shards: Sequence[Path], gold_steps: int
-    ) -> Iterator[Evaluation | None]:
+    ) -> Iterator[dict[str, Any] | None]:
         """Train on the `.spacy` files `gold` and `shards`, then for `gold_steps` on `gold` alone.
 
-        Yields once after each step: an `Evaluation` every `eval_frequency` steps, and else None.
-        spaCy's loop runs a step 0 before the `max_steps` that it counts, which yields nothing.
+        Yields once after each step: what spaCy gives a logger every `eval_frequency` steps, and
+        else None. Its loop runs a step 0 before the `max_steps` that it counts, which is left out.
         """
         config = self.nlp.config.copy()
         examples = self._read(gold)
@@ -90,8 +83,9 @@ class Fitting:
     def _read(self, path: Path) -> list[Example]:
         """The examples that the config's training corpus makes of one file."""
         config = self.nlp.config.interpolate()
-        config["corpora"]["train"]["path"] = str(path)
-        (corpus,) = resolve_dot_names(config, ["corpora.train"])
+        name = config["training"]["train_corpus"]
+        dot_to_object(config, name)["path"] = str(path)
+        (corpus,) = resolve_dot_names(config, [name])
         return list(corpus(self.nlp))
 
     def _blocks(
@@ -114,7 +108,7 @@ class Fitting:
 
     def _train(
         self, config: Config, blocks: Iterable[tuple[int, list[Example]]]
-    ) -> Iterator[Evaluation | None]:
+    ) -> Iterator[dict[str, Any] | None]:
         nlp, config = self.nlp, config.interpolate()
         settings = registry.resolve(config["training"], schema=ConfigSchemaTraining)
         optimizer, max_epochs = settings["optimizer"], settings["max_epochs"]
@@ -144,11 +138,8 @@ class Fitting:
                 self._best_score = info["score"]
                 with nlp.use_params(optimizer.averages):
                     nlp.to_disk(self.folder, exclude=["vocab"])
-            loss = sum(info["losses"].values()) / settings["eval_frequency"]
-            scores = info["other_scores"]
-            f1 = scores.get("ents_f", scores.get("spans_sc_f"))
             if info["step"]:
-                yield Evaluation(float(loss), f1)
+                yield info
         with nlp.use_params(optimizer.averages):
             score = evaluate()[0] if self.choose_on_dev else math.inf
             if score >= self._best_score:

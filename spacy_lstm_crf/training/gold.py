@@ -1,7 +1,6 @@
 """The user's gold data as `Doc`s, and what `check` finds in it."""
 
-from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
@@ -9,20 +8,20 @@ from typing import Any, TypeGuard
 
 from spacy.language import Language
 from spacy.tokens import Doc, DocBin
+from spacy.training import Example
 
 from ..annotation import all_spans
 from ..corpus import Corpus, ReadOptions, read_corpus
-from ..corpus.audit import audit, count_labels, vector_coverage
+from ..corpus.audit import count_labels, training_notes, vector_coverage
 from ..corpus.from_offsets import doc_from_text
 from ..corpus.merging import merge_copies
-from ..corpus.problems import count
+from ..corpus.problems import describe_problems
 from ..corpus.records import AnnotatedText, Annotation, Reading
 from ..errors import InputError
 from ..progress import Console
+from ..sources.messages import count
 
-Data = str | PathLike | Iterable[Doc] | Iterable[tuple[str, Any]]
-
-_ITEMS_SHOWN = 2
+Data = str | PathLike | Iterable[Doc] | Iterable[Example] | Iterable[tuple[str, Any]]
 
 
 @dataclass(frozen=True)
@@ -63,37 +62,52 @@ def read_gold(
     console: Console,
     *,
     nested: bool,
+    check: Callable[[list[Doc]], None] | None = None,
 ) -> Gold:
-    """Read `parts`, which are named train, dev and test, and say what will hurt the result."""
+    """Read `parts`, which are named train, dev and test, and say what will hurt the result.
+
+    check: Called with the docs of each part before anything is said of them.
+    """
     docs, n_problems = {}, 0
     for name, data in parts.items():
         if data is None:
             continue
         corpus = read_data(data, nlp, options)
         docs[name] = [doc for doc in corpus.docs if len(doc)]
+        if check:
+            check(docs[name])
         if not any(doc.ents for doc in docs[name]):
             raise InputError(
                 f"The {name} data has no entities. `spacy lstm-crf check` shows how a file is read."
             )
-        console.say(
-            corpus.detected if is_path(data) else f"{name}: {count(len(docs[name]), 'doc')}"
-        )
-        for kind, number in Counter(problem.kind for problem in corpus.problems).items():
-            first = next(problem for problem in corpus.problems if problem.kind == kind)
-            console.say(f"Warning: {kind} ({number:,}), such as {first}")
+        say_problems(name, corpus, console)
         n_problems += len(corpus.problems)
     if "train" in docs:
         labels = count_labels(docs["train"]).most_common()
         console.say("Labels: " + ", ".join(f"{label} ({number:,})" for label, number in labels))
-        _say_findings(docs, nlp, console)
+        for line in training_notes(docs, nlp, nested=nested):
+            console.say(line)
+        if nlp.vocab.vectors.size:
+            tokens, in_entities, _ = vector_coverage(docs["train"], nlp.vocab)
+            console.say(
+                f"The vectors cover {tokens:.1%} of the tokens, and {in_entities:.1%} of those in "
+                "entities."
+            )
     return Gold(**docs, n_problems=n_problems, nested=nested)
 
 
+def say_problems(name: str, corpus: Corpus, console: Console) -> None:
+    """Say how the data called `name` was read, and what could not be kept."""
+    console.say(corpus.detected or f"{name}: {count(len(corpus.docs), 'doc')}")
+    for line in describe_problems(corpus.problems, limit=1):
+        console.say(line)
+
+
 def read_data(data: Data, nlp: Language, options: ReadOptions) -> Corpus:
-    """Read a path, `Doc`s or `(text, spans)` pairs. The caller's own `Doc`s are never changed."""
+    """Read a path, `Doc`s, `Example`s or `(text, spans)` pairs, and change none of them."""
     if isinstance(data, str | PathLike):
         return read_corpus(Path(data).expanduser(), nlp, options)
-    items: list[Any] = list(data)
+    items: list[Any] = [item.reference if isinstance(item, Example) else item for item in data]
     if not items:
         raise InputError("The data is empty.")
     reading = Reading(Path("the given data"), options)
@@ -123,22 +137,6 @@ def _annotated_text(place: int, pair: Any) -> AnnotatedText:
         return AnnotatedText(text + "", annotations, place + 1, opened=True)
     except (TypeError, ValueError, KeyError):
         raise InputError(
-            f"Item {place} of the data is {pair!r:.100}. Give a path, Docs, or pairs such as "
-            '("Ann left", [(0, 3, "PERSON")]).'
+            f"Item {place} of the data is {pair!r:.100}. Give a path, Docs, Examples, or pairs "
+            'such as ("Ann left", [(0, 3, "PERSON")]).'
         ) from None
-
-
-def _say_findings(docs: Mapping[str, list[Doc]], nlp: Language, console: Console) -> None:
-    findings = audit(docs, nlp)
-    for finding in findings:
-        shown = "; ".join(finding.items[:_ITEMS_SHOWN])
-        more = "; ..." if len(finding.items) > _ITEMS_SHOWN else ""
-        console.say(f"Note: {finding.title} ({len(finding.items):,}): {shown}{more}")
-    if findings:
-        console.say("`spacy lstm-crf check` lists these in full.")
-    if nlp.vocab.vectors.size:
-        tokens, in_entities, _ = vector_coverage(docs["train"], nlp.vocab)
-        console.say(
-            f"The vectors cover {tokens:.1%} of the tokens, and {in_entities:.1%} of those in "
-            "entities."
-        )

@@ -19,8 +19,8 @@ from ..annotation import INSIDE, without_annotation
 from ..errors import InputError
 from ..models.cuts import MAX_WINDOW, cut
 from ..pipeline import spans_key_of
+from .augmentation import as_raw_text
 from .base_labels import BaseLabeller
-from .views import as_raw_text
 
 
 @registry.readers("spacy_lstm_crf.Corpus.v1")

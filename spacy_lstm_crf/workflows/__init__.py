@@ -3,6 +3,6 @@
 from .packaging import package
 from .replacing import replace
 from .suggest import suggest
-from .training import Result, train
+from .train import Result, train
 
 __all__ = ["Result", "package", "replace", "suggest", "train"]

@@ -40,3 +40,10 @@ def test_raw_text_is_cut_at_punctuation_but_not_in_a_span(read):
 def test_too_little_to_split(read):
     with pytest.raises(InputError, match="2 different sentences"):
         split_docs(read("Anna B-PER\n\nBo B-PER\n").docs)
+
+
+def test_near_duplicates_are_in_one_part(read):
+    stems = [" ".join(f"w{i}x{j}" for j in range(12)) for i in range(20)]
+    rows = [{"text": f"{stem} {end}", "label": []} for stem in stems for end in ("now", "then")]
+    parts = texts(split_docs(read(rows).docs))
+    assert [len({text.split()[0] for text in part}) for part in parts] == [16, 2, 2]

@@ -44,10 +44,7 @@ def test_writes_the_page_and_its_figures(model, folder):
     result = run(model, "test.conll", "--train", "train.conll")
     assert result.exit_code == 0, result.output
     assert "Precision 66.67, recall 50.00, F1 57.14 (95% interval" in result.output
-    assert sorted(path.name for path in (folder / "out").iterdir()) == [
-        "report.html",
-        "report.json",
-    ]
+    assert sorted(path.name for path in folder.glob("out/[!.]*")) == ["report.html", "report.json"]
     figures = written(folder)
     assert figures["total"]["f1"] == pytest.approx(4 / 7)
     assert figures["familiarity"]["unseen"]["recall"] == pytest.approx(1 / 3)

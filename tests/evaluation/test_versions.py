@@ -9,7 +9,14 @@ from typer.testing import CliRunner
 
 from spacy_lstm_crf.cli import app
 from spacy_lstm_crf.evaluation import versions
-from spacy_lstm_crf.evaluation.scores import Counts, bootstrap_intervals, paired_f1_interval, total
+from spacy_lstm_crf.evaluation.comparison import Comparison
+from spacy_lstm_crf.evaluation.scores import (
+    Counts,
+    Entity,
+    bootstrap_intervals,
+    paired_f1_interval,
+    total,
+)
 from spacy_lstm_crf.evaluation.versions import compare_versions
 
 from .util import compared
@@ -114,3 +121,24 @@ def test_a_users_own_report_json_is_left_alone(report):
     Path("out/report.json").write_text('{"sales": 3}')
     assert "did not write it" in report("texts.txt", "Ada")[0]
     assert Path("out/report.json").read_text() == '{"sales": 3}'
+
+
+def comparisons_of(errors_by_document):
+    """Documents of ten sentences with an entity each, of which so many are missed."""
+    gold = [Entity(10 * place, 10 * place + 3, "PER") for place in range(10)]
+    starts = [entity.start for entity in gold]
+    return [Comparison("x" * 100, gold, gold[n:], [], starts, 10, 0) for n in errors_by_document]
+
+
+@pytest.mark.parametrize(
+    "new, old, is_worse",
+    [
+        ([10, 0, 0, 0, 0, 0], [0, 1, 0, 1, 0, 0], False),  # One name recurs in one document.
+        ([3, 2, 3, 2, 3, 2], [0, 1, 0, 1, 0, 0], True),
+        ([1], [0], False),
+        ([8], [0], True),
+        ([0, 0], [0, 0], False),
+    ],
+)
+def test_a_model_is_clearly_worse_only_if_the_documents_agree(new, old, is_worse):
+    assert versions.is_clearly_worse(comparisons_of(new), comparisons_of(old)) == is_worse

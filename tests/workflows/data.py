@@ -32,6 +32,16 @@ def pairs(number, seed=0):
     return made
 
 
+def only_memorable(number):
+    """Texts in which a name's label is random, so a model can know it only from that very text."""
+    generator, made = random.Random(0), []
+    for _ in range(number):
+        name = "".join(generator.sample("bcdfghjklmnpqrstvwxz", 6)).title()
+        text = " ".join([name, *generator.sample(FILLER, 6)])
+        made.append((text, [(0, len(name), generator.choice("ABCDE"))]))
+    return made
+
+
 def texts(number, seed=1):
     return [text for text, _ in pairs(number, seed)]
 

@@ -14,18 +14,18 @@ from spacy.tokens import Doc
 from ...corpus import ReadOptions
 from ...corpus.repeats import NearDuplicates
 from ...corpus.split import deal_folds
-from ...evaluation.comparison import Comparison
+from ...evaluation.comparison import Comparison, compare_on
 from ...evaluation.mistakes import describe, find_suspects, locate_mistakes
-from ...evaluation.outcome import calibrate_on, compare_on
-from ...evaluation.validation import CROSS_VALIDATE_BELOW, N_FOLDS, fold_tasks
 from ...nn import require_torch
 from ...pipeline import spans_key_of
 from ...progress import Console
 from ...sources.messages import count
+from ...training.calibration import calibrate_on
 from ...training.gold import Data, read_gold
 from ...training.recipe import Recipe
-from ...training.trainer import Trainer, count_tokens
+from ...training.trainer import Task, Trainer, count_tokens
 from ...vectors.compacting import refuse_compact
+from ..train.plan import CROSS_VALIDATE_BELOW, N_FOLDS
 from .annotation_tools import Suggestion, token_offsets
 
 # With much data, a model trained on half of it is good enough, and takes far less time.
@@ -53,9 +53,13 @@ def find_likely_mistakes(
         folds = deal_folds(data.train, N_FOLDS if is_little else _FOLDS_FOR_MUCH_DATA)
         cores = cores or joblib.cpu_count(only_physical_cores=True)
         trainer = Trainer(recipe, nlp.vocab, Path(scratch), cores, -1, console)
-        models = trainer.train(f"Training {len(folds)} folds", fold_tasks(folds, data))
+        tasks = []
+        for fold in folds:
+            others = [doc for other in folds if other is not fold for doc in other]
+            tasks.append(Task(others, data.labels, held_out=fold))
+        models = trainer.train(f"Training {len(folds)} folds", tasks, log=True)
         held_out = list(zip(models, folds, strict=True))
-        calibrate_on(models[0], held_out, recipe)
+        calibrate_on(models[0], held_out, exclude=recipe.uncalibrated)
     docs = [doc for fold in folds for doc in fold]
     return _most_suspect(docs, compare_on(held_out, data.labels), n, excluded, console)
 

@@ -8,7 +8,7 @@ import pytest
 import spacy_lstm_crf
 from spacy_lstm_crf.teaching.registry import teachers
 
-from .data import FILLER, TINY, FunctionTeacher
+from ..data import FILLER, TINY, FunctionTeacher
 
 # Only its ending tells what a name is, and a few gold texts do not show all the endings.
 ENDINGS = {

@@ -1,4 +1,4 @@
-"""What `train` measures on held-out data and saves in a pipeline: recall targets and confidence."""
+"""`--recall`: the thresholds that reach a recall on held-out data."""
 
 import math
 from collections import defaultdict
@@ -17,10 +17,9 @@ from ..corpus.language import tokenize
 from ..errors import InputError
 from ..pipeline import CRFPipe, spans_key_of
 from ..pipeline.by_label import OTHER_LABELS, ByLabel, check_labels, read_by_label
+from ..training.calibration import HeldOut
 from .comparison import Comparison, compare
 from .figures import Json, scores_by_label
-
-HeldOut = Sequence[tuple[Language, Sequence[Doc]]]  # pipelines, each with docs that it has not seen
 
 # A target counts as met if a one-sided binomial test shows so with this confidence.
 CONFIDENCE = 0.95

@@ -10,14 +10,14 @@ from spacy_lstm_crf.bulk.drift import MEAN_PROBS_KEY
 from spacy_lstm_crf.errors import InputError
 from spacy_lstm_crf.evaluation.comparison import compare, predict_and_compare
 from spacy_lstm_crf.evaluation.figures import gather_figures, scores_by_label
-from spacy_lstm_crf.evaluation.held_out import (
+from spacy_lstm_crf.evaluation.page import render_page
+from spacy_lstm_crf.evaluation.recall import (
     allowed_misses,
     choose_threshold,
     read_recall_targets,
     record_mean_probs,
     set_recall_targets,
 )
-from spacy_lstm_crf.evaluation.page import render_page
 
 from .. import toy
 

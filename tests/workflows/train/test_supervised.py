@@ -1,5 +1,6 @@
 import gzip
 import zipfile
+from pathlib import Path
 
 import numpy
 import pytest
@@ -9,20 +10,18 @@ import srsly
 import spacy_lstm_crf
 from spacy_lstm_crf.corpus import ReadOptions
 from spacy_lstm_crf.errors import InputError
-from spacy_lstm_crf.evaluation import outcome, validation
 from spacy_lstm_crf.files import digest
 from spacy_lstm_crf.models.encoder import find_encoders
 from spacy_lstm_crf.models.tagger import head_of
 from spacy_lstm_crf.nn.settings import EncoderSettings
 from spacy_lstm_crf.training import trainer
-from spacy_lstm_crf.training.fitting import Fitting
 from spacy_lstm_crf.training.gold import read_data
 from spacy_lstm_crf.training.presets import preset_config
 from spacy_lstm_crf.training.recipe import Recipe
 from spacy_lstm_crf.training.sizing import settings_for_size
 
-from .. import toy
-from .data import TINY, flags, pairs, write_jsonl
+from ... import toy
+from ..data import TINY, flags, only_memorable, pairs, write_jsonl
 
 
 def train(data, output=None, overrides=None, **options):
@@ -36,67 +35,36 @@ def quickly(data, output=None, **options):
     return train(data, output, {"training.max_steps": 2}, **parts | options)
 
 
-def texts_of(docs):
-    return {doc.text for doc in docs}
-
-
 @pytest.mark.slow
-def test_the_command_on_little_data(command, tmp_path, tasks, monkeypatch):
-    scored, compare = [], outcome.predict_and_compare
-    monkeypatch.setattr(
-        outcome,
-        "predict_and_compare",
-        lambda nlp, docs: scored.append((nlp, docs)) or compare(nlp, docs),
-    )
+def test_the_command_on_little_data(command, tmp_path):
     data, out = write_jsonl(tmp_path / "data.jsonl", pairs(60)), tmp_path / "out"
-    status, said = command("train", *flags(), data, "--output", out)
+    status, said = command("train", *flags(), data, "--output", out, "--cores", 1)
     assert status == 0, said
     report = srsly.read_json(out / "report" / "report.json")
     assert report["total"]["gold"] == 120 and report["total"]["f1"] > 0.8
     assert f"F1 {100 * report['total']['f1']:.1f} (95% interval" in said
-    for words in [
-        "5-fold",
-        "Labels: ",
-        f"spacy.load('{out}/model-best')",
-        "spacy download",
-        "dev F1",
-        "same kind",
-    ]:
+    loading = f"spacy.load('{out}/model-best')"
+    for words in ["5-fold", "Labels: ", loading, "spacy download", "dev F1", "same kind"]:
         assert words in said
     assert [point["words"] for point in report["training"]["curve"]] == pytest.approx(
         [share * report["size"]["tokens"] for share in (0.2, 0.4, 0.8)], rel=0.1
     )
     assert 'id="learning"' in (out / "report" / "report.html").read_text()
-
-    trained_on = {id(nlp): texts_of(task.docs) for task, nlp in tasks}
-    assert all(not trained_on[id(nlp)] & texts_of(docs) for nlp, docs in scored)
     nlp = spacy.load(out / "model-best")
-    (task, final), *folds = tasks[:6]
-    assert len(task.docs) == 60 and toy.weights(nlp) == toy.weights(final)
-    temperatures = {each.get_pipe("lstm_crf_ner").temperature for each in [nlp, folds[0][1]]}
-    assert len(temperatures) == 1 and temperatures != {1.0}
+    assert nlp.get_pipe("lstm_crf_ner").temperature != 1
     assert nlp.meta["performance"]["ents_f"] == report["total"]["f1"]
     config = spacy.util.load_config(out / "config.cfg")
     assert config["training"]["max_steps"] == 80 and config["paths"]["train"] is None
-    assert sorted(path.name for path in out.iterdir()) == ["config.cfg", "model-best", "report"]
+    assert sorted(path.name for path in out.glob("[!.]*")) == ["config.cfg", "model-best", "report"]
 
 
 @pytest.mark.slow
-def test_much_data_is_split_and_not_cross_validated(tasks, monkeypatch):
-    monkeypatch.setattr(validation, "CROSS_VALIDATE_BELOW", 100)
-    result = train(pairs(100), curve=True)
-    assert [len(task.docs) for task, _ in tasks] == pytest.approx([80, 9, 27], abs=2)
-    assert len(tasks[0][0].dev) == pytest.approx(10, abs=1)
-    assert result.report["size"]["documents"] == pytest.approx(10, abs=1)
-    assert "too little held-out data" in result.report["training"]["notices"][0]
-    assert result.report["training"]["curve"][-1]["f1"] == result.scores["ents_f"]
-
-
-def test_with_a_test_set_little_data_is_all_trained_on_and_the_test_set_never(tasks):
-    result = train(pairs(20), overrides={"training.max_steps": 2}, test=pairs(7, 9))
-    assert [len(task.docs) for task, _ in tasks] == [20, 16, 16, 16, 16, 16]
-    assert not any(task.dev for task, _ in tasks)
-    assert result.report["size"]["documents"] == 7
+def test_the_score_is_of_unseen_texts_and_the_pipeline_has_seen_them_all():
+    made = only_memorable(20)
+    copies = [(f"{text} indeed", spans) for text, spans in made]
+    result = train(made + copies, overrides={"training.max_steps": 150}, cores=1)
+    assert result.scores["ents_f"] < 0.6 and result.report["size"]["documents"] == 40
+    assert sum(toy.knows(result.nlp, [pair]) for pair in made) >= 16
 
 
 @pytest.mark.slow
@@ -107,12 +75,13 @@ def test_processes_give_the_same_model_as_one_does(monkeypatch):
     assert toy.weights(one.nlp) != toy.weights(quickly(pairs(12), seed=1).nlp)
 
 
-def test_paths_docs_and_pairs_are_the_same_data(tmp_path):
+def test_paths_docs_examples_and_pairs_are_the_same_data(tmp_path):
     made, nlp = pairs(12), spacy.blank("en")
     docs = [example.reference for example in toy.examples(nlp, made)]
     before = [doc.to_bytes() for doc in docs]
     as_dicts = [(text, {"entities": spans}) for text, spans in made]
-    forms = [made, iter(as_dicts), docs, str(write_jsonl(tmp_path / "a.jsonl", made))]
+    path = str(write_jsonl(tmp_path / "a.jsonl", made))
+    forms = [made, iter(as_dicts), docs, toy.examples(nlp, made), path]
     assert len({toy.weights(quickly(form).nlp) for form in forms}) == 1
     assert [doc.to_bytes() for doc in docs] == before
 
@@ -131,12 +100,15 @@ def test_an_earlier_model_is_replaced_only_when_asked_and_only_whole(tmp_path, m
     with pytest.raises(InputError, match="model-best exists. Pass --force"):
         quickly(pairs(12), tmp_path)
 
-    def interrupt(*args):
-        raise KeyboardInterrupt
+    def refuse_the_pipeline(path, target):
+        if path.suffix == ".partial" and target.name == "model-best":
+            raise OSError("No space left on device")
+        return rename(path, target)
 
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr("spacy_lstm_crf.workflows.outputs.write_report", interrupt)
-        quickly(pairs(13), tmp_path, force=True)
+    rename = Path.rename
+    with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
+        patch.setattr(Path, "rename", refuse_the_pipeline)
+        quickly(pairs(13), tmp_path, force=True, seed=7)
     assert digest(tmp_path) == before
     result = quickly(pairs(13), tmp_path, force=True)
     assert toy.weights(spacy.load(tmp_path / "model-best")) == toy.weights(result.nlp)
@@ -330,32 +302,65 @@ def starter(tmp_path_factory):
     return folder
 
 
-def test_a_warm_start_trains_two_models_and_scores_the_one_that_lacks_a_fold(starter, tasks):
-    result = spacy_lstm_crf.train(
-        pairs(20), init=starter, overrides={"training.max_steps": 2}, quiet=True
-    )
-    (whole, kept), (part, _) = tasks
-    assert kept is result.nlp and len(whole.docs) == 20
-    assert len(part.docs) == 16 and not set(part.docs) & set(part.held_out)
-    assert result.report["total"]["gold"] == 2 * len(part.held_out) == 8
+def test_a_warm_start_is_cross_validated_but_not_called_held_out(starter):
+    brief = {"overrides": {"training.max_steps": 2}, "quiet": True, "curve": False}
+    result = spacy_lstm_crf.train(pairs(10), init=starter, **brief)
+    training, meta = result.report["training"], result.nlp.meta
+    assert result.report["size"]["documents"] == 10
+    assert "may have been trained on" in training["method"] and "--test" in training["notices"][0]
+    assert not training["is_held_out"] and not meta["held_out"] and not meta["performance"]
+    parts = {"dev": pairs(2, 8), "test": pairs(2, 9)}
+    assert spacy_lstm_crf.train(pairs(10), init=starter, **brief, **parts).nlp.meta["held_out"]
 
 
-def test_a_warm_start_fits_the_head_before_the_encoder_moves(starter, monkeypatch):
+def test_only_weights_that_learned_from_labels_can_have_seen_the_gold_data(starter):
+    assert Recipe(base=str(starter)).has_seen_labels and Recipe(init=str(starter)).has_seen_labels
+    assert not Recipe().has_seen_labels and not Recipe(init="none").has_seen_labels
+
+
+def test_a_warm_start_fits_the_head_before_the_encoder_moves(starter):
     def arrays(nlp):
         model = nlp.get_pipe("lstm_crf_ner").model
         return find_encoders(model)[0].arrays["lstm.recurrent"], head_of(model).arrays["weight"]
 
-    def spy(self, *arguments):
-        before = [array.copy() for array in arrays(self.nlp)]
-        train_head(self, *arguments)
-        moved.extend((a != b).any() for a, b in zip(before, arrays(self.nlp), strict=True))
+    # This callback first runs once the head has been fitted.
+    seen = []
+    record = lambda nlp, _: seen.append([array.copy() for array in arrays(nlp)])  # noqa: E731
+    spacy.registry.callbacks.register("test.record", func=lambda: record)
+    settings = {"training.max_steps": 2, "training.before_update": {"@callbacks": "test.record"}}
+    parts = {"dev": pairs(2, 8), "test": pairs(2, 9), "curve": False, "quiet": True}
+    nlp = spacy_lstm_crf.train(pairs(8), init=starter, overrides=settings, **parts).nlp
+    (encoder, head), start = seen[0], arrays(spacy.load(starter))[0]
+    assert head.any() and (encoder == start).all() and (arrays(nlp)[0] != start).any()
 
-    train_head, moved, data = Fitting._train_head, [], pairs(12)
-    monkeypatch.setattr(Fitting, "_train_head", spy)
-    parts = {"dev": data[:2], "test": data[2:4], "overrides": {"training.max_steps": 2}}
-    nlp = spacy_lstm_crf.train(data[4:], init=starter, quiet=True, **parts).nlp
-    assert moved == [False, True]
-    assert (arrays(nlp)[0] != arrays(spacy.load(starter))[0]).any()
+
+@pytest.mark.parametrize("flag", ["base", "init", "vectors"])
+def test_a_loaded_pipeline_serves_as_its_folder_does(flag, tmp_path):
+    nlp = toy.train(toy.add_vectors(toy.blank()), updates=1)
+    nlp.to_disk(tmp_path)
+    before = toy.weights(nlp)
+    options = {"dev": pairs(2, 8), "test": pairs(2, 9), "curve": False, "quiet": True}
+    loaded, saved = (
+        spacy_lstm_crf.train(
+            pairs(8), overrides={"training.max_steps": 2}, **options, **{flag: one}
+        )
+        for one in (nlp, tmp_path)
+    )
+    assert toy.weights(loaded.nlp) == toy.weights(saved.nlp) and toy.weights(nlp) == before
+
+
+@pytest.mark.parametrize(
+    "name, rest", [("山田", "は昨日東京に行った。"), ("สมชาย", "ไปตลาดเมื่อวานนี้")]
+)
+def test_text_with_no_spaces_needs_its_language_to_be_named(name, rest):
+    made = [(f"{name}{rest}{number}", [(0, len(name), "PER")]) for number in range(12)]
+    with pytest.raises(InputError, match="Give --lang"):
+        train(made)
+    with pytest.raises(InputError, match="Give --lang"):
+        train(None, text=list(dict(made)), terms={"PER": [name]})
+    quoting = [(f"{text} {name}", spans) for text, spans in pairs(12)]
+    assert quickly(quoting).nlp.lang == "en"
+    assert quickly(made, lang="zh", dev=made[:2], test=made[:2]).nlp.lang == "zh"
 
 
 def test_sizing_changes_no_weights_shape():

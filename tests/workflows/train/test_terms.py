@@ -10,7 +10,7 @@ import spacy_lstm_crf
 from spacy_lstm_crf.corpus import read_corpus, write_docs
 from spacy_lstm_crf.errors import InputError
 
-from .data import PEOPLE, PLACES, TINY, flags, pairs, texts, write_jsonl
+from ..data import PEOPLE, PLACES, TINY, flags, pairs, texts, write_jsonl
 from .test_quality import SETTINGS, made_up
 
 

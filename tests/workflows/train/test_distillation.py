@@ -1,12 +1,11 @@
+import json
 import os
-import shutil
 import sqlite3
 import statistics
 import subprocess
 import sys
 import time
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 import spacy
@@ -16,17 +15,24 @@ import spacy_lstm_crf
 from spacy_lstm_crf.bulk.tagger import BatchTagger
 from spacy_lstm_crf.corpus import read_corpus
 from spacy_lstm_crf.errors import InputError
-from spacy_lstm_crf.files import digest
 from spacy_lstm_crf.teaching import pseudo_labels
 from spacy_lstm_crf.teaching.pipeline_teacher import PipelineTeacher
 from spacy_lstm_crf.teaching.protocol import ScoredSpan
-from spacy_lstm_crf.teaching.stacking import StackedCRF
 from spacy_lstm_crf.training import fitting
 
-from .. import toy
-from ..release.pin import settings
-from ..teaching.llm_server import error, llm_server
-from .data import PEOPLE, PLACES, TINY, FunctionTeacher, flags, pairs, texts, write_jsonl
+from ... import toy
+from ...teaching.llm_server import error, llm_server
+from ..data import (
+    PEOPLE,
+    PLACES,
+    TINY,
+    FunctionTeacher,
+    flags,
+    only_memorable,
+    pairs,
+    texts,
+    write_jsonl,
+)
 
 BRIEF = TINY | {"training.max_steps": 2}
 
@@ -73,7 +79,7 @@ def taught_texts(out):
     return {doc.text for doc in read_corpus(out / "taught", spacy.blank("en")).docs}
 
 
-def test_with_no_labels_the_score_is_called_agreement(command, tmp_path, ruler, tasks):
+def test_with_no_labels_the_score_is_called_agreement(command, tmp_path, ruler):
     (tmp_path / "raw.txt").write_text("\n".join(texts(100)))
     options = "--teacher", ruler, "--teacher-labels", "PER=PERSON,LOC", *flags()
     status, said = command("train", "--text", tmp_path / "raw.txt", "-o", tmp_path, *options)
@@ -87,40 +93,85 @@ def test_with_no_labels_the_score_is_called_agreement(command, tmp_path, ruler, 
     assert len(read_corpus(tmp_path / "taught", nlp).docs) == 90
 
 
+def test_passages_that_are_scored_on_have_no_near_duplicate_in_the_students_text(tmp_path, ruler):
+    originals = texts(30)
+    text = [*originals, *(f"{text} Indeed." for text in originals)]
+    train(None, tmp_path, text=text, teacher=ruler, overrides=BRIEF)
+    unseen = set(text) - taught_texts(tmp_path)
+    assert len(unseen) == 6 and len({text.removesuffix(" Indeed.") for text in unseen}) == 3
+
+
 @pytest.mark.slow
-def test_self_training_keeps_the_held_out_labels_and_their_texts_away(tmp_path, tasks):
+def test_self_training_keeps_the_gold_texts_out_of_the_raw_text(tmp_path):
     made = pairs(60)
     copies = [f"As we said: {text.upper()}" for text, _ in made]
     result = train(made, tmp_path, text=iter(texts(100) + copies))
-    assert taught_texts(tmp_path) == set(texts(100))
-    (baseline, _), (student, _), (final, saved) = tasks
-    assert {doc.text for doc in baseline.docs} == {doc.text for doc in student.docs}
-    assert (len(baseline.docs), result.report["size"]["documents"], len(final.docs)) == (50, 10, 60)
-    assert toy.weights(result.nlp) == toy.weights(saved) and not student.dev
+    assert taught_texts(tmp_path) == set(texts(100)) and result.report["size"]["documents"] == 10
     rows = result.report["training"]["models"]
     assert [row["name"] for row in rows] == ["ours alone", "teacher", "student"]
     assert all(row["words_per_second"] > 0 for row in rows)
-    assert not any("did not train" in notice for notice in result.report["training"]["notices"])
 
 
-def test_held_out_labels_reach_nothing_that_is_scored(register, tasks, monkeypatch):
-    fitted, fit = [], StackedCRF.fit
-    monkeypatch.setattr(StackedCRF, "fit", lambda *args: fitted.append(args[1]) or fit(*args))
+@pytest.mark.slow
+def test_held_out_labels_reach_nothing_that_is_scored():
+    learned = set()
+
+    class Learner:
+        def fit(self, docs):
+            learned.update(doc.text for doc in docs)
+            return FunctionTeacher(lambda text: [ScoredSpan(0, text.index(" "), "A")])
+
+    spacy.registry.lstm_crf_teachers.register("learner", func=lambda name, context: Learner())
+    made, settings = only_memorable(36), TINY | {"training.max_steps": 200}
+    result = train(made, text=texts(3), teacher="learner:", overrides=settings, cores=1)
+    held_out = [(text, spans) for text, spans in made if text not in learned]
+    assert len(held_out) == result.report["size"]["documents"] == 6
+    assert all(row["f1"] < 0.6 for row in result.report["training"]["models"])
+    assert toy.knows(result.nlp, held_out)
+
+
+def test_each_source_is_scored_if_it_has_any_of_the_labels(register):
     register("first", spans_in), register("second", lambda text: spans_in(text)[:1])
-    result = train(pairs(24), text=texts(20), teacher=["first:", "second:"], overrides=BRIEF)
-    *earlier, (student, _), (final, _) = tasks[:6]
-    held_out = {doc.text for doc in student.held_out}
-    assert len(held_out) == result.report["size"]["documents"] == 4
-    for docs in [fitted[0], student.docs, *(task.docs for task, _ in earlier)]:
-        assert held_out.isdisjoint(doc.text for doc in docs)
-    assert len(fitted[1]) == len(final.docs) == 24
-
+    register("other", lambda text: [(0, 3, "DATE")])
+    teachers = ["first:", "second:", "other:"]
+    result = train(pairs(24), text=texts(20), teacher=teachers, overrides=BRIEF)
     rows = {row["name"]: row for row in result.report["training"]["sources"]}
     assert list(rows) == ["first:", "second:", "baseline", "combination"]
     assert [rows["second:"]["labels"][label]["recall"] for label in ("PER", "LOC")] == [1, 0]
     notices = " ".join(result.report["training"]["notices"])
-    assert "first: has probably seen the labels" in notices and "did not train second:" in notices
-    assert "kept from the teacher" not in result.report["training"]["method"]
+    assert "first: has probably seen the labels" in notices and "second:" not in notices
+
+
+@pytest.mark.slow
+def test_the_ner_that_comes_with_the_vectors_is_not_scored_on_labels_that_it_lacks():
+    vectors = toy.add_vectors(spacy.blank("en"))
+    vectors.add_pipe("ner").add_label("LOC")
+    vectors.initialize()
+    result = train(pairs(24), text=texts(9), vectors=vectors, dev=pairs(3, 9), cores=1)
+    training = result.report["training"]
+    assert [row["name"] for row in training["sources"]] == ["self", "combination"]
+    assert "the ner of" not in " ".join(training["notices"])
+
+
+def test_a_loaded_pipeline_can_teach(ruler):
+    result = train(None, text=texts(20), teacher=spacy.load(ruler), overrides=BRIEF)
+    assert {"LOC", "PER"} <= set(result.nlp.get_pipe("lstm_crf_ner").labels)
+    assert result.report["training"]["teacher"] == "en_pipeline"
+
+
+def test_taught_files_and_raw_text_are_read_as_the_flags_say(command, tmp_path, ruler):
+    rows = [{"text": f"{text} Привет", "label": spans} for text, spans in pairs(12)]
+    rows.append({"text": "Too short", "label": [[0, 99, "PER"]]})
+    lines = [json.dumps(row, ensure_ascii=False) for row in rows]
+    (tmp_path / "taught.jsonl").write_text("\n".join(lines), "koi8-r")
+    (tmp_path / "raw.txt").write_text("\n".join(f"{text} Пока" for text in texts(12)), "koi8-r")
+    options = "--taught", tmp_path / "taught.jsonl", "--text", tmp_path / "raw.txt"
+    options += "--teacher", ruler, "--encoding", "koi8-r", "-o", tmp_path / "out", *flags(BRIEF)
+    status, said = command("train", *options, "--strict")
+    assert status == 1 and "taught.jsonl" in said
+    status, said = command("train", *options)
+    assert status == 0 and "Warning: " in said and "line 13" in said, said
+    assert {text.split()[-1] for text in taught_texts(tmp_path / "out")} == {"Привет", "Пока"}
 
 
 @pytest.mark.slow
@@ -136,7 +187,7 @@ def test_a_source_with_no_answers_for_the_test_data_is_scored_on_the_held_out_la
 
 
 @pytest.mark.slow
-def test_a_worse_student_is_not_kept(tmp_path, tasks, monkeypatch):
+def test_a_worse_student_is_not_kept(tmp_path, monkeypatch):
     monkeypatch.setattr("spacy_lstm_crf.training.recipe.count_gold_steps", lambda *_: 0)
     swap = {"PER": "LOC", "LOC": "PER"}
     wrong = [
@@ -147,11 +198,9 @@ def test_a_worse_student_is_not_kept(tmp_path, tasks, monkeypatch):
     assert baseline["kept"] and baseline["f1"] > student["f1"]
     notices = " ".join(result.report["training"]["notices"])
     assert "the baseline was kept" in notices and "label the gold texts too" in notices
-    (_, first), (task, again) = tasks[2:]
     saved = spacy.load(tmp_path / "out" / "model-best")
-    assert len(task.docs) == 60 and not task.shards and toy.weights(saved) == toy.weights(again)
-    temperatures = {nlp.get_pipe("lstm_crf_ner").temperature for nlp in (first, saved)}
-    assert len(temperatures) == 1 and temperatures != {1.0}
+    assert toy.weights(saved) == toy.weights(train(pairs(60), curve=False, cores=1).nlp)
+    assert saved.get_pipe("lstm_crf_ner").temperature != 1
 
 
 @pytest.mark.slow
@@ -301,20 +350,6 @@ def test_rules_alone_are_a_pipeline(command, tmp_path):
     test = write_jsonl(tmp_path / "test.jsonl", [("Ask a@example.com", [(4, 17, "EMAIL")])])
     status, said = command("train", *options, "--test", test, "--force")
     assert status == 0 and "F1 100.0" in said, said
-
-
-@pytest.mark.slow
-def test_a_released_output_folder_is_trained_over_and_its_teacher_reused(tmp_path, monkeypatch):
-    pytest.importorskip("transformers")
-    shutil.copytree(Path(__file__).parents[1] / "release/runs/a0d1269", tmp_path / "run")
-    monkeypatch.chdir(tmp_path / "run")
-    Path("out/taught/my-own-labels-01.spacy").write_text("mine")
-    teacher = digest(Path("out/teacher"))
-    options = {"terms": "LOC=places.txt", "vectors": "cased.txt", "overrides": settings()}
-    train("labelled.conll", "out", text="raw.txt", teacher="encoder", force=True, **options)
-    assert digest(Path("out/teacher")) == teacher
-    shards = sorted(path.name for path in Path("out/taught").glob("*.spacy"))
-    assert shards == ["00000.spacy", "my-own-labels-01.spacy"]
 
 
 def test_why_nothing_was_learned_is_told_apart(register):

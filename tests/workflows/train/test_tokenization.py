@@ -8,9 +8,9 @@ import pytest
 
 import spacy_lstm_crf
 
-from .data import TINY, pairs, write_jsonl
+from ..data import TINY, pairs, write_jsonl
 
-PAGE = Path(__file__).parents[2] / "docs" / "tokenization.md"
+PAGE = Path(__file__).parents[3] / "docs" / "tokenization.md"
 
 
 @pytest.mark.slow
