@@ -14,7 +14,7 @@ from spacy.tokens import Doc
 from thinc.api import Model, Optimizer, Shim
 
 from ..errors import InputError
-from .term_list import Matches, TermList
+from .term_list import TermList, TermMatches
 
 # The columns for each of the list's labels.
 _BEGIN, _INNER, _LAST, _UNIT, _ABBREVIATION, _LOWERED = range(_COLUMNS := 6)
@@ -45,17 +45,18 @@ class TermFeatures(Shim):
         if is_train:
             terms, numbers = numpy.unique(found.terms[kept], return_inverse=True)
             kept = kept[(numpy.random.random(len(terms)) >= self.dropout)[numbers]]
-        starts, ends, labels, _, is_abbreviation, is_lowered = (column[kept] for column in found)
+        found = TermMatches(*(column[kept] for column in found))
+        starts, ends = found.starts, found.ends
         sizes = ends - starts
         match = numpy.arange(len(kept)).repeat(sizes)
         tokens = numpy.arange(sizes.sum()) + (ends - sizes.cumsum())[match]
         places = numpy.array([[_INNER, _LAST], [_BEGIN, _UNIT]])
         is_first, is_last = tokens == starts[match], tokens == ends[match] - 1
-        first_column = _COLUMNS * labels[match]
+        first_column = _COLUMNS * found.labels[match]
         features = numpy.zeros((sum(map(len, docs)), self.width), "float32")
         features[tokens, first_column + places[1 * is_first, 1 * is_last]] = _VALUE
-        features[tokens, first_column + _ABBREVIATION] = _VALUE * is_abbreviation[match]
-        features[tokens, first_column + _LOWERED] = _VALUE * is_lowered[match] / 4
+        features[tokens, first_column + _ABBREVIATION] = _VALUE * found.is_abbreviation[match]
+        features[tokens, first_column + _LOWERED] = _VALUE * found.is_lowered[match] / 4
         return features if is_train else features * numpy.float32(self.boost)
 
     def finish_update(self, optimizer: Optimizer) -> None:
@@ -86,7 +87,7 @@ class TermFeatures(Shim):
         return self
 
 
-def _longest_of_each_label(found: Matches) -> ndarray:
+def _longest_of_each_label(found: TermMatches) -> ndarray:
     """The places of the matches that no earlier or longer one of their label overlaps."""
     kept: list[int] = []
     reached: dict[int, int] = {}

@@ -47,15 +47,16 @@ def spell(text: str) -> bytes:
     return " ".join([*pieces, ""]).encode(errors="replace")
 
 
-class Matches(NamedTuple):
+class TermMatches(NamedTuple):
     """Matches sorted by start, longest first. Offsets count the tokens of all docs end to end."""
 
     starts: ndarray
     ends: ndarray
     labels: ndarray
-    terms: ndarray  # a number that the matches of one term share
+    terms: ndarray  # The matches of one term share a number.
     is_abbreviation: ndarray
-    is_lowered: ndarray  # the term has a capital, and the text has none
+    is_lower: ndarray  # The text is in lower case.
+    is_lowered: ndarray  # The term has a capital, and the text has none.
 
 
 @dataclass(frozen=True)
@@ -112,7 +113,7 @@ class TermList:
             tuple(labels), *joined_entries, tuple(token_patterns), self.skips_final_stop
         )
 
-    def find(self, docs: Sequence[Doc]) -> Matches:
+    def find(self, docs: Sequence[Doc]) -> TermMatches:
         """Every match, overlapping ones included."""
         from ..kernels.terms import find_terms
         from ..kernels.unique import empty_slots, find_keys
@@ -140,10 +141,12 @@ class TermList:
             return totals[starts] == totals[ends]
 
         in_capitals = has_none([text != text.upper() for text in texts])
-        is_lowered = has_none([text != text.lower() for text in texts]) & (cases == CAPITALISED)
+        has_no_capital = has_none([text != text.lower() for text in texts])
+        is_lower = has_no_capital & ~in_capitals  # Digits and Japanese are in neither case.
+        is_lowered = has_no_capital & (cases == CAPITALISED)
         is_abbreviation = cases == ABBREVIATION
-        columns = starts, ends, labels, terms, is_abbreviation, is_lowered
-        return Matches(*(column[in_capitals | ~is_abbreviation] for column in columns))
+        columns = starts, ends, labels, terms, is_abbreviation, is_lower, is_lowered
+        return TermMatches(*(column[in_capitals | ~is_abbreviation] for column in columns))
 
     def _find_token_patterns(self, docs: Sequence[Doc]) -> ndarray:
         if not self.token_patterns:

@@ -137,11 +137,14 @@ def _with_header(
     for number, record in islice(Table(separator).records(lines), MAX_HEADER_ROW):
         cells = () if isinstance(record, BadQuoting) else tuple(map(_bare, record))
         if not (cells and is_header(cells)):
-            title.append(tuple(filter(None, cells)))
+            if cells and not cells[0].startswith(("# ", "sep=")):
+                title.append(tuple(filter(None, cells)))
             continue
-        # Under a row that is as wide as this one and could be a header, this one is data.
-        wide = (row for row in title if len(row) >= sum(map(bool, cells)))
-        if any(_are_names(row) or not _are_names(cells) for row in wide):
+        # Under a row that is as wide as this one and could be a header, this one is data. A title
+        # is always as wide as a single column, so there a blank line has to set it off.
+        wide = [row for row in title if len(row) >= sum(map(bool, cells))]
+        is_set_off = len(cells) == len(wide) == 1 and not _bare(lines[number - 2])
+        if not is_set_off and any(_are_names(row) or not _are_names(cells) for row in wide):
             return None
         is_spaced = len(record) > 1 and all(cell.startswith(" ") for cell in record[1:])
         # Most programs write TSV with no quoting, and then each line has all of its tabs.

@@ -50,9 +50,11 @@ def encoding_name(codec: str) -> str:
 def decode(data: bytes, name: str, encoding: str | None) -> tuple[str, str]:
     """The text of the file `name` without any byte-order mark, and the name of its encoding."""
     codec = choose_codec(data, encoding)
-    text = data.decode(codec, "replace")
-    if "\0" in text or text.startswith("%PDF-"):
+    if data.startswith(b"%PDF-"):
         raise FileError(name, None, NOT_TEXT)
+    before, zero, _ = data.decode(codec, "replace").partition("\0")
+    if zero:
+        raise FileError(name, before.count("\n") + 1, f"a zero byte: {NOT_TEXT}")
     try:
         return data.decode(codec).lstrip("\ufeff"), encoding_name(codec)
     except UnicodeDecodeError as error:

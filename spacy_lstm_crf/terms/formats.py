@@ -29,7 +29,7 @@ _COMMENT = re.compile(r"#+( |$)|sep=.$")  # A hashtag is a term. Excel writes "s
 _OBO = re.compile(r"(?m)^\[Term\]\s*$")
 _OBO_SYNONYM = re.compile(r'"((?:\\.|[^"\\])*)"\s*(\w*)')
 _YAML_ALIAS = re.compile(r"(?m)(?:[:,\[]|^ *-) *\*\w")
-_RDF_OR_XML = re.compile(r"\s*(<[?!]?[\w:]+[\s>]|@prefix\s|@base\s|PREFIX\s|<https?:)")
+_MARKUP = re.compile(r"\s*(```|<[?!]?[\w:]+[\s>]|@prefix\s|@base\s|PREFIX\s|<https?:)")
 _SHAPES = (
     'A term list has a term on each line, or is a table, or has records such as {"term": "flu", '
     '"label": "DISEASE"}, or a list for each label such as {"DISEASE": ["flu"]}.'
@@ -44,6 +44,7 @@ class TermFile:
     records: list[tuple[int | None, TermRecord]]
     columns: TermColumns | None = None
     left_out: Counter[str] = field(default_factory=Counter)
+    has_header: bool = False
 
 
 def read_term_file(file: File, chosen: TermColumns | None) -> TermFile:
@@ -54,8 +55,8 @@ def read_term_file(file: File, chosen: TermColumns | None) -> TermFile:
     text = unify_lines(decode(data, file.name, None)[0])
     if _OBO.search(text):
         return _read_obo(text)
-    if _RDF_OR_XML.match(text):
-        raise FileError(file.name, None, f"XML and RDF are not read. {_SHAPES}")
+    if _MARKUP.match(text):
+        raise FileError(file.name, None, f"Markdown, XML and RDF are not read. {_SHAPES}")
     if file.suffix in (".yml", ".yaml"):
         return _read_yaml(text, file.name)
     if file.suffix in (".json", ".jsonl", ".jsonld") or has_values(text):
@@ -148,19 +149,17 @@ def _read_lines(lines: list[str], file: File, chosen: TermColumns | None) -> Ter
         return is_named_table and any(is_term_column(c) or is_label_column(c) for c in cells)
 
     table = find_table(lines, file.separators, is_header)
-    is_wide = table and len(table.columns) > 1
-    # Only a table of several columns can have a title. Elsewhere, "name" is a term like any other.
-    if table and table.header_line > filled[0][0] and not (is_named_table and is_wide):
-        table = None
-    if table and not (is_named_table or is_wide):
+    if table and not is_named_table and table.header_line > filled[0][0]:
+        table = None  # A text file has no title, and further down, "name" is a term like any other.
+    if table and not is_named_table and len(table.columns) == 1:
         del filled[0]
     elif table:
         records = read_table(lines, table, file.name, pad_short_rows=True)
         last = table.columns[-1]
         # In `Ada,NAME` and `Bo,NAME`, the first row only looks like a header.
         if 2 * sum(record.get(last) == last for _, record in records) <= len(records):
-            kind = f"{SEPARATOR_NAMES[table.separator]}-separated"
-            return TermFile(f"{kind}, header on line {table.header_line}", [*records])
+            kind = f"{SEPARATOR_NAMES[table.separator]}-separated, header on line"
+            return TermFile(f"{kind} {table.header_line}", [*records], has_header=True)
     if filled and (is_named_table or any("\t" in line for _, line in filled)):
         separators = file.separators if is_named_table else "\t"
         separator = max(separators, key=lambda each: sum(each in line for _, line in filled))

@@ -23,12 +23,12 @@ def match_docs(docs: Sequence[Doc], terms: TermList) -> list[list[Match]]:
     found = terms.find(docs)
     is_kept = ~found.is_lowered
     for label in range(len(terms.labels)):
-        # If most of a label's terms keep their capitals in the text, they are proper names, and a
-        # match in lower case ("gap" for "Gap") does not count. Otherwise it does.
+        # If most of a label's terms have a capital in the text, they are proper names, and a match
+        # in lower case ("gap" for "Gap") does not count. Otherwise it does.
         own = (found.labels == label) & ~found.is_abbreviation
         numbers = numpy.unique(found.terms[own], return_inverse=True)[1]
-        is_mostly_lowered = numpy.bincount(numbers, found.is_lowered[own] - 0.5) > 0
-        is_kept[own] |= 2 * is_mostly_lowered.sum() > len(is_mostly_lowered)
+        is_mostly_lower = numpy.bincount(numbers, found.is_lower[own] - 0.5) > 0
+        is_kept[own] |= 2 * is_mostly_lower.sum() > len(is_mostly_lower)
     bounds = numpy.cumsum([0, *map(len, docs)])
     by_doc: list[list[Match]] = [[] for _ in docs]
     places = bounds.searchsorted(found.starts, side="right") - 1

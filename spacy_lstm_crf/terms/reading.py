@@ -37,8 +37,12 @@ def read_terms(
     `columns_are_optional`. Returns `entity_ruler` patterns.
     """
     patterns: list[Pattern] = []
-    for file in data_files(path, "columns").files:
-        found = read_term_file(file, columns)
+    files = [(file, read_term_file(file, columns)) for file in data_files(path, "columns").files]
+    headed = {file.path for file, found in files if file.sheet and found.has_header}
+    for file, found in files:
+        if file.sheet and file.path in headed and not found.has_header:
+            console.say(f"{file.name}: passed over as notes, since only other sheets have a header")
+            continue
         names = list(dict.fromkeys(name for _, record in found.records for name in record))
         if not names:
             continue

@@ -14,8 +14,8 @@ from spacy.tokens import Doc, Span
 from ..models.term_list import TermList, spell
 from .matches import Match, match_docs, with_abbreviations
 
-# A word is a modifier or an ending if it turns this many terms into other terms.
-_LEAST_MODIFIED, _LEAST_ENDED = 3, 50
+# A word is a modifier if it turns this many terms into other terms.
+_LEAST_MODIFIED = 3
 # A word in this many terms, and this share of them, is a kind of name, as "syndrome" or "Inc" is.
 _LEAST_GENERIC, _GENERIC_SHARE = 20, 0.015
 
@@ -24,9 +24,8 @@ class Wording(NamedTuple):
     """The kinds of word in one label's terms, each normalised by `spell`."""
 
     modifiers: set[bytes]
-    endings: set[bytes]
     generic: set[bytes]
-    typical: set[bytes]  # commoner among the terms than in the text
+    typical: set[bytes]  # These are commoner among the terms than in the text.
 
 
 def find_wording(terms: Iterable[str], seen: Counter[bytes]) -> Wording:
@@ -34,12 +33,10 @@ def find_wording(terms: Iterable[str], seen: Counter[bytes]) -> Wording:
     spelled = {tuple(spell(term).split()) for term in terms}
     counts = Counter(word for words in spelled for word in words)
     firsts = Counter(words[0] for words in spelled if words[1:] in spelled)
-    lasts = Counter(words[-1] for words in spelled if words[:-1] in spelled)
     least_generic = max(_LEAST_GENERIC, _GENERIC_SHARE * len(spelled))
     scale = seen.total() / max(1, counts.total())
     return Wording(
         {word for word, number in firsts.items() if number >= _LEAST_MODIFIED},
-        {word for word, number in lasts.items() if number >= _LEAST_ENDED},
         {word for word, number in counts.items() if number >= least_generic},
         {word for word, number in counts.items() if number * scale > seen[word]},
     )
@@ -53,7 +50,7 @@ def find_wordings(
     for word, number in Counter(token.text for doc in docs for token in doc).items():
         seen[spell(word).strip()] += number
     wordings = {label: find_wording(terms, seen) for label, terms in texts.items()}
-    return defaultdict(lambda: Wording(set(), set(), set(), set()), wordings)
+    return defaultdict(lambda: Wording(set(), set(), set()), wordings)
 
 
 def annotate_matches(docs: Sequence[Doc], terms: TermList, wordings: Mapping[str, Wording]) -> None:
@@ -78,28 +75,19 @@ def annotate_matches(docs: Sequence[Doc], terms: TermList, wordings: Mapping[str
 def _grown(
     doc: Doc, words: list[bytes], matches: list[Match], wordings: Mapping[str, Wording]
 ) -> list[Match]:
-    """Each match with its modifiers and endings. A generic word or a small number is no name."""
+    """Each match with its modifiers. A generic word or a small number alone is no name."""
     grown: list[Match] = []
     for match in matches:
-        start, end = match.start, match.end
-        if grown and start < grown[-1].end <= end:  # It begins with the last one's ending.
-            start = grown.pop().start
-        elif grown and start < grown[-1].end:
-            continue
+        start = match.start
         if match.label:
             wording, limit = wordings[match.label], grown[-1].end if grown else 0
-            while (
-                not match.is_abbreviation
-                and start > limit
-                and words[start - 1] in wording.modifiers
-            ):
-                start -= 1
-            while end < len(doc) and words[end] in wording.endings:
-                end += 1
+            if not match.is_abbreviation:
+                while start > limit and words[start - 1] in wording.modifiers:
+                    start -= 1
             is_number = doc[start].is_digit and len(doc[start]) < 3
-            if end - start == 1 and (words[start] in wording.generic or is_number):
+            if match.end - start == 1 and (words[start] in wording.generic or is_number):
                 continue
-        grown.append(match._replace(start=start, end=end))
+        grown.append(match._replace(start=start))
     return grown
 
 

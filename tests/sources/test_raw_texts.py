@@ -105,6 +105,11 @@ def test_spreadsheet_habits(read, data, expected):
     assert all(isinstance(row.text, str) for row in rows)
 
 
+@pytest.mark.parametrize("above", ["Export of May\n\n", "sep=,\n", "# Exported: May\n# By: me\n"])
+def test_a_title_above_a_single_column(read, above):
+    assert fields(read("in.csv", above + as_csv(LINES))) == LINES
+
+
 def test_prose_is_not_taken_for_a_table_or_json(read):
     lines = ["text, as they say, is data", "{so it is}", "", "[1] a\u2028b\x0cc", "the end"]
     assert fields(read("notes", "\n".join(lines))) == [{"text": line} for line in lines]

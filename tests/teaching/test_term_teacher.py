@@ -35,6 +35,7 @@ def marked(text, **terms):
         ("we saw Jordan", {"X": ["Jordan"], "Y": ["Jordan"]}, [], ["Jordan"]),
         ("Gap and Apple close a gap", {"X": ["Gap", "Apple"]}, ["Gap", "Apple"], []),
         ("he has gout or asthma", {"X": ["Gout", "Asthma"]}, ["gout", "asthma"], []),
+        ("gout, flu or mumps", {"X": ["gout", "flu", "Mumps"]}, ["gout", "flu", "mumps"], []),
         ("gout (GT) or GT", {"X": ["gout"]}, ["gout", "GT", "GT"], []),
         ("a heart rate (HR) of", {"X": ["HR"]}, [], ["HR"]),
         (

@@ -1,6 +1,7 @@
 """Term lists, in each form that people have them."""
 
 import gzip
+import io
 import json
 from pathlib import Path
 
@@ -53,6 +54,8 @@ def read(tmp_path, name, content, label=None, columns=None):
         ("a.txt.gz", gzip.compress("Body, Foreign\nMénière\nflu\n".encode(), mtime=0), PLAIN),
         ("a.csv", 'term\n"Body, Foreign"\nMénière\nflu\n', PLAIN),
         ("a.csv", 'id,Name\n1,"Body, Foreign"\n2,Ménière\n3,flu\n', PLAIN),
+        ("a.csv", 'My list\n\nterm\n"Body, Foreign"\nMénière\nflu\n', PLAIN),
+        ("a.csv", "flu\nname\n", [("flu", "DEFAULT"), ("name", "DEFAULT")]),
         ("a.json", json.dumps([term for term, _ in PLAIN]), PLAIN),
         ("a.txt", "Body, Foreign\tA\nMénière\tB\nflu\tA\n", LABELLED),
         ("a.tsv", "Ménière;B\nflu;A\n", LABELLED[1:]),
@@ -113,6 +116,7 @@ def test_forms(tmp_path, name, content, expected):
         ("a.csv", "id,label\nQ1,flu\nQ2,gout\n", "not clear where the terms are"),
         ("a.csv", "id,label,description\nQ1,flu,a virus\n", "not clear where the terms are"),
         ("a.yml", "A: [flu]\nA: [gout]", "line 2: .*'A' is given twice"),
+        ("a.csv", "```csv\nterm\nflu\n```\n", "Markdown"),
         ("a.owl", '<?xml version="1.0"?>\n<rdf:RDF/>', "XML and RDF are not read"),
         ("a.yml", "a: &x [flu]\nb: [*x, *x]", "aliases"),
         ("a.yml", "a: [flu", "line 1: this is not valid YAML"),
@@ -160,6 +164,16 @@ def test_answers(name):
         assert [len(terms.find([doc]).starts) for doc in nlp.pipe(answer["texts"])] == answer[
             "matches"
         ]
+
+
+def test_a_workbooks_sheet_of_notes_holds_no_terms(tmp_path):
+    book = pytest.importorskip("openpyxl").Workbook()
+    book.active.append(["Exported in May"])
+    sheet = book.create_sheet()
+    for row in [("term", "label"), *LABELLED]:
+        sheet.append(row)
+    book.save(saved := io.BytesIO())
+    assert read(tmp_path, "a.xlsx", saved.getvalue()) == LABELLED
 
 
 def test_the_flag_picks_columns_by_name_or_number(tmp_path):
