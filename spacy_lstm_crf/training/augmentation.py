@@ -7,6 +7,7 @@ from spacy.language import Language
 from spacy.tokens import Doc
 
 from ..annotation import without_annotation
+from ..models.rare_words import TEXT_ID, text_id
 
 # The share of raw texts that get line breaks, and how many words of theirs are followed by one.
 _BROKEN_TEXTS = 0.3
@@ -39,4 +40,6 @@ def in_one_case(doc: Doc, *, upper: bool) -> Doc:
         word = token.text.upper() if upper else token.text.lower()
         aligns = len(word) == len(token) and word.lower() == token.text.lower()
         words.append(word if aligns else token.text)
-    return without_annotation(doc, words=words)
+    varied = without_annotation(doc, words=words)
+    varied.user_data[TEXT_ID] = text_id(doc)
+    return varied

@@ -18,6 +18,7 @@ from spacy.vocab import Vocab
 from ..annotation import INSIDE, without_annotation
 from ..errors import InputError
 from ..models.cuts import MAX_WINDOW, cut
+from ..models.rare_words import TEXT_ID, text_id
 from ..pipeline import spans_key_of
 from .augmentation import as_raw_text
 from .base_labels import BaseLabeller
@@ -47,6 +48,7 @@ def create_corpus(
         generator = random.Random(0)
         key = spans_key_of(nlp)
         for doc in Corpus(path, limit=limit).read_docbin(nlp.vocab, walk_corpus(path, ".spacy")):
+            whole = text_id(doc)
             for reference in _pieces(doc, max_length, by_sentence=gold_preproc):
                 if labeller:
                     labeller.annotate(reference)
@@ -54,6 +56,7 @@ def create_corpus(
                 if raw_copies:
                     examples.append(Example(as_raw_text(nlp, reference, generator), reference))
                 for example in examples:
+                    example.predicted.user_data[TEXT_ID] = whole
                     yield from augmenter(nlp, example) if augmenter else [example]
 
     return read

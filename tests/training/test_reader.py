@@ -7,8 +7,11 @@ from spacy.training import Example
 
 from spacy_lstm_crf.errors import InputError
 from spacy_lstm_crf.models.cuts import MAX_WINDOW
+from spacy_lstm_crf.models.encoder import find_encoders
 from spacy_lstm_crf.training import create_batcher, create_corpus, linear_decay
 from spacy_lstm_crf.training.presets import preset_config
+
+from .. import toy
 
 NLP = spacy.blank("en")
 
@@ -105,3 +108,14 @@ def test_a_pipeline_pickles_with_its_schedule():
     optimizer = pickle.loads(pickle.dumps(nlp))._optimizer
     optimizer.step_schedules()
     assert optimizer.learn_rate == 0.001
+
+
+def test_a_name_that_recurs_in_one_long_doc_alone_gets_no_row(tmp_path):
+    other = Doc(NLP.vocab, ["Bo", "grew"], ents=["B-X", "O"])
+    examples = read(tmp_path, [sentence_docs(600), other], raw_copies=True)
+    nlp = toy.blank()
+    optimizer = nlp.initialize(lambda: examples)
+    for batch in create_batcher(case_prob=0.5)(examples):
+        nlp.update(batch, sgd=optimizer)
+    (encoder,) = find_encoders(nlp.get_pipe("lstm_crf_ner").model)
+    assert list(encoder.module.words.embed.index.keys) == [NLP.vocab.strings["grew"]]
