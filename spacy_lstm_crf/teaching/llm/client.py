@@ -39,6 +39,7 @@ _OPTIONS = {
     "max_tokens": "max_(completion_|new_)?tokens|context.(length|size|window)",
     "system": "system (role|message|prompt)|'system'|developer instruction|roles must alternate",
 }
+_BAD_REQUEST = 400, 422, 501
 _URL_ADVICE = "Check the model's name, and the URL, which usually ends in /v1."
 _KEY_ADVICE = "Set OPENAI_API_KEY to a key for this server."
 _RETRY_ADVICE = "Once that is put right, run the same command again. The answers so far are kept."
@@ -59,6 +60,7 @@ class Failure(NamedTuple):
     """A call that got no reply, for a `cause` that may have passed by the next run."""
 
     cause: str
+    http_status: int | None = None
 
 
 def server_url(flag: str | None) -> SplitResult:
@@ -148,7 +150,9 @@ class ChatClient:
             outcome = self._call("Hello.", options)
             if isinstance(outcome, Reply):
                 return
-        advice = _KEY_ADVICE if outcome.cause.startswith("HTTP 403") else _RETRY_ADVICE
+            if outcome.http_status not in _BAD_REQUEST:
+                break
+        advice = _KEY_ADVICE if outcome.http_status == 403 else _RETRY_ADVICE
         raise self._error(f"{outcome.cause} for every text", advice)
 
     def _call(self, text: str, options: frozenset[str]) -> Reply | Failure:
@@ -237,7 +241,7 @@ class ChatClient:
         cause = f"HTTP {status} ({message})" if message and status != 401 else f"HTTP {status}"
         if status in _FATAL:
             raise self._error(cause, _FATAL[status]) from None
-        return Failure(cause)
+        return Failure(cause, status)
 
     def _error(self, cause: str, advice: str) -> InputError:
         return InputError(f"The LLM server at {self._url.geturl()} gave {cause}. {advice}")
@@ -258,7 +262,7 @@ class ChatClient:
 
 def _refused_option(options: frozenset[str], status: int, message: str) -> str | None:
     """The option that this error objects to, if it names one."""
-    if status not in (400, 422, 500, 501):
+    if status not in (*_BAD_REQUEST, 500):
         return None
     named = (name for name, words in _OPTIONS.items() if re.search(words, message, re.IGNORECASE))
     return next((name for name in named if name in options), None)
