@@ -1,6 +1,6 @@
 """Chunks of records, which the reader has split apart and a worker will parse."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
 from typing import Any
@@ -50,17 +50,3 @@ class Chunk:
         else:
             kind = "one text a line"
         return f"{kind}, in {layout.encoding}"
-
-
-def batched(chunks: Iterable[Chunk], size: int) -> Iterator[list[Chunk]]:
-    """Group chunks until each group has `size` characters, so that small files share a batch."""
-    batch: list[Chunk] = []
-    total = 0
-    for chunk in chunks:
-        batch.append(chunk)
-        total += chunk.size
-        if total >= size:
-            yield batch
-            batch, total = [], 0
-    if batch:
-        yield batch

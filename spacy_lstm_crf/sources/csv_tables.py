@@ -17,7 +17,6 @@ Cells = tuple[str, ...]
 
 SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "space": " ", "bar": "|"}
 SEPARATOR_NAMES = {separator: name for name, separator in SEPARATORS.items()}
-CSV_SEPARATORS = ",;\t|"
 MAX_HEADER_ROW = 50
 _QUOTED = re.compile(r'"(?:[^"]|"")*"')
 # A column's name has a letter and a few words, and does not end like a sentence or a caption.

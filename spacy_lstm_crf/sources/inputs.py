@@ -54,9 +54,6 @@ class TextFile:
     options: InputOptions
 
 
-Source = TextFile
-
-
 def find_sources(path: Path, options: InputOptions) -> tuple[list[TextFile], list[str]]:
     """List the files to read, in order, and the names of those that are passed over.
 

@@ -42,7 +42,6 @@ class Content(NamedTuple):
 
     stored: Any
     unpacked: Any
-    compression: str = ""
 
 
 @dataclass(frozen=True)
@@ -96,7 +95,7 @@ class File:
                     stored = BufferedReader(BytesIO(sheet_as_csv(stored, self.sheet, self.name)))
                 # smart_open is given an open file and never a name, which could be a URL.
                 unpacked = compression_wrapper(stored, "rb", self.compression or "disable")
-                yield Content(stored, unpacked, self.compression)
+                yield Content(stored, unpacked)
         except ImportError as error:
             raise FileError(self.name, None, f"{error}. Unpack the file first.") from None
         except (OSError, EOFError, zlib.error, LZMAError, BadZipFile) as error:

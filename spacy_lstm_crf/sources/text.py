@@ -61,7 +61,7 @@ def decode(data: bytes, name: str, encoding: str | None) -> tuple[str, str]:
         line = unify_lines(data[: error.start].decode(codec, "replace")).count("\n") + 1
         cause = (
             f"the bytes here are not valid {encoding_name(codec)}. The file is damaged or mixes "
-            "encodings; if all of it is in another one, name that with --encoding."
+            "encodings. If all of it is in another one, save it as UTF-8 or give --encoding."
         )
         raise FileError(name, line, cause) from None
 

@@ -28,6 +28,7 @@ TermRecord = dict[str, Any]
 _COMMENT = re.compile(r"#+( |$)|sep=.$")  # A hashtag is a term. Excel writes "sep=;".
 _OBO = re.compile(r"(?m)^\[Term\]\s*$")
 _OBO_SYNONYM = re.compile(r'"((?:\\.|[^"\\])*)"\s*(\w*)')
+_YAML = re.compile(r"(?m)\A---$|^[^\n:]+: *\n *- ")
 _YAML_ALIAS = re.compile(r"(?m)(?:[:,\[]|^ *-) *\*\w")
 _MARKUP = re.compile(r"\s*(```|<[?!]?[\w:]+[\s>]|@prefix\s|@base\s|PREFIX\s|<https?:)")
 _SHAPES = (
@@ -57,7 +58,7 @@ def read_term_file(file: File, chosen: TermColumns | None) -> TermFile:
         return _read_obo(text)
     if _MARKUP.match(text):
         raise FileError(file.name, None, f"Markdown, XML and RDF are not read. {_SHAPES}")
-    if file.suffix in (".yml", ".yaml"):
+    if file.suffix in (".yml", ".yaml") or _YAML.search(text, 0, 2000):
         return _read_yaml(text, file.name)
     if file.suffix in (".json", ".jsonl", ".jsonld") or has_values(text):
         return _from_values(read_values(text, file.name, _is_record), "JSON", file.name)
@@ -157,7 +158,7 @@ def _read_lines(lines: list[str], file: File, chosen: TermColumns | None) -> Ter
         records = read_table(lines, table, file.name, pad_short_rows=True)
         last = table.columns[-1]
         # In `Ada,NAME` and `Bo,NAME`, the first row only looks like a header.
-        if 2 * sum(record.get(last) == last for _, record in records) <= len(records):
+        if len(table.columns) == 1 or all(record.get(last) != last for _, record in records):
             kind = f"{SEPARATOR_NAMES[table.separator]}-separated, header on line"
             return TermFile(f"{kind} {table.header_line}", [*records], has_header=True)
     if filled and (is_named_table or any("\t" in line for _, line in filled)):

@@ -18,6 +18,7 @@ from .columns import ADVICE, TermColumns, choose_columns, column_key, is_synonym
 from .formats import TermFile, read_term_file
 
 _TERMS_SHOWN = 3
+_FLAGS = {"true": True, "false": False}
 _QUIET = Console(quiet=True)
 
 
@@ -88,8 +89,10 @@ def _patterns(found: TermFile, columns: TermColumns, default: str, name: str) ->
         value = record.get(columns.term)
         if column_key(columns.term) == "pattern" and isinstance(value, str):
             value = parse_cell(value) or value
-        is_token_pattern = column_key(columns.term) == "pattern" and isinstance(value, list)
-        terms = [value] if is_token_pattern else list(_strings(value, separators.get(columns.term)))
+        if column_key(columns.term) == "pattern" and isinstance(value, list):
+            terms = [_with_types(value, "")]
+        else:
+            terms = list(_strings(value, separators.get(columns.term)))
         for column in columns.synonyms:
             terms += (
                 one for one in _strings(record.get(column), separators[column]) if one != value
@@ -102,6 +105,17 @@ def _patterns(found: TermFile, columns: TermColumns, default: str, name: str) ->
             except InputError as error:
                 raise FileError(name, line, str(error)) from None
             yield {"label": label, "pattern": term}
+
+
+def _with_types(value: Any, attribute: str) -> Any:
+    """A token pattern with its flags and lengths, which YAML gives as text, in their own types."""
+    if isinstance(value, dict):
+        return {str(key): _with_types(part, attribute or key) for key, part in value.items()}
+    if isinstance(value, list):
+        return [_with_types(part, attribute) for part in value]
+    if isinstance(value, str) and re.match("(?i)IS_|LIKE_|SPACY|LENGTH", attribute):
+        return int(value) if value.isdecimal() else _FLAGS.get(value.lower(), value)
+    return str(value) if isinstance(value, str) else value
 
 
 def _separator(found: TermFile, column: str) -> str:
@@ -127,10 +141,10 @@ def _strings(value: Any, separator: str | None) -> Iterator[Any]:
     for item in value if isinstance(value, list) else [value]:
         if isinstance(item, dict):
             item = Fields(item).first(("value", "val", "name", "text"), str) or item
-        if isinstance(item, str) or type(item) in (int, float):
+        if isinstance(item, str) or type(item) is int:
             yield from filter(None, [str(item).strip()])
-        elif item is not None:
-            yield item  # `check_pattern` will say that this is no term.
+        elif item is not None and item == item:  # NaN, pandas' missing value, is not itself.
+            yield item  # `check_pattern` refuses it, as the number 1.1 may stand for "1.10".
 
 
 def _describe(

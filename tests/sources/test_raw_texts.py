@@ -9,7 +9,7 @@ import random
 import pytest
 
 from spacy_lstm_crf.errors import InputError
-from spacy_lstm_crf.sources import inputs
+from spacy_lstm_crf.sources import inputs, read_texts
 from spacy_lstm_crf.sources.chunks import Format
 from spacy_lstm_crf.sources.inputs import InputOptions, find_sources, read_chunks
 from spacy_lstm_crf.sources.limits import MAX_ROW_CHARS
@@ -121,6 +121,14 @@ def test_flags_override_each_guess(read):
     assert "--encoding" in read("in.jsonl", data)[0].error
     assert fields(read("in.jsonl", data, encoding="cp1251")) == [{"text": "Ада Лавлейс"}]
     assert fields(read("in.jsonl", line, format=Format.text, text_field="a")) == [{"a": line}]
+
+
+@pytest.mark.parametrize(
+    "name, layout", [("in.txt", "{}"), ("in.json", '["{}"]'), ("in.csv", "text\n{}")]
+)
+def test_read_texts_takes_the_encoding(tmp_path, name, layout):
+    (tmp_path / name).write_bytes(layout.format("Łódź i Kraków").encode("cp1250"))
+    assert list(read_texts(tmp_path / name, encoding="cp1250")) == ["Łódź i Kraków"]
 
 
 def test_shift_jis(read):

@@ -56,6 +56,8 @@ def read(tmp_path, name, content, label=None, columns=None):
         ("a.csv", 'id,Name\n1,"Body, Foreign"\n2,Ménière\n3,flu\n', PLAIN),
         ("a.csv", 'My list\n\nterm\n"Body, Foreign"\nMénière\nflu\n', PLAIN),
         ("a.csv", "flu\nname\n", [("flu", "DEFAULT"), ("name", "DEFAULT")]),
+        ("a.txt", "B:\n- Ménière\nA:\n- flu\n", LABELLED[1:]),
+        ("a.jsonl", '{"name": "flu", "synonyms": NaN}', PLAIN[2:]),
         ("a.json", json.dumps([term for term, _ in PLAIN]), PLAIN),
         ("a.txt", "Body, Foreign\tA\nMénière\tB\nflu\tA\n", LABELLED),
         ("a.tsv", "Ménière;B\nflu;A\n", LABELLED[1:]),
@@ -117,6 +119,7 @@ def test_forms(tmp_path, name, content, expected):
         ("a.csv", "id,label,description\nQ1,flu,a virus\n", "not clear where the terms are"),
         ("a.yml", "A: [flu]\nA: [gout]", "line 2: .*'A' is given twice"),
         ("a.csv", "```csv\nterm\nflu\n```\n", "Markdown"),
+        ("a.jsonl", '{"term": 1.10}', "line 1: .*is no term"),
         ("a.owl", '<?xml version="1.0"?>\n<rdf:RDF/>', "XML and RDF are not read"),
         ("a.yml", "a: &x [flu]\nb: [*x, *x]", "aliases"),
         ("a.yml", "a: [flu", "line 1: this is not valid YAML"),
@@ -164,6 +167,14 @@ def test_answers(name):
         assert [len(terms.find([doc]).starts) for doc in nlp.pipe(answer["texts"])] == answer[
             "matches"
         ]
+
+
+def test_a_token_pattern_in_yaml_has_flags_and_lengths(tmp_path):
+    tokens = "[{TEXT: 007}, {IS_DIGIT: true, LENGTH: {'>=': 2}}, {LOWER: true}]"
+    (tmp_path / "a.yml").write_text(f"- label: X\n  pattern: {tokens}")
+    [found] = read_terms(tmp_path / "a.yml", None, default_label="DEFAULT")
+    expected = [{"TEXT": "007"}, {"IS_DIGIT": True, "LENGTH": {">=": 2}}, {"LOWER": "true"}]
+    assert found == {"label": "X", "pattern": expected}
 
 
 def test_a_workbooks_sheet_of_notes_holds_no_terms(tmp_path):
