@@ -5,7 +5,7 @@ hash, so no Python code runs for it.
 """
 
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
@@ -14,18 +14,18 @@ from numpy import ndarray
 from spacy.attrs import ENT_IOB, IDX, IS_SPACE, LENGTH, ORTH, SENT_START
 from spacy.strings import get_string_id
 
+from ..annotation import BEGIN
 from ..kernels.unique import add_keys, empty_slots, find_keys
 from ..kernels.whitespace import find_chunks
+from ..pipeline.rules import Match
 from .splitting import ChunkSplitter, Tokens
 
 # The table starts afresh once it has this many tokens or characters, which take under 100 MB.
 MAX_TOKENS = 250_000
 MAX_CHARS = 4_000_000
 
-# Where each attribute is in a token's row. A tokenizer sets no entities or sentence starts, so
-# those two share a column of zeros.
-_COLUMNS = {ORTH: 0, LENGTH: 1, IS_SPACE: 2, IDX: 3, SENT_START: 4, ENT_IOB: 4}
-_N_COLUMNS = 5
+# Where each attribute is in a token's row.
+_COLUMNS = {ORTH: 0, LENGTH: 1, IS_SPACE: 2, IDX: 3, SENT_START: 4, ENT_IOB: 5}
 # A chunk's row has its hash, the row of its first token, how many tokens it has, and whether those
 # may change with the chunks around it.
 _HASH, _FIRST, _SIZE, _NEEDS_CONTEXT = range(4)
@@ -38,13 +38,21 @@ class WordStore(NamedTuple):
     vectors: Any
 
 
+class TokenSpan(NamedTuple):
+    """An entity of a `TokenArray`, with the attributes of a `Span` that our `predict` reads."""
+
+    start: int
+    end: int
+    label_: str
+
+
 class TokenArray:
     """The tokens of one text. It has the few methods of `Doc` that our `predict` calls."""
 
-    __slots__ = "_rows", "vocab"
+    __slots__ = "_rows", "ents", "vocab"
 
-    def __init__(self, vocab: WordStore, rows: ndarray) -> None:
-        self.vocab, self._rows = vocab, rows
+    def __init__(self, vocab: WordStore, rows: ndarray, ents: list[TokenSpan]) -> None:
+        self.vocab, self._rows, self.ents = vocab, rows, ents
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -67,19 +75,19 @@ class ChunkTable:
         self._seed = secrets.randbits(63)
         self._empty()
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return ChunkTable, (self._tokenizer,)
-
     def _empty(self) -> None:
         self._vocab = WordStore({}, self._tokenizer.vocab.vectors)
         self._slots = empty_slots(0)
         self._n_chunks = self._n_tokens = self._n_chars = 0
         self._chunks = numpy.zeros((0, 4), "int64")
         # A token's IDX is its offset in its chunk.
-        self._tokens = numpy.zeros((0, _N_COLUMNS), "int64")
+        self._tokens = numpy.zeros((0, len(_COLUMNS)), "int64")
 
-    def tokenize(self, texts: list[str]) -> list[TokenArray]:
-        """The tokens of each text. For none of them may `splitter.has_spanning_case` hold."""
+    def tokenize(self, texts: list[str], matches: Sequence[list[Match]] = ()) -> list[TokenArray]:
+        """The tokens of each text. For none of them may `splitter.has_spanning_case` hold.
+
+        matches: For each text, what is to be its entities, as `lstm_crf_rules` would set them.
+        """
         if self._n_tokens > MAX_TOKENS or self._n_chars > MAX_CHARS:
             self._empty()
         joined = "".join(texts)
@@ -97,11 +105,43 @@ class ChunkTable:
         bounds = numpy.append(0, sizes.cumsum())
         rows = numpy.arange(bounds[-1]) + (chunks[:, _FIRST] - bounds[:-1]).repeat(sizes)
         tokens = self._tokens.take(rows, axis=0)
-        starts_in_text = starts - text_starts[:-1].repeat(numpy.diff(text_chunks))
-        tokens[:, _COLUMNS[IDX]] += starts_in_text.repeat(sizes)
+        offsets = _COLUMNS[IDX]
+        tokens[:, offsets] += starts.repeat(sizes)
+        ents: list[list[TokenSpan]] = [[] for _ in texts]
+        if any(matches):
+            owners = [index for index, own in enumerate(matches) for _ in own]
+            flat = list(chain.from_iterable(matches))
+            edges = numpy.array([match[:2] for match in flat]) + text_starts[owners, None]
+            tokens = self._split_tokens(tokens, numpy.unique(edges), joined)
+            spans = tokens[:, offsets].searchsorted(edges)
+            tokens[spans[:, 0], _COLUMNS[ENT_IOB]] = BEGIN
+            spans -= tokens[:, offsets].searchsorted(text_starts[owners, None])
+            for owner, span, match in zip(owners, spans.tolist(), flat, strict=True):
+                ents[owner].append(TokenSpan(span[0], span[1], match.label))
+        bounds = tokens[:, offsets].searchsorted(text_starts)
+        tokens[:, offsets] -= text_starts[:-1].repeat(bounds[1:] - bounds[:-1])
         tokens = tokens.view("uint64")
-        text_tokens = pairwise(bounds[text_chunks].tolist())
-        return [TokenArray(self._vocab, tokens[start:end]) for start, end in text_tokens]
+        return [
+            TokenArray(self._vocab, tokens[start:end], own)
+            for (start, end), own in zip(pairwise(bounds.tolist()), ents, strict=True)
+        ]
+
+    def _split_tokens(self, tokens: ndarray, edges: ndarray, text: str) -> ndarray:
+        """The tokens of `text`, with a boundary at each of these sorted character offsets."""
+        starts = tokens[:, _COLUMNS[IDX]]
+        ends = starts + tokens[:, _COLUMNS[LENGTH]]
+        owners = starts.searchsorted(edges, side="right") - 1
+        is_inner = (starts[owners] < edges) & (edges < ends[owners])
+        owners, edges = owners[is_inner], edges[is_inner]
+        if not len(edges):
+            return tokens
+        starts, ends = numpy.insert(starts, owners + 1, edges), numpy.insert(ends, owners, edges)
+        tokens = numpy.insert(tokens, owners, 0, axis=0)
+        parts = numpy.union1d(ends.searchsorted(edges), starts.searchsorted(edges))
+        pairs = zip(starts[parts].tolist(), ends[parts].tolist(), strict=True)
+        tokens[parts] = self._describe([text[start:end] for start, end in pairs])
+        tokens[:, _COLUMNS[IDX]] = starts
+        return tokens
 
     def _apply_second_pass(self, chunks: ndarray, text_bounds: ndarray) -> None:
         """Replace each chunk that depends on its neighbours by an entry for its final tokens."""
@@ -135,18 +175,23 @@ class ChunkTable:
             self._add(new_hashes, split(places))
         return self._chunks.take(numbers, axis=0)
 
-    def _add(self, hashes: ndarray, chunks: list[Tokens]) -> None:
-        words = list(chain.from_iterable(chunks))
+    def _describe(self, words: list[str]) -> ndarray:
+        """A token's row for each word, without its offset."""
         orths = list(map(get_string_id, words))
         self._vocab.strings.update(zip(orths, words, strict=True))
+        tokens = numpy.zeros((len(words), len(_COLUMNS)), "int64")
+        tokens[:, _COLUMNS[ORTH]] = numpy.fromiter(orths, "uint64").view("int64")
+        tokens[:, _COLUMNS[LENGTH]] = numpy.fromiter(map(len, words), "int64")
+        tokens[:, _COLUMNS[IS_SPACE]] = numpy.fromiter(map(str.isspace, words), bool)
+        self._n_chars += int(tokens[:, _COLUMNS[LENGTH]].sum())
+        return tokens
+
+    def _add(self, hashes: ndarray, chunks: list[Tokens]) -> None:
+        tokens = self._describe(list(chain.from_iterable(chunks)))
         sizes = numpy.fromiter(map(len, chunks), "int64")
         firsts = sizes.cumsum() - sizes
-        lengths = numpy.fromiter(map(len, words), "int64")
+        lengths = tokens[:, _COLUMNS[LENGTH]]
         offsets = lengths.cumsum() - lengths
-        tokens = numpy.zeros((len(words), _N_COLUMNS), "int64")
-        tokens[:, _COLUMNS[ORTH]] = numpy.fromiter(orths, "uint64").view("int64")
-        tokens[:, _COLUMNS[LENGTH]] = lengths
-        tokens[:, _COLUMNS[IS_SPACE]] = numpy.fromiter(map(str.isspace, words), bool)
         tokens[:, _COLUMNS[IDX]] = offsets - offsets[firsts].repeat(sizes)
         needs_context = numpy.fromiter(map(self.splitter.needs_second_pass, chunks), bool)
         entries = numpy.column_stack([hashes, firsts + self._n_tokens, sizes, needs_context])
@@ -160,7 +205,6 @@ class ChunkTable:
             add_keys(slots, self._chunks[:n_known, _HASH].copy(), 0)
         # In this order, an interruption leaves no hash with rows that are not its own.
         self._n_tokens += len(tokens)
-        self._n_chars += int(lengths.sum())
         self._n_chunks, self._slots = n_chunks, slots
         add_keys(slots, hashes, n_known)
 

@@ -1,34 +1,43 @@
 """Replacing a text's entities with placeholders, by their character offsets."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
 from enum import Enum
 from functools import cache
-from typing import Any, NamedTuple
+from itertools import accumulate
+from typing import Any
 from unicodedata import normalize
 
-from ..annotation import UNSURE_FIELD
 from ..errors import InputError
+from ..normalization import fold
 from ..pipeline.by_label import MIN_TOKEN_THRESHOLD, value_for
 from ..writing_systems import UNSPACED
+from .without_docs import Finding
 
 # Redaction removes at least the tokens that are this likely to be in an entity of some label.
 TOKEN_THRESHOLD = 0.1
 MASK_CHAR = "*"
+# Names with these labels are often made of common words, such as "World Cup". Any other label may
+# be that of a person.
+_IMPERSONAL_LABEL = re.compile(
+    "ORG|LOC|GPE|FAC|PLACE|MISC|NORP|GROUP|CORP|EVENT|PRODUCT|WORK|LAW|LANGUAGE|DATE|TIME|MONEY"
+    "|QUANTITY|PERCENT|CARDINAL|ORDINAL",
+    re.IGNORECASE,
+)
+_NUMBER_OR_ADDRESS = re.compile(r"[0-9@]|://|[a-z]\.[a-z]{2}")
+_ACCENTS = re.compile(r"[\u0300-\u036f]")
+_ASCII_WORD = re.compile("([A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+)")
+_MAX_GAP = 3  # characters between two words of a name
+
+# Words in lower case and without accents.
+Phrase = tuple[str, ...]
 
 
 class Style(str, Enum):
     label = "label"  # [PERSON]
     mask = "mask"  # one MASK_CHAR for each character
     pseudonym = "pseudonym"  # [PERSON_1]
-
-
-class _Removal(NamedTuple):
-    start: int
-    end: int
-    label: str
-    prob: float | None
-    field: str  # "ents" or UNSURE_FIELD
 
 
 def read_style(style: str | None) -> Style | None:
@@ -55,93 +64,122 @@ def token_thresholds(
     }
 
 
-def redact_row(text: str, row: dict[str, Any], style: Style) -> dict[str, Any]:
-    """Turn `BatchTagger`'s row for `text` into one that has the redacted `"text"`.
+def redact_text(
+    text: str, findings: list[Finding], style: Style, stop_words: Collection[str] = ()
+) -> tuple[str, list[Finding]]:
+    """Replace the findings, which may overlap, and their other mentions in `text`.
 
-    Unsure entities are removed too, and so is every other mention of an entity's exact text.
-    The new row's entities are the placeholders, with their offsets in the redacted text. A row
-    with an error has `None` as its text.
+    stop_words: Words that are too common to remove in lower case, even if a name has them.
+    Returns the redacted text, and the placeholders with their offsets in it.
     """
-    if "error" in row:
-        return {"text": None} | row
-    found = [
-        _Removal(ent["start"], ent["end"], ent["label"], ent["prob"], field)
-        for field in ("ents", UNSURE_FIELD)
-        for ent in row.get(field, ())
-    ]
-    redacted: dict[str, Any] = {"text": None, "ents": []}
-    pseudonyms = _Pseudonyms()
+    pseudonyms: dict[Phrase, str] = {}
+    counts: Counter[str] = Counter()
     pieces: list[str] = []
+    placeholders = []
     done = length = 0  # in the original text, and in the redacted one
-    for start, end, label, prob, field in _merge([*found, *_other_mentions(text, found)]):
+    removals = [*findings, *_other_mentions(text, findings, stop_words)] if findings else []
+    for start, end, label, prob, is_sure in _merge(removals):
         if style is Style.mask:
             placeholder = MASK_CHAR * (end - start)
         elif style is Style.pseudonym:
-            placeholder = pseudonyms.get(text[start:end], label)
+            name = _phrase(fold(text[start:end]).text) or (text[start:end],)
+            if name not in pseudonyms:
+                counts[label] += 1
+                pseudonyms[name] = f"[{label}_{counts[label]}]"
+            placeholder = pseudonyms[name]
         else:
             placeholder = f"[{label}]"
         pieces += text[done:start], placeholder
         new_start = length + start - done
         done, length = end, new_start + len(placeholder)
-        ent = {"start": new_start, "end": length, "label": label, "text": placeholder, "prob": prob}
-        redacted.setdefault(field, []).append(ent)
-    return redacted | {"text": "".join(pieces) + text[done:]}
+        placeholders.append((new_start, length, label, prob, is_sure))
+    return "".join(pieces) + text[done:], placeholders
 
 
-class _Pseudonyms:
-    """Numbers one text's names by first mention. Case and spacing do not tell names apart."""
+def _merge(removals: list[Finding]) -> list[Finding]:
+    """Join overlapping removals. The one that starts first, or else the longest, labels them."""
+    merged: list[Finding] = []
+    for removal in sorted(removals, key=lambda each: (each[0], -each[1])):
+        if not merged or removal[0] >= merged[-1][1]:
+            merged.append(removal)
+        elif removal[1] > merged[-1][1]:
+            merged[-1] = merged[-1][0], removal[1], *merged[-1][2:]
+    return merged
 
-    def __init__(self) -> None:
-        self._of_name: dict[str, str] = {}
-        self._counts: Counter[str] = Counter()
 
-    def get(self, name: str, label: str) -> str:
-        key = " ".join(normalize("NFC", name).casefold().split())
-        if key not in self._of_name:
-            self._counts[label] += 1
-            self._of_name[key] = f"[{label}_{self._counts[label]}]"
-        return self._of_name[key]
+def _other_mentions(
+    text: str, findings: list[Finding], stop_words: Collection[str]
+) -> Iterator[Finding]:
+    """Find the names, and their distinctive words, wherever else they are in `text`."""
+    sources: dict[Phrase, tuple[str, bool, bool]] = {}
+    lengths: dict[str, set[int]] = {}
+    names = {(text[start:end], label): is_sure for start, end, label, _, is_sure in findings}
+    for (name, label), is_sure in names.items():
+        for phrase, in_any_case in _variants(fold(name).text, label, stop_words):
+            if phrase not in sources or in_any_case and not sources[phrase][2]:
+                sources[phrase] = label, is_sure, in_any_case
+                lengths.setdefault(phrase[0], set()).add(len(phrase))
+    folded = fold(text)
+    parts = _word_pattern(folded.text).split(folded.text)  # Gaps and words take turns.
+    keys, offsets = _keys(parts[1::2]), list(accumulate(map(len, parts)))
+    for first in [place for place, key in enumerate(keys) if key in lengths]:
+        for end in (first + length for length in lengths[keys[first]]):
+            if end > len(keys) or not (source := sources.get(keys[first:end])):
+                continue
+            label, is_sure, in_any_case = source
+            is_close = all(len(gap) <= _MAX_GAP for gap in parts[2 * first + 2 : 2 * end : 2])
+            if is_close and (in_any_case or not parts[2 * first + 1].islower()):
+                span = folded.original_span(offsets[2 * first], offsets[2 * end - 1])
+                yield *span, label, None, is_sure
+
+
+def _variants(name: str, label: str, stop_words: Collection[str]) -> Iterator[tuple[Phrase, bool]]:
+    """The ways in which `name` may recur, and whether each counts in lower case too."""
+    whole = _phrase(name)
+    joined = "".join(whole)
+    if len(joined) < 2:  # A lone initial or a symbol identifies nobody, and would match all over.
+        return
+    is_personal = not _IMPERSONAL_LABEL.match(label)
+    is_common = joined in stop_words or len(joined) < 3 and not is_personal
+    for phrase in {whole, (joined,)}:
+        yield phrase, name.islower() or not is_common
+    if _NUMBER_OR_ADDRESS.search(name):
+        return
+    words = [word for word in re.split(r"[\s!-@[-`{-~・·]+", name) if len(word) > 1]
+    for word in words:
+        key = "".join(phrase := _phrase(word))
+        # The lower-case words of a name that has capitals are particles, such as "van".
+        is_particle = word.islower() and (key in stop_words or not name.islower())
+        if key and not is_particle and (is_personal or key not in stop_words):
+            in_any_case = is_personal and key not in stop_words
+            yield phrase, in_any_case
+            yield (key,), in_any_case
+    if is_personal and len(whole) > 1 and len(whole[-1]) > 4:  # as in a user name
+        yield (whole[0][0] + whole[-1],), True
+        yield (whole[-1] + whole[0][0],), True
+
+
+def _phrase(name: str) -> Phrase:
+    return _keys(_word_pattern(name).findall(name))
+
+
+def _keys(words: list[str]) -> Phrase:
+    joined = " ".join(words).casefold()
+    if not joined.isascii():
+        joined = _ACCENTS.sub("", normalize("NFD", joined))
+    return tuple(joined.split(" ")) if words else ()
+
+
+def _word_pattern(text: str) -> Any:
+    """Matches a number or a word. A word also ends at a change of case, as in `IvoMaric`."""
+    return _ASCII_WORD if text.isascii() else _unicode_word_pattern()
 
 
 @cache
-def _word_pattern() -> Any:
-    """Matches a word or a symbol. In scripts written without spaces, each character is a word."""
+def _unicode_word_pattern() -> Any:
     import regex
 
-    # Korean has spaces, but joins particles to a name.
-    return regex.compile(rf"[^\W_{UNSPACED}\p{{Hangul}}]+|\S")
-
-
-def _other_mentions(text: str, found: list[_Removal]) -> Iterator[_Removal]:
-    """Find the entities' texts again, as whole words, where the model has not marked them."""
-    if not found:
-        return
-    pattern = _word_pattern()
-    names: dict[str, _Removal] = {}
-    lengths_by_first_word = defaultdict(set)
-    for removal in found:
-        name = text[removal.start : removal.end]
-        # A lone initial or a punctuation mark identifies nobody, and would match all over.
-        if sum(map(str.isalnum, name)) > 1 and (first_word := pattern.match(name)):
-            names.setdefault(name, removal)
-            lengths_by_first_word[first_word[0]].add(len(name))
-    marked = {removal[:2] for removal in found}
-    for word in pattern.finditer(text):
-        for length in lengths_by_first_word.get(word[0], ()):
-            start, end = word.start(), word.start() + length
-            if (start, end) in marked or not (source := names.get(text[start:end])):
-                continue
-            ends_inside_word = end < len(text) and pattern.fullmatch(text, end - 1, end + 1)
-            if not ends_inside_word:
-                yield source._replace(start=start, end=end, prob=None)
-
-
-def _merge(removals: list[_Removal]) -> list[_Removal]:
-    """Join overlapping removals. The one that starts first, or else the longest, labels them."""
-    merged: list[_Removal] = []
-    for removal in sorted(removals, key=lambda each: (each.start, -each.end)):
-        if merged and removal.start < merged[-1].end:
-            merged[-1] = merged[-1]._replace(end=max(merged[-1].end, removal.end))
-        else:
-            merged.append(removal)
-    return merged
+    # Where there are no spaces, each character is a word. Korean joins particles to a name.
+    alone = rf"[{UNSPACED}\p{{Hangul}}]"
+    word = rf"\p{{Lu}}?[[\p{{L}}\p{{M}}]--\p{{Lu}}--{alone}]+|\p{{Lu}}+(?!\p{{Ll}})"
+    return regex.compile(rf"(?V1)({word}|[{alone}--\p{{P}}]|\d+)")

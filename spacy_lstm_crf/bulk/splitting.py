@@ -16,6 +16,7 @@ from spacy.attrs import ORTH, intify_attrs
 from spacy.tokenizer import Tokenizer
 
 from ..corpus.regex_analysis import NO_MATCH, STAND_INS, Alphabet, match_length_bound
+from ..corpus.tokenizer import UntidyTextTokenizer
 
 _PATTERNS = "token_match", "prefix_search", "suffix_search", "url_match", "infix_finditer"
 # Strings with more symbols, or longer ones, are rarely alike. Their bounds would cost more time
@@ -39,7 +40,7 @@ class _Bounds(NamedTuple):
 
 def has_plain_rules(tokenizer: object) -> bool:
     """Whether this is spaCy's rule-based tokenizer, with regular expressions for its rules."""
-    if type(tokenizer) is not Tokenizer:
+    if type(tokenizer) not in (Tokenizer, UntidyTextTokenizer):
         return False
     return all(
         isinstance(getattr(method, "__self__", None), re.Pattern)

@@ -15,15 +15,17 @@ from spacy.tokenizer import Tokenizer
 from ..annotation import UNSURE_FIELD
 from ..corpus.language import too_many_symbols
 from ..loading import Pipeline, import_code, load_pipeline, use_gpu
+from ..normalization import compose
 from ..pipeline.by_label import ByLabel, override, read_by_label
 from ..sources.limits import MAX_ROW_CHARS
-from .composed import compose, offsets_as_given
-from .findings import Finder, Finding, Settings
+from .finder import Finder, Settings
 from .kept_words import KEPT_WORDS
-from .redaction import Style, read_style, redact_row
+from .redaction import Style, read_style, redact_text
 
 _NO_MEMORY = re.compile("OutOfMemory|out of memory|allocate memory")  # as PyTorch and CuPy say it
 _PLAIN_TEXT = "Any pipeline can tag this."
+
+Row = dict[str, Any]
 
 
 class BatchTagger:
@@ -68,9 +70,10 @@ class BatchTagger:
         self._lock = Lock()
         self.labels = self._find.labels
         self.meta = self._nlp.meta
-        settings = self._settings(None, None, self.redact)
+        # The decoding settings of each of our components, for a call that has none of its own.
+        self.settings = self._settings(None, None, self.redact)
         # Whether a row can have "unsure_ents", unless a call has a `min_prob` of its own.
-        self.may_be_unsure = any(any(own.min_prob.values()) for own in settings.values())
+        self.may_be_unsure = any(any(own.min_prob.values()) for own in self.settings.values())
         # spaCy's limit on length guards the memory that its `parser` and `ner` need.
         if not any(isinstance(pipe, Parser) for _, pipe in self._nlp.pipeline):
             self._nlp.max_length = MAX_ROW_CHARS
@@ -85,7 +88,7 @@ class BatchTagger:
         min_prob: ByLabel | None = None,
         recall_bias: ByLabel | None = None,
         redact: str | None = None,
-    ) -> list[dict[str, Any]]:
+    ) -> list[Row]:
         """Give one row for each text: `{"ents": [{"start", "end", "label", "text", "prob"}]}`.
 
         The keyword arguments replace the tagger's own, for this call only.
@@ -97,18 +100,16 @@ class BatchTagger:
         Raises `InputError` for a wrong option, and `OSError` for a fault of the machine or of
         the whole pipeline.
         """
-        style = read_style(redact) or self.redact
-        settings = self._settings(min_prob, recall_bias, style)
+        style, settings = read_style(redact) or self.redact, self.settings
+        if min_prob is not None or recall_bias is not None or style != self.redact:
+            settings = self._settings(min_prob, recall_bias, style)
         if not (batch := list(texts)):
             return []  # at once, so that a server can check options while another call runs
         faults = [self._fault(text, is_private=bool(style)) for text in batch]
         sound = [text for text, fault in zip(batch, faults, strict=True) if not fault]
         with self._lock:
-            tagged = iter(self._tag(sound, settings, is_private=bool(style)))
-        rows = [{"ents": [], "error": fault} if fault else next(tagged) for fault in faults]
-        if style:
-            return [redact_row(text, row, style) for text, row in zip(batch, rows, strict=True)]
-        return rows
+            tagged = iter(self._tag(sound, settings, style))
+        return [_failed_row(fault, style) if fault else next(tagged) for fault in faults]
 
     def _settings(
         self, min_prob: ByLabel | None, recall_bias: ByLabel | None, style: Style | None
@@ -134,41 +135,53 @@ class BatchTagger:
             return f"the text has half of a surrogate pair at offset {error.start}"
         return too_many_symbols(text, self._nlp)
 
-    def _tag(self, texts: list[str], settings: Settings, is_private: bool) -> list[dict[str, Any]]:
+    def _tag(self, texts: list[str], settings: Settings, style: Style | None) -> list[Row]:
+        """Tag the texts. If that fails, halve them until the text at fault is alone."""
         try:
-            return self._rows(texts, settings)
+            return self._rows(texts, settings, style)
         except Exception as error:
             if len(texts) <= 1:
                 # An exception's message may quote the text.
-                message = "" if is_private else f": {error}"
+                message = "" if style else f": {error}"
                 cause = f"the pipeline raised {type(error).__name__}{message}"
-                is_fatal = isinstance(error, MemoryError | OSError) or _NO_MEMORY.search(
-                    repr(error)
-                )
-                if is_fatal or not self._works(settings):
-                    raise OSError(f"Tagging cannot go on, because {cause}") from (
-                        None if is_private else error
-                    )
-                return [{"ents": [], "error": cause} for _ in texts]
+                is_fatal = isinstance(error, MemoryError | OSError)
+                if is_fatal or _NO_MEMORY.search(repr(error)) or not self._works(settings):
+                    shown = None if style else error
+                    raise OSError(f"Tagging cannot go on, because {cause}") from shown
+                return [_failed_row(cause, style) for _ in texts]
         halves = texts[: len(texts) // 2], texts[len(texts) // 2 :]
-        return [row for half in halves for row in self._tag(half, settings, is_private)]
+        return [row for half in halves for row in self._tag(half, settings, style)]
 
     def _works(self, settings: Settings) -> bool:
         try:
-            return bool(self._rows([_PLAIN_TEXT], settings))
+            return bool(self._rows([_PLAIN_TEXT], settings, None))
         except Exception:
             return False
 
-    def _rows(self, texts: list[str], settings: Settings) -> list[dict[str, Any]]:
-        composed = list(map(compose, texts))
-        return list(map(_row, self._find(composed, settings), composed, texts))
+    def _rows(self, texts: list[str], settings: Settings, style: Style | None) -> list[Row]:
+        forms = list(map(compose, texts))
+        found = self._find([form.text for form in forms], settings, redacting=bool(style))
+        rows = []
+        for text, form, findings in zip(texts, forms, found, strict=True):
+            if form.text != text:
+                findings = [(*form.original_span(*each[:2]), *each[2:]) for each in findings]
+            row: Row = {"ents": []}
+            if style:
+                text, findings = redact_text(text, findings, style, self._nlp.Defaults.stop_words)
+                row = {"text": text} | row
+            for start, end, label, prob, is_sure in findings:
+                ent = {
+                    "start": start,
+                    "end": end,
+                    "label": label,
+                    "text": text[start:end],
+                    "prob": prob,
+                }
+                row.setdefault("ents" if is_sure else UNSURE_FIELD, []).append(ent)
+            rows.append(row)
+        return rows
 
 
-def _row(findings: list[Finding], composed: str, text: str) -> dict[str, Any]:
-    row: dict[str, Any] = {"ents": []}
-    as_given = offsets_as_given(composed, text)
-    for start, end, label, prob, is_sure in findings:
-        start, end = as_given(start), as_given(end)
-        ent = {"start": start, "end": end, "label": label, "text": text[start:end], "prob": prob}
-        row.setdefault("ents" if is_sure else UNSURE_FIELD, []).append(ent)
-    return row
+def _failed_row(error: str, style: Style | None) -> Row:
+    row: Row = {"ents": [], "error": error}
+    return {"text": None} | row if style else row

@@ -1,4 +1,4 @@
-"""Running a pipeline that holds only our recogniser, from strings to offsets, with no `Doc`s."""
+"""Running our recogniser and rules from strings to offsets, with no `Doc`s."""
 
 import math
 from collections.abc import Iterator
@@ -11,8 +11,10 @@ from spacy.util import minibatch
 
 from ..models.encoder import encoder_of
 from ..models.term_features import term_features_of
+from ..normalization import INVISIBLE
 from ..pipeline import LSTMCRFRecognizer, LSTMCRFSpanRecognizer
 from ..pipeline.by_label import values_for
+from ..pipeline.rules import Match, RuleMatcher
 from .splitting import has_plain_rules
 
 # An entity's start and end in characters, its label, its probability if it has one, and whether
@@ -21,47 +23,68 @@ Finding = tuple[int, int, str, float | None, bool]
 
 
 def can_skip_docs(nlp: Language) -> bool:
-    """Whether all that `nlp` finds follows from its tokenizer's rules and the tokens' texts."""
-    if len(nlp.pipeline) != 1 or not has_plain_rules(nlp.tokenizer):
-        return False
-    pipe: Any = nlp.pipeline[0][1]
-    if type(pipe) is not LSTMCRFRecognizer and (
-        type(pipe) is not LSTMCRFSpanRecognizer or pipe.annotate_ents
-    ):
+    """Whether all that `nlp` finds follows from rules and from the tokens' texts."""
+    pipes: list[Any] = [pipe for _, pipe in nlp.pipeline]
+    kinds = list(map(type, pipes))
+    if kinds == [RuleMatcher]:
+        return pipes[0].spans_key is None
+    if kinds == [RuleMatcher, LSTMCRFRecognizer]:
+        rules, pipe = pipes
+        if rules.spans_key is not None or pipe.overwrite:
+            return False
+    elif kinds == [LSTMCRFSpanRecognizer, RuleMatcher]:
+        pipe, rules = pipes
+        if rules.spans_key != pipe.spans_key:
+            return False
+    elif kinds in ([LSTMCRFRecognizer], [LSTMCRFSpanRecognizer]):
+        pipe = pipes[0]
+    else:
         return False
     encoder, features = encoder_of(pipe.model.layers[0]), term_features_of(pipe.model)
     return (
-        type(nlp).make_doc is Language.make_doc
+        has_plain_rules(nlp.tokenizer)
+        and type(nlp).make_doc is Language.make_doc
+        and not getattr(pipe, "annotate_ents", False)
         and encoder is not None
         and encoder.vector_attr == ORTH
         and not (features and features.terms.token_patterns)
     )
 
 
-class DoclessPipeline:
-    """Finds exactly the entities that `nlp` finds, for which `can_skip_docs` must hold."""
+class DoclessRecognizer:
+    """Finds exactly what `nlp` finds with `pipe` and its rules, if `can_skip_docs` holds."""
 
-    def __init__(self, nlp: Language) -> None:
+    def __init__(self, nlp: Language, pipe: Any) -> None:
         from .chunk_table import ChunkTable  # which imports Numba
 
         self._table = ChunkTable(nlp.tokenizer)
         self._batch_size = nlp.batch_size
-        self.name = nlp.pipe_names[0]
-        self._pipe: Any = nlp.get_pipe(self.name)
+        self._pipe = pipe
+        self._is_nested = isinstance(pipe, LSTMCRFSpanRecognizer)
 
     def accepts(self, text: str) -> bool:
         """Whether `text` can be tokenized chunk by chunk, as nearly all can."""
-        return not self._table.splitter.has_spanning_case(text)
+        is_visible = text.isascii() or not INVISIBLE.search(text)
+        return is_visible and not self._table.splitter.has_spanning_case(text)
 
     def __call__(
-        self, texts: list[str], min_prob: dict[str, float], options: dict[str, Any]
+        self,
+        texts: list[str],
+        matches: list[list[Match]],
+        min_prob: dict[str, float],
+        options: dict[str, Any],
     ) -> Iterator[list[Finding]]:
-        """The entities of each text, in the order of the text. All must be accepted."""
-        labels = self._pipe.labels
+        """The entities of each text. All must be accepted.
+
+        matches: Each text's matches of the rules, with no overlaps.
+        options: The keyword arguments for `predict`.
+        """
+        labels, size = self._pipe.labels, self._batch_size
         least = values_for(min_prob, labels)
-        for batch in minibatch(texts, self._batch_size):
-            found, decoder, *_ = self._pipe.predict(self._table.tokenize(batch), **options)
-            if isinstance(self._pipe, LSTMCRFSpanRecognizer):
+        for batch, own in zip(minibatch(texts, size), minibatch(matches, size), strict=True):
+            arrays = self._table.tokenize(batch, () if self._is_nested else own)
+            found, decoder, *_ = self._pipe.predict(arrays, **options)
+            if self._is_nested:
                 # A span group holds its scores as float32.
                 decoder, found = decoder[0], found._replace(probs=found.probs.astype("float32"))
             tokens, lasts = decoder.constraints, found.ends - 1
@@ -75,5 +98,13 @@ class DoclessPipeline:
                     strict=True,
                 )
             )
-            for first, last in pairwise(found.starts.searchsorted(tokens.doc_bounds).tolist()):
-                yield entities[first:last]
+            bounds = pairwise(found.starts.searchsorted(tokens.doc_bounds).tolist())
+            for (first, last), ruled in zip(bounds, own, strict=True):
+                yield self._join(entities[first:last], ruled) if ruled else entities[first:last]
+
+    def _join(self, findings: list[Finding], matches: list[Match]) -> list[Finding]:
+        """In a span group, a match scores 1, and replaces the model's span of the same place."""
+        prob = 1.0 if self._is_nested else None
+        by_place = {finding[:3]: finding for finding in findings}
+        by_place.update((match, (*match, prob, True)) for match in matches)
+        return sorted(by_place.values(), key=lambda each: (each[0], -each[1], each[2]))

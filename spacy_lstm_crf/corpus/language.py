@@ -1,18 +1,16 @@
 """A blank pipeline to read files with, and its tokenizer."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from typing import Any
 
 import spacy
-from spacy.lang.char_classes import ALPHA, ALPHA_LOWER, ALPHA_UPPER
 from spacy.language import Language
 from spacy.tokenizer import Tokenizer
 from spacy.tokens import Doc
 
 from ..errors import InputError
-from .regex_analysis import skip_insides_of_words
+from .tokenizer import compile_with_accents, tokenizer_config
 
 # spaCy's tokenizer peels symbols off a word's ends one by one, and searches all the rest each time.
 MAX_SYMBOLS_IN_WORD = 2000
@@ -20,7 +18,10 @@ _SHORT_WORD = 300  # characters: however it is peeled, it takes milliseconds
 _SEARCHES_OF_TEXT = 10
 _SYMBOL = re.compile(r"[\W_]")
 _PEELED = re.compile(r"(?:[^\W_]{0,4}[\W_])*")  # an affix, as `'s` or `US$`, may have letters
-_COMBINING_ACCENTS = r"\u0300-\u036f"
+# A tokenizer that refuses a text of no more characters than this does not do so for its length.
+_SHORT_TEXT = 1000
+_PLACES_TO_CUT = "\n", "。", "！", "？", ". ", "、", " "
+_TOKENIZERS_ATTRS: list = ["ORTH", "SPACY", "NORM", "LEMMA", "TAG", "POS", "MORPH"]
 
 
 def blank_pipeline(lang: str) -> Language:
@@ -30,13 +31,13 @@ def blank_pipeline(lang: str) -> Language:
     files of tokens can be read without it.
     """
     try:
-        spacy.util.get_lang_class(lang)
+        tokenizer = tokenizer_config(lang)
     except (ImportError, AttributeError, ValueError):
         raise InputError(
             f"spaCy has no language {lang!r}. Give --lang a code such as en, or xx for any."
         ) from None
     try:
-        return treat_accents_as_letters(spacy.blank(lang))
+        return spacy.blank(lang, config={"nlp": {"tokenizer": tokenizer}})
     except ImportError as error:
         advice = "pip install 'spacy-lstm-crf[ja]'" if lang == "ja" else str(error)
 
@@ -49,21 +50,12 @@ def blank_pipeline(lang: str) -> Language:
 
 
 def treat_accents_as_letters(nlp: Language) -> Language:
-    """Make the tokenizer's rules count a combining accent as a letter, and return `nlp`.
-
-    spaCy splits off a full stop or a hyphen only after a letter. So "José." stays one token if its
-    accent is a character of its own (NFD). The changed rules are saved with the tokenizer.
-    They also skip the insides of words, which gives the same tokens in less time.
-    """
-    if not isinstance(nlp.tokenizer, Tokenizer):
-        return nlp
-    for attribute in ("suffix_search", "infix_finditer"):
-        method: Any = getattr(nlp.tokenizer, attribute)
-        if method and _COMBINING_ACCENTS not in (pattern := method.__self__.pattern):
-            for letters in (ALPHA, ALPHA_LOWER, ALPHA_UPPER):
-                pattern = pattern.replace(letters, _COMBINING_ACCENTS + letters)
-            compiled = re.compile(skip_insides_of_words(pattern))
-            setattr(nlp.tokenizer, attribute, getattr(compiled, method.__name__))
+    """Make a stock tokenizer count a combining accent as a letter, and return `nlp`."""
+    if isinstance(nlp.tokenizer, Tokenizer):
+        for attribute in ("suffix_search", "infix_finditer"):
+            if method := getattr(nlp.tokenizer, attribute):
+                compiled = compile_with_accents(method.__self__.pattern)
+                setattr(nlp.tokenizer, attribute, getattr(compiled, method.__name__))
     return nlp
 
 
@@ -90,8 +82,30 @@ def too_many_symbols(text: str, nlp: Language) -> str | None:
     return None
 
 
+def make_doc(text: str, nlp: Language) -> Doc:
+    """`nlp.make_doc`, in parts if the text is too long for the tokenizer, as for Japanese."""
+    parts = list(_tokenize_in_parts(text, nlp))
+    if len(parts) == 1:
+        return parts[0]
+    return Doc.from_docs(parts, ensure_whitespace=False, attrs=_TOKENIZERS_ATTRS)
+
+
+def _tokenize_in_parts(text: str, nlp: Language) -> Iterator[Doc]:
+    try:
+        yield nlp.make_doc(text)
+        return
+    except Exception:  # Each segmenter has its own limit, and its own error.
+        if len(text) <= _SHORT_TEXT:
+            raise
+    first, last = len(text) // 4, 3 * len(text) // 4
+    cuts = (text.rfind(mark, first, last) + len(mark) for mark in _PLACES_TO_CUT)
+    cut = next((cut for cut in cuts if cut > first), last)
+    yield from _tokenize_in_parts(text[:cut], nlp)
+    yield from _tokenize_in_parts(text[cut:], nlp)
+
+
 def tokenize(text: str, nlp: Language) -> Doc:
-    """`nlp.make_doc`, with an `InputError` for each text that it cannot take."""
+    """`make_doc`, with an `InputError` for each text that it cannot take."""
     if len(text) > nlp.max_length:
         raise InputError(
             f"the text is over spaCy's limit of {nlp.max_length:,} characters. Split it."
@@ -99,10 +113,10 @@ def tokenize(text: str, nlp: Language) -> Doc:
     if fault := too_many_symbols(text, nlp):
         raise InputError(f"{fault}. Shorten it, or check --lang.")
     try:
-        doc = nlp.make_doc(text)
+        doc = make_doc(text, nlp)
     except InputError:
         raise
-    except Exception as error:  # each language's tokenizer has its own, as Sudachi for long texts
+    except Exception as error:  # each language's tokenizer has its own
         raise InputError(f"the tokenizer refused the text: {error}") from None
     if doc.text != text:
         raise InputError("the tokenizer changed the text, so offsets would not fit.")

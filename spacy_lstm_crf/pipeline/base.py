@@ -27,8 +27,8 @@ from ..nn import require_torch
 from .by_label import ByLabel, check_labels, read_by_label
 from .constraints import Constraints
 from .decoding import Decoder, DecodingSettings
+from .invisible import hide_invisible
 from .marks import owner_of
-from .no_break_spaces import skip_no_break_spaces
 from .saving import SavedPipe, new_cfg
 
 # A new label starts out at most exp(-6) times as likely as another reading, on any span.
@@ -147,14 +147,21 @@ class CRFPipe(SavedPipe):
 
     def _respect_entities(self, constraints: Constraints, labels: Sequence[str]) -> None:
         owner = self._owner
-        constraints.respect_entities(
-            labels, lambda ent: not self.overwrite and owner_of(ent) != owner
-        )
+
+        def is_kept(ent: Span) -> bool:
+            # A rule's match on `BatchTagger`'s arrays is no Span, and has no owner.
+            return not self.overwrite and not (isinstance(ent, Span) and owner_of(ent) == owner)
+
+        constraints.respect_entities(labels, is_kept)
 
     def _scores(self, docs: list[Doc], constraints: Constraints) -> list[DecodingScores]:
         """Each CRF's scores for the tokens in `constraints.decoded`, which this may narrow."""
-        if self.cfg.get("skips_no_break_spaces"):  # Older pipelines keep their results.
-            docs = skip_no_break_spaces(docs, constraints)
+        # `BatchTagger` passes arrays in the place of docs, but only if they have nothing to hide.
+        if docs and isinstance(docs[0], Doc):
+            if self.cfg.get("skips_invisible"):
+                docs = hide_invisible(docs, constraints, spaces_only=False)
+            elif self.cfg.get("skips_no_break_spaces"):  # Saved pipelines keep their results.
+                docs = hide_invisible(docs, constraints, spaces_only=True)
         return scores_to_decode(self.model, docs)
 
     def add_label(self, label: str) -> int:
@@ -246,7 +253,7 @@ class CRFPipe(SavedPipe):
         origin = repr((self.labels, lengths)).encode()
         self.cfg["model_id"] = f"{zlib.crc32(origin + self._head.to_bytes()):08x}"
         # A shared encoder has already read all of the tokens.
-        self.cfg["skips_no_break_spaces"] = encoder_of(self.model.layers[0]) is not None
+        self.cfg["skips_invisible"] = encoder_of(self.model.layers[0]) is not None
         self.temperature = 1.0
 
     def update(

@@ -1,44 +1,100 @@
 """The ready-made rules: email addresses, URLs, phone numbers, IP addresses, IBANs and cards.
 
-Each is a function from a text to the character offsets of its matches, which may overlap. All
-repetition in the patterns is bounded or possessive, so the time is linear in the text's length.
+Each is a function from a folded text (see `normalization.fold`) to the offsets of its matches,
+which may overlap. Each starts with a quick search for something that all its matches have, and all
+repetition is bounded or possessive, so the time is linear in the text's length.
 """
 
 import ipaddress
+import re
+from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache, partial
+from functools import cache
+from itertools import accumulate
 from typing import Any
 
 from ..writing_systems import UNSPACED
 
 Offsets = tuple[int, int]
 
-# A letter or digit that would continue a match. Chinese, Japanese, Korean and Thai letters do not,
-# as they are written directly next to an address or a number.
-_W = rf"[^\W_{UNSPACED}\p{{Hangul}}]"
-_EMAIL = (
-    rf"(?<!{_W}|_)(?:{_W}|_)++(?:(?:\.|['%+-]++)(?:{_W}|_)++){{0,20}}[+-]*+"
-    rf"@(?:{_W}(?:{_W}|-){{0,62}}+\.){{1,10}}(?:xn--[a-z0-9-]++|(?:(?!\d){_W}){{2,}}+)"
+# Chinese, Japanese, Korean and Thai letters are written directly next to an address or a number.
+_ASIAN = rf"{UNSPACED}\p{{Hangul}}"
+_ASIAN_NAME = rf"(?:(?![\p{{Hiragana}}・])[{_ASIAN}]){{1,63}}+"  # Hiragana starts a particle.
+_ALNUM = rf"[^\W_{_ASIAN}]"
+
+_AT_SIGN = re.compile("@|%40")
+_MAILBOX = (  # (?r) matches backwards, from the @.
+    rf"(?r)(?:[^\W{_ASIAN}]++(?:(?:['%+-]++|[.'%+&#~-]{{1,2}})[^\W{_ASIAN}]++){{0,20}}"
+    rf"|{_ASIAN_NAME}\p{{Hiragana}}{{0,8}}|\p{{Hiragana}}{{1,8}})[.+-]{{0,3}}"
 )
-# Brackets count only in pairs, and punctuation at the end belongs to the sentence.
-_URL_CHAR = r"""[^\s<>"()\[\]{}|“”«»\u3000-\u303f\uff01-\uff0f]"""
+_DOMAIN = (
+    rf"(?:(?:{_ALNUM}(?:{_ALNUM}|-){{0,62}}+|[{_ASIAN}]{{1,63}}+)\.){{1,10}}"
+    rf"(?:xn--[a-z0-9-]++|(?:(?!\d){_ALNUM}){{2,63}}+|(?<=[{_ASIAN}]\.){_ASIAN_NAME})"
+)
+
+_URL_HINT = re.compile(r"\.(?<=[wW]{3}\.)")
+_URL_CHAR = (
+    rf"""(?:[^\s<>"()\[\]{{}}|«»…\u3000-\u303f\uff01-\uff65{_ASIAN}]"""
+    rf"|(?<=[/=_])(?<!//[^/]{{1,253}}/){_ASIAN_NAME}|(?<=[/.]){_ASIAN_NAME}(?=[/.]{_ALNUM}))"
+)
+# Brackets count only in pairs, a bar only in the query, and punctuation not at the end.
+_URL_PART = (
+    rf"(?:{_URL_CHAR}|\({_URL_CHAR}{{0,200}}+\)|\[{_URL_CHAR}{{0,200}}+\]|\{{\S{{0,200}}\}})"
+)
 _URL = (
-    rf"(?i)(?:(?:https?|ftps?)://|(?<!{_W})www\.)"
-    rf"(?:{_URL_CHAR}|\({_URL_CHAR}{{0,200}}+\)|\[{_URL_CHAR}{{0,200}}+\])+(?<![.,;:!?'’*`])"
+    rf"(?i)(?:(?:https?|ftps?)://|(?<!{_ALNUM})www\.)(?:(?![?#]){_URL_PART})+"
+    rf"(?:[?#](?:{_URL_PART}|\|)*)?(?<![.,;:!?'*`|])"
 )
-_IPV4 = r"[0-9]{1,3}(?:\.[0-9]{1,3}){3}"
-_IP = (
-    rf"(?i)(?<!{_W}|\d\.)(?=[:a-f]{{0,38}}+[0-9])"  # With no digit, "Face::add" is likelier code.
-    rf"(?:{_IPV4}|(?:[0-9a-f]{{0,4}}:){{2,7}}(?:{_IPV4}|[0-9a-f]{{0,4}}))(?!{_W}|\.\d)"
+
+_IP_HINTS = re.compile(r"\.[0-9]{1,3}\.[0-9]{1,3}\.[0-9]"), re.compile(":[0-9a-fA-F]{0,4}:")
+_OCTET = "(?:25[0-5]|2[0-4][0-9]|[01]?[0-9]?[0-9])"
+_IPV4 = rf"{_OCTET}(?:\.{_OCTET}){{3}}"
+# A port may follow a full stop. But five pairs of digits are a French phone number, and
+# 1.000.000.000 is an amount.
+_WHOLE_IPV4 = (
+    r"(?<![0-9]\.)(?!(?:[0-9]{2}\.){4}[0-9]{2}\b|[0-9]{1,2}(?:\.[0-9]{3}){0,2}\.0[0-9]{2}\.)"
+    rf"{_IPV4}(?=(?:\.[0-9]{{2,5}})?(?!\.?[0-9]))"
 )
-_IBAN = rf"(?<!{_W})[A-Za-z]{{2}}[0-9]{{2}}(?:[\s-]?[A-Za-z0-9]){{11,30}}"
-_CARD = (
-    rf"(?<!{_W}|\d\.)(?=2[2-7]|[3-6])"
-    r"(?:[0-9]{13,19}|[0-9]{4}[\s-][0-9]{4,6}(?:[\s-][0-9]{1,5}){1,3})"
+# With no digit, "Face::add" is likelier code. Pairs of hex digits are a fingerprint.
+_WHOLE_IPV6 = (
+    rf"(?<!\b[0-9a-f]{{1,4}}:)(?=[:a-f]{{0,38}}+[0-9])(?!(?:[0-9a-f]{{2}}:){{7}})"
+    rf"(?P<v6>(?:[0-9a-f]{{0,4}}:){{2,7}}(?:{_IPV4}|[0-9a-f]{{0,4}}))"
+    r"(?=(?:[.:][0-9]{2,5})?(?!\.[0-9]|:?[0-9a-f]))"
 )
-# Seven or more digits with little between them. `phonenumbers` is too slow to be given all text.
-_PHONE_CANDIDATE = r"[+(]{0,2}\d(?:[\s()./\p{Pd}]{0,3}\d){6,}+"
-_ROOM_FOR_EXTENSION = 16
+_IP = rf"(?i)(?<!{_ALNUM})(?:{_WHOLE_IPV4}|{_WHOLE_IPV6})(?!{_ALNUM})"
+
+# The first check digit, after the country's code and before more digits.
+_IBAN_HINT = re.compile(
+    r"[0-9](?=[0-9])(?:(?<=[A-Za-z]{2}.)|(?<=[A-Za-z]{2}[\s-].))(?=(?:[^0-9]{0,16}[0-9]){9})"
+)
+
+_DIGITS = re.compile("[0-9]+")
+# Seven or more digits with little between them.
+_LONG_NUMBER = re.compile(r"[0-9](?:[\s()./+-]{0,3}[0-9]){6,}")
+_HEX_BEFORE = re.compile(r"[0-9][a-f]{1,6}\Z", re.IGNORECASE)
+_HEX_AFTER = re.compile(r"[a-f]{1,6}[0-9]", re.IGNORECASE)
+
+_CARD_LAYOUT = re.compile(
+    r"[0-9]{12,19}|[0-9]{4}[\s-]{1,3}[0-9]{4,6}(?:[\s-]{1,3}[0-9]{1,5}){1,3}"
+    r"|[0-9]{4}(?:\.[0-9]{4}){3}|[0-9]{4}(?:/[0-9]{4}){3}"
+)
+# Only Maestro, UnionPay and JCB have numbers of 12, 17 or 18 digits.
+_CARD_DIGITS = re.compile(r"(?=2[2-7]|[3-6]|81)(?:.{13,16}|.{19})|(?=35|5[06-8]|6).{12,18}")
+_EXPIRY = re.compile("(?:0[1-9]|1[0-2]|20)[0-9]{2}")
+
+_DAY, _YEAR, _TIME = "(?:[0-2]?[0-9]|3[01])", "(?:19|20)[0-9]{2}", r"[0-2]?[0-9]\.[0-5][0-9]"
+# Dates, times, ranges of either, and IP addresses. None is part of a longer chain of numbers.
+_NOT_A_PHONE = re.compile(
+    rf"(?=[0-9])(?<![0-9+])(?<![0-9][./])(?:{_DAY}(\. ?|/){_DAY}\1(?:{_YEAR}|[0-9]{{2}})"
+    rf"|{_YEAR}([./]){_DAY}\2{_DAY}|{_TIME} ?- ?{_TIME}|[0-2]?[0-9](?::[0-5][0-9])+"
+    rf"|(?<![0-9]-)(?:{_DAY}-{_DAY}-(?:{_YEAR}|[0-9]{{2}})|{_YEAR}-{_DAY}-{_DAY}|{_YEAR}-{_YEAR})"
+    rf"(?!-[0-9])|{_WHOLE_IPV4}(?:[./][0-9]+)?)(?![./]?[0-9])"
+)
+# A part of a long number that a phone number has either whole or not at all.
+_PHONE_PART = re.compile(r"(?:\(?\+ ?)?\(?[0-9]+(?:[().-]{1,2}[0-9]+)*")
+_EXTENSION = re.compile(r",? ?(?:extension|ext\.?|x|#) ?[0-9]{1,6}\b", re.IGNORECASE)
+_DECIMAL = re.compile(r"[1-9][0-9]*\.[0-9]+")
+_UNITS = frozenset("$£€¥%")
 
 # Where a phone number with no country code is taken to be from, by the pipeline's language.
 _REGIONS = {
@@ -57,68 +113,192 @@ def _compiled(pattern: str) -> Any:
     return regex.compile(pattern)
 
 
-def _find_pattern(pattern: str, text: str) -> Iterator[Offsets]:
-    return (match.span() for match in _compiled(pattern).finditer(text))
+def _find_emails(text: str) -> Iterator[Offsets]:
+    if "@" not in text and "%40" not in text:
+        return
+    for at in _AT_SIGN.finditer(text):
+        domain = _compiled(_DOMAIN).match(text, at.end())
+        if domain and (mailbox := _compiled(_MAILBOX).match(text, 0, at.start())):
+            yield mailbox.start(), domain.end()
 
 
-def _find_checked(pattern: str, is_valid: Callable[[str], bool], text: str) -> Iterator[Offsets]:
-    """The longest valid start of each match, since one may run on into the next word or number."""
-    word_end = _compiled(rf"(?r)(?<=[^\s-])(?!{_W})")  # (?r) searches backwards.
-    for match in _compiled(pattern).finditer(text, overlapped=True):
-        start, end = match.span()
-        ends = (found.end() for found in word_end.finditer(text, start + 1, end + 1))
-        if stop := next((at for at in ends if at <= end and is_valid(text[start:at])), None):
-            yield start, stop
+def _find_urls(text: str) -> Iterator[Offsets]:
+    if "://" in text or _URL_HINT.search(text):
+        yield from (match.span() for match in _compiled(_URL).finditer(text))
 
 
-def _is_ip(text: str) -> bool:
-    try:
-        ipaddress.ip_address(text)
-    except ValueError:
-        return False
-    return True
+def _find_ips(text: str) -> Iterator[Offsets]:
+    if not any(hint.search(text) for hint in _IP_HINTS):
+        return
+    for match in _compiled(_IP).finditer(text, overlapped=True):
+        try:
+            ipaddress.IPv6Address(match["v6"] or "::")
+        except ValueError:
+            continue
+        yield match.span()
 
 
-def _is_iban(text: str) -> bool:
-    from stdnum import iban
+def _find_ibans(text: str) -> Iterator[Offsets]:
+    for hint in _IBAN_HINT.finditer(text):
+        from stdnum import iban
 
-    return iban.is_valid("".join(text.split()), check_country=False)
+        start = hint.start() - (2 if text[hint.start() - 1].isalpha() else 3)
+        layout = _iban_layout(text[start : start + 2].upper())
+        if layout and (match := layout.match(text, start)):
+            compact = "".join(filter(str.isalnum, match[0]))
+            # Where a country allows letters, "euro 20 million were..." would pass 1 time in 97.
+            is_mostly_digits = 2 * sum(map(str.isdigit, compact)) >= len(compact)
+            if is_mostly_digits and iban.is_valid(compact, check_country=False):
+                yield match.span()
 
 
-def _is_card(text: str) -> bool:
-    from stdnum import luhn
+@cache
+def _iban_layout(country: str) -> re.Pattern | None:
+    """Matches as many letters and digits as the country's IBANs have, if it has any."""
+    from stdnum import numdb
 
-    digits = "".join(filter(str.isdigit, text))
-    return len(digits) in (13, 14, 15, 16, 19) and luhn.is_valid(digits)
+    if not (fields := numdb.get("iban").info(country)[0][1].get("bban")):
+        return None
+    length = 4 + sum(map(int, _DIGITS.findall(fields)))
+    return re.compile(rf"(?:[\s.-]{{0,3}}[A-Za-z0-9]){{{length}}}(?![0-9])")
+
+
+def _find_cards(text: str) -> Iterator[Offsets]:
+    for number in _LONG_NUMBER.finditer(text):
+        from stdnum import luhn
+
+        groups = list(_DIGITS.finditer(text, *number.span()))
+        candidates = {}
+        for index, first in enumerate(groups):
+            start, digits = first.start(), ""
+            for last in groups[index : index + 5]:
+                end, digits = last.end(), digits + last[0]
+                if (
+                    _CARD_LAYOUT.fullmatch(text, start, end)
+                    and _CARD_DIGITS.fullmatch(digits)
+                    and not (index and text[start - 1] == "." and text[start - 2].isdigit())
+                    and not _is_in_hash(text, start, end)
+                    and luhn.is_valid(digits)
+                ):
+                    # Of five groups, the first four and the last four may both pass the check.
+                    is_likelier = last is groups[-1] and not _EXPIRY.fullmatch(last[0])
+                    candidates[start, end] = 2 * len(digits) + is_likelier
+        yield from _best_first(candidates)
+
+
+def _is_in_hash(text: str, start: int, end: int) -> bool:
+    """Whether these digits are in a longer hexadecimal string, and not merely touch a word."""
+    return bool(_HEX_BEFORE.search(text, max(start - 7, 0), start) or _HEX_AFTER.match(text, end))
+
+
+def _best_first(weights: dict[Offsets, int]) -> list[Offsets]:
+    """The heaviest set of spans that do not overlap, and then the others that reach outside it."""
+    spans = sorted(weights, key=lambda span: span[1])
+    ends = [end for _, end in spans]
+    n_before = [bisect_right(ends, start) for start, _ in spans]
+    best = [0]  # from the first 0, 1, 2... spans
+    for span, before in zip(spans, n_before, strict=True):
+        best.append(max(best[-1], best[before] + weights[span]))
+    chosen, n_left = [], len(spans)
+    while n_left:
+        if best[n_left] > best[n_left - 1]:
+            chosen.append(spans[n_left - 1])
+            n_left = n_before[n_left - 1]
+        else:
+            n_left -= 1
+    covered = {place for span in chosen for place in range(*span)}
+    return chosen + [(start, end) for start, end in spans if not {start, end - 1} <= covered]
 
 
 def find_phones(text: str, regions: Sequence[str] = ()) -> Iterator[Offsets]:
-    """Numbers with a country code, and those without one that could be dialled in `regions`.
+    """Numbers with a country code, and those without one that could be dialled in `regions`."""
+    if not _LONG_NUMBER.search(text):
+        return
+    text = _NOT_A_PHONE.sub(lambda match: "\0" * len(match[0]), text)
+    for number in _LONG_NUMBER.finditer(text):
+        # The digits may have "(+ " before them.
+        nearby = _PHONE_PART.finditer(text, max(number.start() - 3, 0), number.end())
+        parts = [part for part in nearby if part.end() > number.start()]
+        candidates = {}
+        for first in range(len(parts)):
+            groups: list[str] = []
+            for last in range(first, len(parts)):
+                groups += _DIGITS.findall(parts[last][0])
+                n_digits = sum(map(len, groups))
+                if n_digits > 17:
+                    break
+                start, end = parts[first].start(), parts[last].end()
+                if text[start] == "(" and ")" not in text[start:end]:
+                    start += 1
+                is_alone = first == last or last - first + 1 == len(parts)
+                if (
+                    n_digits >= 7
+                    and (is_alone or _starts_or_looks_like_phone(text[start], groups, regions))
+                    and not _is_other_number(text, start, end)
+                    and _is_phone("+" in parts[first][0], groups, regions)
+                ):
+                    extension = _EXTENSION.match(text, end)
+                    candidates[start, extension.end() if extension else end] = n_digits
+        yield from _best_first(candidates)
 
-    A number that is not known to be in use still counts if it is written like a phone number, as
-    new area codes appear all the time.
-    """
-    from phonenumbers import UNKNOWN_REGION, Leniency, PhoneNumberMatcher
 
-    for start, end in _find_pattern(_PHONE_CANDIDATE, text):
-        offset = max(start - 1, 0)
-        window = text[offset : end + _ROOM_FOR_EXTENSION]
-        for region in regions or [UNKNOWN_REGION]:
-            for leniency in (Leniency.VALID, Leniency.POSSIBLE):
-                for match in PhoneNumberMatcher(window, region, leniency, max_tries=len(window)):
-                    is_phone = leniency == Leniency.VALID or _is_written_as_phone(match)
-                    if is_phone and offset + match.start < end:
-                        yield offset + match.start, offset + match.end
+def _is_other_number(text: str, start: int, end: int) -> bool:
+    is_amount = text[start - 1 : start] in _UNITS or text[end : end + 1] in _UNITS
+    return is_amount or bool(_DECIMAL.fullmatch(text, start, end)) or _is_in_hash(text, start, end)
 
 
-def _is_written_as_phone(match: Any) -> bool:
-    """Whether it has a country code, or its digits are in the three or more usual groups."""
+def _starts_or_looks_like_phone(first_char: str, groups: list[str], regions: Sequence[str]) -> bool:
+    """Whether to try these groups from a row of numbers, where many would be valid by chance."""
+    if first_char in "+(":
+        return True
+    if first_char == "0":
+        return min(map(len, groups)) > 1
+    breaks = _breaks(groups[1:])
+    return any(breaks <= usual for region in regions for usual in _usual_breaks(region))
+
+
+def _breaks(groups: list[str]) -> set[int]:
+    """How many digits from the number's end each group starts."""
+    return set(accumulate(map(len, reversed(groups))))
+
+
+@cache
+def _usual_breaks(region: str) -> list[set[int]]:
+    from phonenumbers import PhoneNumberType, example_number_for_type
+
+    kinds = PhoneNumberType.FIXED_LINE, PhoneNumberType.MOBILE, PhoneNumberType.TOLL_FREE
+    examples = filter(None, (example_number_for_type(region, kind) for kind in kinds))
+    return [{3, 6}, *(_breaks(_usual_groups(number)) for number in examples)]
+
+
+def _usual_groups(number: Any) -> list[str]:
     from phonenumbers import PhoneNumberFormat, format_number
 
-    digit_groups = _compiled(r"\d+").findall
-    usual = digit_groups(format_number(match.number, PhoneNumberFormat.NATIONAL))
-    is_grouped = len(usual) >= 3 and digit_groups(match.raw_string)[-len(usual) :] == usual
-    return is_grouped or match.raw_string.startswith("+")
+    return _DIGITS.findall(format_number(number, PhoneNumberFormat.NATIONAL))
+
+
+def _is_phone(has_plus: bool, groups: list[str], regions: Sequence[str]) -> bool:
+    """Whether the number is valid, or has a possible length and is written as a phone number.
+
+    The second kind counts because new area codes appear all the time.
+    """
+    import phonenumbers
+
+    digits = "".join(groups)
+    for region in [None] if has_plus else regions:
+        try:
+            number = phonenumbers.parse(f"+{digits}" if has_plus else digits, region)
+        except phonenumbers.NumberParseException:
+            continue
+        if not phonenumbers.is_possible_number(number):
+            continue
+        usual = _usual_groups(number)
+        if has_plus or len(usual) >= 3 and groups[-len(usual) :] == usual:
+            return True
+        # Unlike `is_valid_number`, the matcher asks for the trunk prefix where one is needed.
+        if phonenumbers.PhoneNumberMatcher(digits, region).has_next():
+            return True
+    return False
 
 
 def default_regions(lang: str | None) -> tuple[str, ...]:
@@ -127,10 +307,10 @@ def default_regions(lang: str | None) -> tuple[str, ...]:
 
 
 BUILTINS: dict[str, Callable[[str], Iterator[Offsets]]] = {
-    "email": partial(_find_pattern, _EMAIL),
-    "url": partial(_find_pattern, _URL),
+    "email": _find_emails,
+    "url": _find_urls,
     "phone": find_phones,
-    "ip": partial(_find_checked, _IP, _is_ip),
-    "iban": partial(_find_checked, _IBAN, _is_iban),
-    "card": partial(_find_checked, _CARD, _is_card),
+    "ip": _find_ips,
+    "iban": _find_ibans,
+    "card": _find_cards,
 }

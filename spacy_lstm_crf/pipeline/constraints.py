@@ -22,17 +22,25 @@ class Constraints:
         columns, self.doc_bounds = read_columns(docs, [ENT_IOB, SENT_START, IS_SPACE, IDX, LENGTH])
         self._iob, sent_starts, self.is_space, self.char_starts, self.char_lengths = columns
         self.rules = numpy.where(self.is_space, NOT_AN_EDGE, ANY)
-        self._starts_chain = numpy.zeros(len(self.rules) + 1, bool)
-        self._starts_chain[:-1] = sent_starts == 1
-        self._starts_chain[self.doc_bounds] = True
-        for index, doc in enumerate(docs):
-            if len(doc) > MAX_WINDOW:
-                self._starts_chain[self.doc_bounds[index] + cut([doc]).windows] = True
+        self._starts_sentence = numpy.append(sent_starts == 1, True)
+        self._starts_sentence[self.doc_bounds] = True
+        self._starts_chain = self._starts_sentence.copy()
         # For each doc that has entities or blocked tokens, the entities that are to stay.
         self.presets: dict[int, list[Span]] = {}
         self.is_preset = numpy.zeros(len(self.rules), bool)
-        # The tokens that are scored and decoded: all, unless no-break spaces are skipped.
+        # The tokens that are scored and decoded: all, unless invisible ones are skipped.
         self.decoded = numpy.arange(len(self.rules))
+        for index in (numpy.diff(self.doc_bounds) > MAX_WINDOW).nonzero()[0].tolist():
+            self.cut_windows(index, docs[index], range(len(docs[index])))
+
+    def cut_windows(self, index: int, as_read: Doc, places: Sequence[int]) -> None:
+        """Start chains in doc `index` at the windows of `as_read`, whose tokens are at `places`."""
+        start, end = self.doc_bounds[index : index + 2]
+        self._starts_chain[start:end] = self._starts_sentence[start:end]
+        for window in cut([as_read]).windows[1:-1].tolist():
+            self._starts_chain[start + places[window]] = True
+        for ent in self.presets.get(index, ()):
+            self.join(start + ent.start, start + ent.end)
 
     @property
     def chains(self) -> numpy.ndarray:

@@ -2,9 +2,10 @@
 
 import json
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
+from itertools import starmap
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
@@ -15,9 +16,11 @@ from spacy.tokens import Doc, Span
 
 from ..annotation import BEGIN, INSIDE, OUTSIDE, UNKNOWN
 from ..errors import InputError
+from ..normalization import Normalized, fold
 from .annotate import write_span_group
 from .builtin_rules import BUILTINS, Offsets, default_regions, find_phones
 from .recognizer import LSTMCRFRecognizer
+from .regex_limits import compile_within_limits, find_within_limits
 from .requirement import require_plugin
 from .span_recognizer import spans_key_of
 from .splitting import split_tokens
@@ -35,12 +38,14 @@ class Rule:
     builtin: In place of `regex`, one of "email", "url", "phone", "ip", "iban" and "card".
     regions: For "phone", the countries whose numbers need no country code, such as "GB". By
         default they follow from the pipeline's language.
+    verbatim: Match `regex` only on the text as it is written, and not also on its folded form.
     """
 
     label: str
     regex: str | None = None
     builtin: str | None = None
     regions: tuple[str, ...] = ()
+    verbatim: bool = False
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "regions", tuple(self.regions))
@@ -63,32 +68,42 @@ class Rule:
 
     @cached_property
     def _pattern(self) -> Any:
-        import regex
-
         try:
-            return regex.compile(self.regex)
-        except (regex.error, ValueError, RecursionError) as error:
+            return compile_within_limits(cast(str, self.regex))
+        except ValueError as error:
             raise InputError(f"The regex of {self.label} is not valid: {error}.") from None
 
-    def find(self, text: str, *, lang: str | None = None, timeout: float = 1.0) -> list[Offsets]:
-        """The (start, end) character offsets of this rule's matches in `text`.
+    def find(
+        self, text: str | Normalized, *, lang: str | None = None, timeout: float = 1.0
+    ) -> list[Offsets]:
+        """The (start, end) character offsets of this rule's matches in `text`. They may overlap.
 
+        text: A text, or what `normalization.fold` has made of it.
         Raises `InputError` if a regex takes over `timeout` seconds for each 100,000 characters.
         """
+        folded = fold(text) if isinstance(text, str) else text
         if self.builtin == "phone":
-            return list(find_phones(text, self.regions or default_regions(lang)))
-        if self.builtin:
-            return list(BUILTINS[self.builtin](text))
-        seconds = timeout * max(1, len(text) / _CHARACTERS_PER_TIMEOUT)
+            found = find_phones(folded.text, self.regions or default_regions(lang))
+        elif self.builtin:
+            found = BUILTINS[self.builtin](folded.text)
+        else:
+            return self._find_regex(folded, timeout)
+        return list(starmap(folded.original_span, found))
+
+    def _find_regex(self, folded: Normalized, timeout: float) -> list[Offsets]:
+        """The matches in the original text, whose characters a pattern may name, and the folded."""
+        seconds = timeout * max(1, len(folded.original) / _CHARACTERS_PER_TIMEOUT)
         try:
-            # The limit is on the process's CPU time. Keeping the GIL stops other threads using it.
-            matches = list(self._pattern.finditer(text, concurrent=False, timeout=seconds))
+            found = find_within_limits(self._pattern, folded.original, seconds)
+            if folded.text != folded.original and not self.verbatim:
+                more = find_within_limits(self._pattern, folded.text, seconds)
+                found += starmap(folded.original_span, more)
         except TimeoutError:
             raise InputError(
                 f"The regex of {self.label} was stopped after {seconds:.2g} s on one text, because "
                 "it backtracks. Avoid nested repetition such as (a+)+, or make it possessive (a++)."
             ) from None
-        return [match.span() for match in matches]
+        return list(dict.fromkeys(found))
 
 
 class Match(NamedTuple):
@@ -97,6 +112,19 @@ class Match(NamedTuple):
     start: int
     end: int
     label: str
+
+
+def choose_matches(matches: list[Match], taken: Sequence[Offsets] = ()) -> list[Match]:
+    """Those that overlap no other and nothing `taken`. The longest wins, and then the first."""
+    is_taken = bytearray(max((span[1] for span in (*matches, *taken)), default=0))
+    for start, end in taken:
+        is_taken[start:end] = b"\1" * (end - start)
+    chosen = []
+    for match in sorted(matches, key=lambda match: match.start - match.end):
+        if is_taken.find(1, match.start, match.end) < 0:
+            is_taken[match.start : match.end] = b"\1" * (match.end - match.start)
+            chosen.append(match)
+    return sorted(chosen)
 
 
 class RuleMatcher(Pipe):
@@ -145,8 +173,11 @@ class RuleMatcher(Pipe):
         """Annotate `doc`, and return it. Raises `InputError` if a regex runs out of time."""
         if not self.rules:
             warnings.warn(f"'{self.name}' has no rules. See `add_rules`.", stacklevel=2)
-        matches = self._choose(doc)
+        matches = self.find(doc.text)
         if matches:
+            tokens = doc.to_array([IDX, LENGTH, ENT_IOB]).tolist() if self.spans_key is None else []
+            taken = [(at, at + length) for at, length, iob in tokens if iob in (BEGIN, INSIDE)]
+            matches = choose_matches(matches, taken)
             doc = split_tokens(doc, (offset for match in matches for offset in match[:2]))
         spans = [cast(Span, doc.char_span(*match)) for match in matches]
         if self.spans_key is None:
@@ -158,36 +189,25 @@ class RuleMatcher(Pipe):
             _add_to_group(doc, self.spans_key, spans)
         return doc
 
-    def _choose(self, doc: Doc) -> list[Match]:
-        """Matches that overlap no entity and no other: the longest, and then the first rule's."""
-        text = doc.text
-        candidates = sorted(self._matches(text), key=lambda match: match.start - match.end)
-        is_taken = bytearray(len(text))
-        if candidates and self.spans_key is None:
-            for start, length, iob in doc.to_array([IDX, LENGTH, ENT_IOB]).tolist():
-                if iob in (BEGIN, INSIDE):
-                    is_taken[start : start + length] = b"\1" * length
-        chosen = []
-        for match in candidates:
-            if is_taken.find(1, match.start, match.end) < 0:
-                is_taken[match.start : match.end] = b"\1" * (match.end - match.start)
-                chosen.append(match)
-        return sorted(chosen)
-
-    def _matches(self, text: str) -> Iterator[Match]:
+    def find(self, text: str) -> list[Match]:
+        """All the rules' matches in `text`, without whitespace at their edges. They may overlap."""
+        folded, matches = fold(text), []
+        if self._last_timeout and (message := self._last_timeout.get(self._attempt(text))):
+            raise InputError(message)
         for rule in self.rules:
-            attempt = hash((rule, text, self.timeout))
-            if message := self._last_timeout.get(attempt):
-                raise InputError(message)
             try:
-                offsets = rule.find(text, lang=self.lang, timeout=self.timeout)
+                offsets = rule.find(folded, lang=self.lang, timeout=self.timeout)
             except InputError as error:
-                self._last_timeout = {attempt: str(error)}
+                self._last_timeout = {self._attempt(text): str(error)}
                 raise
             for start, end in offsets:
-                if visible := text[start:end].strip():
-                    start = text.index(visible, start)
-                    yield Match(start, start + len(visible), rule.label)
+                if trimmed := text[start:end].strip():
+                    start = text.index(trimmed, start)
+                    matches.append(Match(start, start + len(trimmed), rule.label))
+        return matches
+
+    def _attempt(self, text: str) -> int:
+        return hash((text, self.timeout, *self.rules))
 
     def to_bytes(self, *, exclude: Sequence[str] = ()) -> bytes:
         """The rules, as one line of JSON each."""
@@ -196,7 +216,9 @@ class RuleMatcher(Pipe):
     def from_bytes(self, bytes_data: bytes, *, exclude: Sequence[str] = ()) -> "RuleMatcher":
         """Load what `to_bytes` gave, and return the component."""
         try:
-            self.initialize(rules=map(json.loads, filter(bytes.strip, bytes_data.splitlines())))
+            saved = map(json.loads, filter(bytes.strip, bytes_data.splitlines()))
+            # A regex that was saved without this field keeps the matches that it had.
+            self.initialize(rules=({"verbatim": True} | fields for fields in saved))
         except (ValueError, TypeError) as error:
             raise InputError(f"The saved rules of '{self.name}' are damaged. {error}") from error
         return self

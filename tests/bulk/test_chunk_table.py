@@ -1,7 +1,6 @@
 """The tokenizer that makes no Docs gives exactly spaCy's tokens."""
 
 import gzip
-import pickle
 import re
 from functools import cache
 from itertools import islice
@@ -24,6 +23,7 @@ from spacy_lstm_crf.corpus.regex_analysis import (
     match_length_bound,
     skip_insides_of_words,
 )
+from spacy_lstm_crf.normalization import compose
 
 from ..corpus.test_public_corpora import CORPORA
 
@@ -53,6 +53,8 @@ PIECES = [
         "www.",
         ".com",
         "a@b",
+        "</b>",
+        "\\n",
     ],
     *["  ", " \n", "\n\n", " ", " ", " "],
 ]
@@ -78,6 +80,7 @@ def table_for(name):
 
 
 def assert_same_tokens(tokenizer, table, texts):
+    texts = [compose(text).text for text in texts]
     texts = [text for text in texts if not table.splitter.has_spanning_case(text)]
     for text, tokens in zip(texts, table.tokenize(texts), strict=True):
         doc = tokenizer(text)
@@ -134,7 +137,7 @@ def test_a_special_case_with_a_space_in_it_is_noticed():
 def test_a_full_table_starts_afresh(monkeypatch, limit):
     monkeypatch.setattr(chunk_table, limit, 50)
     tokenizer = table_for("unusual")[0]
-    table = pickle.loads(pickle.dumps(ChunkTable(tokenizer)))
+    table = ChunkTable(tokenizer)
     for batch in range(20):
         assert_same_tokens(tokenizer, table, [f"w{batch}x{n}, same" for n in range(20)])
     assert len(table.tokenize(["same"])[0].vocab.strings) < 100

@@ -2,24 +2,19 @@ import json
 from pathlib import Path
 
 import pytest
+import spacy
 from hypothesis import given
 from hypothesis import strategies as st
 
 from spacy_lstm_crf.bulk import BatchTagger
-from spacy_lstm_crf.bulk.parts import write_part
-from spacy_lstm_crf.bulk.redaction import Style, redact_row
+from spacy_lstm_crf.bulk.redaction import Style, redact_text
+from spacy_lstm_crf.corpus import blank_pipeline
 from spacy_lstm_crf.errors import InputError
-from spacy_lstm_crf.sources.inputs import InputOptions, find_sources, read_chunks
+from spacy_lstm_crf.pipeline import Rule, add_rules
 
 from .. import toy
 
-
-def row_of(text, *spans, field="ents"):
-    ents = [
-        {"start": start, "end": end, "label": label, "text": text[start:end], "prob": 0.9}
-        for start, end, label in spans
-    ]
-    return {"ents": []} | {field: ents}
+CASES = json.loads((Path(__file__).parents[1] / "inputs/text/redaction.json").read_bytes())
 
 
 @pytest.mark.parametrize(
@@ -43,26 +38,63 @@ def test_a_decomposed_name_is_removed_whole_and_shares_its_pseudonym(rules):
 
 
 @pytest.mark.parametrize(
-    "text, end, expected",
+    "label, name, rest, expected",
     [
-        ("Ada, Adam, Ada's cat, ada@x, _Ada_", 3, "[X], Adam, [X]'s cat, ada@x, _[X]_"),
-        ("Ada Li, Ada Lim, Ada Li", 6, "[X], Ada Lim, [X]"),
-        ("山田さんと山田さん", 2, "[X]さんと[X]さん"),
-        ("A cat. A dog.", 1, "[X] cat. A dog."),
+        (
+            "X",
+            "Ada",
+            "Adam, Ada's cat, ada@x, _ADA_, ada92",
+            "Adam, [X]'s cat, [X]@x, _[X]_, [X]92",
+        ),
+        ("X", "Ada Li", "Ada Lim, mr li, ada  li", "[X] Lim, mr [X], [X]"),
+        ("X", "Maria Okafor", "name=Okafor&u=mokafor", "name=[X]&u=[X]"),
+        ("X", "Martin Wendover", "Martin_Wendover_lease.pdf", "[X]_lease.pdf"),
+        ("X", "Martin Wendover", "martinwendover, theWendoverLease", "[X], the[X]Lease"),
+        ("X", "Zoë Müller", "MULLER, Mu\u0308l\xadler, ｚｏｅ", "[X], [X], [X]"),
+        ("X", "Will van Mc\u200bAdam", "Will will get mcadam a van", "[X] will get [X] a van"),
+        ("X", "Иван Петров", "петров и ИВАН", "[X] и [X]"),
+        ("X", "山田 太郎", "山田さんと太郎", "[X]さんと[X]"),
+        ("X", "A", "A dog.", "A dog."),
+        ("X", "bo@mail.example.com", "BO@mail.example.com, an example", "[X], an example"),
+        ("X", "020 7946 0958", "02079460958 in 7946", "[X] in 7946"),
+        ("ORG", "The World Bank", "The Bank, a bank, the world bank", "The [ORG], a bank, [ORG]"),
+        ("LOC", "US", "US, us", "[LOC], us"),
     ],
 )
-def test_a_mention_that_the_model_missed_is_removed_too(text, end, expected):
-    assert redact_row(text, row_of(text, (0, end, "X")), Style.label)["text"] == expected
+def test_a_mention_that_the_model_missed_is_removed_too(label, name, rest, expected):
+    findings = [(0, len(name), label, 0.9, True)]
+    text, _ = redact_text(f"{name} ---- {rest}", findings, Style.label, {"the", "will", "us"})
+    assert text == f"[{label}] ---- {expected}"
 
 
-@given(st.text("ab c", min_size=1, max_size=20), st.data())
+@given(st.text("abÁ c\u0301\u200b", min_size=1, max_size=20), st.data())
 def test_overlapping_spans_leave_no_character_in_the_clear(text, data):
     offsets = st.lists(st.integers(0, len(text)), min_size=2, max_size=2, unique=True).map(sorted)
-    spans = [(*pair, "X") for pair in data.draw(st.lists(offsets, max_size=4))]
-    row = redact_row(text, row_of(text, *spans, field="unsure_ents"), Style.mask)
-    assert len(row["text"]) == len(text)
-    assert all(set(row["text"][start:end]) == {"*"} for start, end, _ in spans)
-    assert all(new in (old, "*") for old, new in zip(text, row["text"], strict=True))
+    findings = [(*pair, "X", 0.9, False) for pair in data.draw(st.lists(offsets, max_size=4))]
+    masked, _ = redact_text(text, findings, Style.mask)
+    assert all(set(masked[start:end]) == {"*"} for start, end, *_ in findings)
+    assert all(new in (old, "*") for old, new in zip(text, masked, strict=True))
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case["kind"])
+def test_untidy_text_leaves_nothing(case):
+    nlp = blank_pipeline(case["lang"])
+    add_rules(nlp, [Rule(name, builtin=name) for name in case.get("builtins", ())])
+    if "model" in case:  # Like a model, this finds a name only if it is whole tokens.
+        names = [{"label": "PER", "pattern": f"{first} Wendover"} for first in ("Martin", "Edith")]
+        nlp.add_pipe("entity_ruler").add_patterns(names)
+    row = json.dumps(BatchTagger(nlp, redact="label")([case["text"]]))
+    assert "error" not in row and not [gone for gone in case["gone"] if gone in row]
+
+
+@pytest.mark.parametrize("makes_docs", [False, True])
+def test_rules_that_overlap_lose_their_union(makes_docs):
+    nlp = spacy.blank("xx")
+    add_rules(nlp, [Rule("MAIL", builtin="email"), Rule("URL", builtin="url")])
+    if makes_docs:
+        nlp.add_pipe("sentencizer")
+    (row,) = BatchTagger(nlp, redact="label")(["To ivo.maric@www.example.org/a/long/path now"])
+    assert row["text"] == "To [MAIL] now"
 
 
 def test_min_prob_never_leaves_more_in_the_clear(unsure, tmp_path):
@@ -93,47 +125,6 @@ def test_a_token_outside_the_best_path_is_removed_if_it_may_be_a_name(unsure, tm
     assert n_added
 
 
-@pytest.mark.parametrize("n_process", ["1", "2"])
-def test_no_row_holds_the_original(tag, witness, n_process):
-    rows = [
-        {"id": 1, "Text": "Ada left.", "ents": [{"text": "Ada"}], "unsure_ents": ["Ada"]},
-        {"id": 2, "text": ["Ada"]},
-        {"id": 3, "text": "RAISE Ada"},
-        {"id": 4, "text": "Ada \ud800"},
-        {"id": 5, "data": {"text": "Ada stays."}},
-        {"id": 6, "body": "Ada", "Ada": 1},
-    ]
-    lines = [*map(json.dumps, rows), '{"text": "Ada', '["Ada"]', '{"text": "Ada", "text": "x"}']
-    Path("in.jsonl").write_bytes("\n".join(lines).encode() + b'\n{"text": "Ada \xff"}')
-    flags = "--redact", "label", "--encoding", "utf-8", "--n-process", n_process
-    run = tag("in.jsonl", "-", *flags, model=witness)
-    assert "Ada" not in run.raw + run.said and "on cue" not in run.raw
-    assert run.code == 1 and "other fields are copied as they are" in run.said
-    assert [row.get("id") for row in run.rows] == [1, 2, 3, 4, 5, *[None] * 5]
-    assert run.rows[0]["Text"] == "[PER] left." and run.rows[4]["data"] == {"text": "[PER] stays."}
-    assert all(row["text"] is None and row["error"] for row in run.rows[1:4])
-    assert "no field 'text'" in run.rows[5]["error"] and "not valid JSON" in run.rows[6]["error"]
-
-
-def test_a_csv_record_that_cannot_be_read_is_withheld(tag):
-    Path("in.csv").write_text("id,text\n1,Ada left\n2,Ada,Paris\n3,Paris\n")
-    run = tag("in.csv", "-", "--redact", "mask")
-    assert [row.get("text") for row in run.rows] == ["*** left", None, "*****"]
-    assert "Ada" not in run.raw + run.said
-
-
 def test_an_unknown_style_is_refused(rules):
     with pytest.raises(InputError, match="label, mask or pseudonym"):
         BatchTagger(rules)(["Ada"], redact="")
-
-
-def test_parquet_parts_hold_no_original(rules, tmp_path):
-    parquet = pytest.importorskip("pyarrow.parquet")
-    from spacy_lstm_crf.bulk.parquet import infer_schema, output_schema
-
-    (tmp_path / "in.jsonl").write_text('{"id": 1, "text": "Ada left"}\n{"text": "Ada\n')
-    chunks = list(read_chunks(find_sources(tmp_path / "in.jsonl", InputOptions())[0]))
-    schema = output_schema(infer_schema(chunks))
-    write_part(lambda: BatchTagger(rules, redact="label"), chunks, tmp_path / "part", schema)
-    rows = parquet.read_table(tmp_path / "part").to_pylist()
-    assert [row["text"] for row in rows] == ["[PER] left", None] and "Ada" not in repr(rows)

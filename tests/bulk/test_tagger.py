@@ -1,14 +1,12 @@
 import pickle
-import re
+import shutil
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 import spacy
 from spacy.training import Example
 
 from spacy_lstm_crf.bulk import BatchTagger, kept_words
-from spacy_lstm_crf.bulk.drift import MEAN_PROBS_KEY
 
 from .. import toy
 from .conftest import ent
@@ -42,37 +40,6 @@ def test_rows_hold_the_pipelines_entities_and_probabilities(model):
         assert [[tuple(e.values()) for e in row["ents"]] for row in tag(TEXTS)] == expected
 
 
-@pytest.mark.parametrize("n_process", ["1", "2"])
-def test_min_prob_drops_only_the_less_probable(model, tag, n_process):
-    Path("in.txt").write_text("\n".join(TEXTS))
-    ents = [e for row in tag("in.txt", model=model).rows for e in row["ents"]]
-    probs = [e["prob"] for e in ents if e["prob"]]
-    least = (min(probs) + max(probs)) / 2
-    rows = tag("in.txt", "-", "--min-prob", str(least), "--n-process", n_process, model=model).rows
-    kept = [e for row in rows for e in row["ents"]]
-    assert kept == [e for e in ents if e["prob"] is None or e["prob"] >= least] != ents
-
-
-def test_only_the_first_words_outlive_their_batch(rules, monkeypatch):
-    monkeypatch.setattr(kept_words, "KEPT_WORDS", 100)
-    tag = BatchTagger(rules)
-    strings = tag._nlp.vocab.strings
-    for batch in range(5):
-        text = " ".join(f"w{batch}x{i}" for i in range(300)) + " Paris"
-        assert tag([text]) == [{"ents": [ent(text, "Paris", "LOC")]}]
-    words = [f"w{batch}x{i}" for batch in range(5) for i in range(300)]
-    assert 99 <= sum(word in strings for word in words) <= 100
-
-
-def test_the_tokenizers_cache_works_despite_memory_zones(rules):
-    tag = BatchTagger(rules)
-    searched = []
-    tag._nlp.tokenizer.suffix_search = lambda word: searched.append(word)
-    tag(["again " * 50])
-    tag(["again " * 50])
-    assert 1 <= searched.count("again") < 5
-
-
 def test_the_limit_on_length_is_kept_only_for_spacys_parsers(rules, tmp_path):
     text = " " * 1_000_000 + "Paris"
     assert BatchTagger(rules)([text]) == [{"ents": [ent(text, "Paris", "LOC")]}]
@@ -90,19 +57,6 @@ def test_a_long_run_of_symbols_is_a_bad_row_and_a_long_word_is_not(rules):
     assert rows[1:] == [{"ents": []}] * 2
 
 
-def test_the_function_in_the_spark_example(rules):
-    pandas = pytest.importorskip("pandas")
-    page = (Path(__file__).parents[2] / "docs/tagging.md").read_text()
-    [code] = re.findall(r"```python\n(from spacy_lstm_crf.bulk[^`]*?)\n+texts = spark", page)
-    scope = {}
-    exec(code.replace('"en_my_pipeline"', repr(str(rules))), scope)
-    frames = [pandas.DataFrame({"id": [1, 2], "text": ["Ada", None]}, index=[7, 8])]
-    [frame] = scope["tag"](iter(frames))
-    assert frame["id"].tolist() == [1, 2]
-    assert frame["ents"].tolist() == [[ent("Ada", "Ada", "PER")], []]
-    assert frame["error"].isna().tolist() == [True, False]
-
-
 def test_options_by_label_apply_to_one_call_only(model):
     tag = BatchTagger(model, min_prob={"LOC": 1})
 
@@ -115,16 +69,6 @@ def test_options_by_label_apply_to_one_call_only(model):
     assert labels(recall_bias="PER=50") == {"PER"}
     assert labels(recall_bias=50, min_prob={"PER": 1}) == set()
     assert tag(TEXTS) == before
-
-
-def test_the_command_takes_min_prob_by_label(trained, tag):
-    trained.to_disk("model")
-    [row] = tag(
-        "-", "-", "--min-prob", "PERSON=1,GEO-POL=0.1", model="model", stdin=toy.TEXTS[0]
-    ).rows
-    assert [row[field][0]["label"] for field in ("ents", "unsure_ents")] == ["GEO-POL", "PERSON"]
-    run = tag("-", "-", "--min-prob", "PER=0.5", model="model", stdin="Ivo")
-    assert run.code == 1 and "'PER', which is not one of the labels: GEO-POL, PERSON" in run.said
 
 
 def test_threads_that_share_a_tagger_get_the_rows_of_a_serial_run(model, monkeypatch):
@@ -144,14 +88,76 @@ def test_a_tagger_can_be_pickled(model):
     assert pickle.loads(pickle.dumps(tag))(TEXTS) == tag(TEXTS)
 
 
-@pytest.mark.parametrize(
-    "held_out_mean, n_rows, warns", [(1, 40, True), (0.6, 40, False), (1, 3, False)]
-)
-def test_a_low_mean_probability_gets_a_warning(trained, tag, held_out_mean, n_rows, warns):
-    ner = trained.get_pipe("lstm_crf_ner")
-    while trained(toy.TEXTS[1]).ents[0]._.ner_prob > 0.7:
-        ner.temperature *= 1.1
-    trained.meta[MEAN_PROBS_KEY] = {"PERSON": held_out_mean}
-    trained.to_disk("model")
-    run = tag("-", model="model", stdin=f"{toy.TEXTS[1]}\n" * n_rows)
-    assert run.code == 0 and bool(re.search(r"well below.*PERSON 0.\d+ against", run.said)) == warns
+def test_min_prob_sets_aside_only_the_less_probable(model):
+    tag = BatchTagger(model)
+    ents = [ent for row in tag(TEXTS) for ent in row["ents"]]
+    probs = [ent["prob"] for ent in ents if ent["prob"]]
+    least = (min(probs) + max(probs)) / 2
+    kept = [ent for row in tag(TEXTS, min_prob=least) for ent in row["ents"]]
+    assert kept == [ent for ent in ents if ent["prob"] is None or ent["prob"] >= least] != ents
+
+
+def test_only_the_first_words_outlive_their_batch(rules, monkeypatch):
+    monkeypatch.setattr(kept_words, "KEPT_WORDS", 100)
+    nlp = spacy.load(rules)
+    tag = BatchTagger(nlp)
+    for batch in range(5):
+        text = " ".join(f"w{batch}x{i}" for i in range(300)) + " Paris"
+        assert tag([text]) == [{"ents": [ent(text, "Paris", "LOC")]}]
+    words = [f"w{batch}x{i}" for batch in range(5) for i in range(300)]
+    assert 99 <= sum(word in nlp.vocab.strings for word in words) <= 100
+
+
+def test_the_tokenizers_cache_works_despite_memory_zones(rules):
+    nlp, searched = spacy.load(rules), []
+    nlp.tokenizer.suffix_search = searched.append
+    tag = BatchTagger(nlp)
+    tag(["again " * 50])
+    tag(["again " * 50])
+    assert 1 <= searched.count("again") < 5
+
+
+def test_a_loaded_pipeline_is_used_and_left_as_it_was(model):
+    def state():
+        ner = nlp.get_pipe("lstm_crf_ner")
+        limits = nlp.max_length, nlp.tokenizer.max_cache_size
+        return ner.decoding_settings(), limits, toy.results(nlp.pipe(TEXTS))
+
+    nlp = spacy.load(model)
+    nlp.get_pipe("lstm_crf_ner").min_prob = 0.01
+    before = state()
+    options = {"min_prob": 0.3, "recall_bias": 5, "redact": "label"}
+    assert BatchTagger(nlp, **options)(TEXTS) == BatchTagger(model, **options)(TEXTS)
+    assert state() == before
+
+
+def test_a_runs_output_folder_stands_for_its_model(rules, tmp_path):
+    shutil.copytree(rules, tmp_path / "model-best")
+    assert BatchTagger(tmp_path)(["Ada"]) == [{"ents": [ent("Ada", "Ada", "PER")]}]
+
+
+def test_a_tagger_with_custom_code_can_be_unpickled(tmp_path):
+    (tmp_path / "custom.py").write_text(
+        "import spacy\n"
+        "@spacy.Language.component('first_word')\n"
+        "def first_word(doc):\n"
+        "    doc.ents = [spacy.tokens.Span(doc, 0, 1, 'FIRST')]\n"
+        "    return doc\n"
+    )
+    spacy.blank("xx").to_disk(tmp_path / "model")
+    config = spacy.util.load_config(tmp_path / "model/config.cfg")
+    config["nlp"]["pipeline"] = ["first_word"]
+    config["components"]["first_word"] = {"factory": "first_word"}
+    config.to_disk(tmp_path / "model/config.cfg")
+    tag = pickle.loads(pickle.dumps(BatchTagger(tmp_path / "model", code=tmp_path / "custom.py")))
+    assert tag(["Ada left"]) == [{"ents": [ent("Ada left", "Ada", "FIRST")]}]
+
+
+@pytest.mark.slow
+def test_a_japanese_text_may_be_longer_than_its_tokenizer_takes():
+    pytest.importorskip("sudachipy")
+    nlp = spacy.blank("ja")
+    nlp.add_pipe("entity_ruler").add_patterns([{"label": "LOC", "pattern": "東京"}])
+    text = "山田さんは東京に行きました。" * 1200
+    (row,) = BatchTagger(nlp)([text])
+    assert [ent["start"] for ent in row["ents"]] == list(range(5, len(text), 14))

@@ -1,6 +1,10 @@
 """`lstm_crf_rules`: what it matches, how it splits tokens, and how it works with the recogniser."""
 
+import json
 import pickle
+import threading
+from datetime import date, timedelta
+from pathlib import Path
 
 import pytest
 import spacy
@@ -12,12 +16,14 @@ from spacy.training import Example
 from spacy_lstm_crf.bulk import BatchTagger
 from spacy_lstm_crf.errors import InputError
 from spacy_lstm_crf.evaluation.comparison import predict_and_compare
-from spacy_lstm_crf.pipeline import Rule, add_rules, splitting
+from spacy_lstm_crf.pipeline import Rule, RuleMatcher, add_rules, splitting
 from spacy_lstm_crf.pipeline.builtin_rules import BUILTINS
+from spacy_lstm_crf.pipeline.rules import choose_matches
 
 from .. import toy
 
 ORDER = Rule("ORDER", regex=r"ORD-\d{4}-[A-Z]{2}")
+CASES = json.loads((Path(__file__).parents[1] / "inputs/text/rules.json").read_bytes())
 EVERY = [Rule(name, builtin=name) for name in BUILTINS]
 
 
@@ -63,6 +69,98 @@ def test_what_is_matched(every, label, marked):
     assert found(doc) == [(label, part.partition(">")[0]) for part in marked.split("<")[1:]]
     assert doc.text == text and doc.has_annotation("ENT_IOB", require_complete=True)
     assert all(ent._.ner_prob is None for ent in doc.ents)
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case["kind"])
+def test_untidy_text(case):
+    nlp = with_rules(Rule("X", builtin=case["builtin"]), lang=case["lang"])
+    assert [ent.text for ent in nlp(case["text"]).ents] == case["matches"]
+
+
+@pytest.mark.parametrize(
+    "builtin, lang, marked",
+    [
+        ("phone", "en", "Flat 12 <07911 123456>, <020 7946 0958> 9am, 10001 <212 5550123>"),
+        ("phone", "en", "<+44 20 7946 0958> <+1 212 555 0123> 24/7, (<020 7946 0958>) 12:30"),
+        ("phone", "en", "12.03.2024 <(212)  555\u20110123> 2024-03-12, <1-800-555-0199> 24 hours"),
+        ("phone", "en", "<+44 (0)20 7946 0958>,<212\xad555\u200b0123>or <07911123456>\r\n2 days"),
+        ("phone", "en", "9f3a2125550123be1 $2125550123 212.5550123 12 7 3 2 24 13 24 45 31 2"),
+        ("phone", "ja", "電話は<０３ー１２３４ー５６７８>、<（03）1234−5678>です"),
+        ("phone", "de", "<030 901820> <040 1234567>, 09.00-17.00, 07. 05. 2022, 03.04.22 12"),
+        ("phone", "it", "Dal 07.05.2022-09.05.2022 al 03/04/2021 12, <06 6982 1234> 03-04-2021"),
+        ("phone", "fr", "<06.12.10.20.30> ou <06 39 98 72 15> 75001 Paris"),
+        ("phone", "es", "28001 <612 345 678> 24 horas, 91.123.45.67"),
+        ("phone", "en", "203.55.101.23:8080 212.64.87.139.443 212.64.87.139/24"),
+        ("email", "en", "<ann&bo@example.org> <ｂｏ＠ｅｘａｍｐｌｅ．ｃｏｍ> <a..b@example.jp>"),
+        ("email", "zh", "邮箱：<林岚@例子.中国>，或<bo@example.com>.请联系 @张三"),
+        ("url", "ja", "<https://example.jp/a>をご覧ください。<https://example.jp/wiki/東京>です"),
+        ("url", "zh", "<https://a.cn/x>，<https://b.cn/>了解（<www.c.cn>）<https://例子.cn/y>？2"),
+        ("url", "en", '|<https://a.org/x>|b| <https://a.org/{id}?q={"a":1}&u=ivo>.'),
+        ("ip", "en", "<１９２．０．２．１> <2001:db8::1>.443 source:<fe80::1>%eth0 <10.0.0.1>.53"),
+        ("ip", "en", "1.000.000.000 06.12.34.56.78 1.3.6.1.4.1 5e:02:c4:9a:71:3b:d8:66"),
+        ("iban", "en", "<DE89–3704–0044–0532–0130–00>Venn, <GB82 WEST 1234\u20095698 7654 32> 12"),
+        ("card", "en", "<4716 - 2930 - 5518 - 2743>, <٤٧١٦٢٩٣٠٥٥١٨٢٧٤٣>exp <4716.2930.5518.2743>"),
+        ("card", "ja", "<4716ー2930ー5518ー2743>と<4111 1111 1111 1111> <5555 5555 5555 4444>"),
+    ],
+)
+def test_more_untidy_text(builtin, lang, marked):
+    text = marked.replace("<", "").replace(">", "")
+    matcher = RuleMatcher(lang)
+    matcher.initialize(rules=[{"label": "X", "builtin": builtin}])
+    matches = [text[start:end] for start, end, _ in choose_matches(matcher.find(text))]
+    assert matches == [part.partition(">")[0] for part in marked.split("<")[1:]]
+
+
+@pytest.mark.parametrize("lang", ["it", "de", "en"])
+def test_no_date_is_a_phone_number(lang):
+    days = [date(2022, 1, 1) + timedelta(number) for number in range(365)]
+    text = " e ".join(f"{day:%d.%m.%Y} 12, {day:%d/%m/%y %H:%M}, {day} 25" for day in days)
+    assert Rule("X", builtin="phone").find(text, lang=lang) == []
+
+
+def test_a_regex_matches_the_text_as_written_and_its_folded_form():
+    nlp = with_rules(ORDER, Rule("RANGE", regex="1–2"), Rule("NOTE", regex="Note: .*"))
+    doc = nlp("ORD–１０４１\u200b-GP 1–2 Note:  a\r\nb")
+    assert [ent.text for ent in doc.ents] == ["ORD–１０４１\u200b-GP", "1–2", "Note:  a"]
+    assert not with_rules(Rule("X", regex="a-b", verbatim=True))("a–b").ents
+
+
+def test_a_regex_that_was_saved_without_the_field_is_verbatim():
+    matcher = RuleMatcher("en").from_bytes(b'{"label": "X", "regex": "a-b"}')
+    assert matcher.find("a–b a-b") == [(4, 7, "X")]
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        "(?:(?:a{1000}){1000}){1000}",
+        "(?:(?:[)]{999,}|b){999}?c){999,1000}",
+        "(?x)(?: (?: a{ 1000 } ) # (\n {1000} ) {1000}",
+        "(" * 30 + "a" + ")+" * 30,
+        "a{4000000000}",
+    ],
+)
+def test_a_regex_that_would_fill_the_memory_is_refused(pattern):
+    with pytest.raises(InputError, match="repeats multiply"):
+        Rule("X", regex=pattern)
+
+
+def test_long_patterns_and_wide_ranges_are_accepted():
+    assert Rule("X", regex=r"\d{4}-" * 100 + r"(?:a{0,100000}){0,1000}\{999999}").find("x") == []
+
+
+def test_other_threads_run_while_a_regex_is_slow():
+    def search():
+        with pytest.raises(InputError, match="was stopped"):
+            rule.find("a" * 80 + "!", timeout=0.3)
+
+    rule, turns = Rule("X", regex="(a|aa)+$"), 0
+    thread = threading.Thread(target=search)
+    thread.start()
+    while thread.is_alive():
+        thread.join(0.001)
+        turns += 1
+    assert turns > 20
 
 
 def test_national_phone_numbers_follow_the_language_or_the_regions():

@@ -6,13 +6,15 @@ from typing import Any
 from spacy.language import Language
 from spacy.tokens import Doc, Span
 
+from ..corpus.language import make_doc
 from ..errors import InputError
 from ..pipeline import CRFPipe, LSTMCRFRecognizer, LSTMCRFSpanRecognizer, entity_labels
 from ..pipeline.by_label import check_labels, override, value_for
 from ..pipeline.decoding import PLAIN_DECODING, DecodingSettings
+from ..pipeline.rules import Match, RuleMatcher, choose_matches
 from .kept_words import KeptWords
 from .redaction import token_thresholds
-from .without_docs import DoclessPipeline, Finding, can_skip_docs
+from .without_docs import DoclessRecognizer, Finding, can_skip_docs
 
 FLAT, NESTED, TEACHER = "lstm_crf_ner", "lstm_crf_spans", "lstm_crf_teacher"
 
@@ -28,9 +30,13 @@ class Finder:
 
     def __init__(self, nlp: Language) -> None:
         self._nlp = nlp
-        self._docless = DoclessPipeline(nlp) if can_skip_docs(nlp) else None
         self._kept_words = KeptWords(nlp)
         self._crfs = {name: pipe for name, pipe in nlp.pipeline if isinstance(pipe, CRFPipe)}
+        self._rules = [pipe for _, pipe in nlp.pipeline if isinstance(pipe, RuleMatcher)]
+        self._skips_docs = can_skip_docs(nlp)
+        self._docless = None
+        if self._skips_docs and self._crfs:
+            self._docless = DoclessRecognizer(nlp, *self._crfs.values())
         # A Hugging Face teacher gives probabilities, but has no settings of its own.
         self._saved: Settings = {
             name: self._crfs[name].decoding_settings() if name in self._crfs else PLAIN_DECODING
@@ -73,16 +79,36 @@ class Finder:
                 options[name]["probabilities"] = any(settings[name].min_prob.values())
         return options
 
-    def __call__(self, texts: list[str], settings: Settings) -> list[list[Finding]]:
-        """What is found in each text, in the order of the text."""
+    def __call__(
+        self, texts: list[str], settings: Settings, redacting: bool
+    ) -> list[list[Finding]]:
+        """What is found in each text, in the order of the text.
+
+        redacting: Follow those with all the rules' matches, even those that lost to an overlap.
+        """
+        matches: list[list[Match]] = [[] for _ in texts]
+        for rules in self._rules if self._skips_docs or redacting else ():
+            for own, text in zip(matches, texts, strict=True):
+                own += rules.find(text)
+        if self._skips_docs:
+            chosen = [choose_matches(own) if own else own for own in matches]
+            found = self._find_without_docs(texts, chosen, settings)
+        else:
+            found = self._find_in_docs(texts, settings)
+        if redacting:
+            for findings, own in zip(found, matches, strict=True):
+                findings += [(*match, None, True) for match in own]
+        return found
+
+    def _find_without_docs(
+        self, texts: list[str], matches: list[list[Match]], settings: Settings
+    ) -> list[list[Finding]]:
         if not (docless := self._docless):
-            return self._find_in_docs(texts, settings)
+            return [[(*match, None, True) for match in own] for own in matches]
+        ((name, options),) = self._options(settings).items()
         is_accepted = list(map(docless.accepts, texts))
-        accepted = docless(
-            list(compress(texts, is_accepted)),
-            settings[docless.name].min_prob,
-            self._options(settings)[docless.name],
-        )
+        inputs = list(compress(texts, is_accepted)), list(compress(matches, is_accepted))
+        accepted = docless(*inputs, settings[name].min_prob, options)
         rest = [text for text, taken in zip(texts, is_accepted, strict=True) if not taken]
         others = iter(self._find_in_docs(rest, settings) if rest else ())
         return [next(accepted if taken else others) for taken in is_accepted]
@@ -101,7 +127,7 @@ class Finder:
                 min_prob_of_pipe[name] = min_prob
         names, options = self._nlp.pipe_names, self._options(settings)
         found: list[list[Finding]] = [[] for _ in texts]
-        docs: list = texts
+        docs = [make_doc(text, self._nlp) for text in texts]
         kept: list[set] = [set()] * len(texts)
         start = 0
         # Later components see each doc as if the unsure entities had never been set.
