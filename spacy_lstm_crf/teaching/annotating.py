@@ -1,7 +1,7 @@
 """Stages 2 and 3 of `train`: building the teachers, and having them label text into the store."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain, zip_longest
@@ -13,6 +13,7 @@ from spacy.tokens import Doc
 
 from ..annotation import leave_open
 from ..corpus.repeats import NearDuplicates
+from ..corpus.split import deal_texts
 from ..errors import InputError
 from ..sources.messages import count
 from ..training.gold import Gold
@@ -56,8 +57,6 @@ class Annotator:
 
     def run(self, teachers: Teachers) -> list[Source]:
         """Have the ready teachers answer, and then fit the learners. Returns all the sources."""
-        if isinstance(teachers, Mapping):  # TRANSITION
-            teachers = Teachers.of(teachers, self.context)  # TRANSITION
         for name, recorded in teachers.taught.items():
             self._add(Source(name, recorded, self.store, ran_here=False), is_foreign=True)
         if teachers.terms:
@@ -151,9 +150,10 @@ class Annotator:
         """
         docs, folds = self.gold.train, []
         if cross_fit:
-            n_folds = math.ceil(learner.n_folds * len(self._stacking_docs) / len(docs))
-            folds = [self._stacking_docs[first::n_folds] for first in range(n_folds)]
-            folds = [fold for fold in folds if 0 < len(fold) < len(docs)]
+            stacked = self._stacking_docs
+            n_folds = math.ceil(learner.n_folds * len(stacked) / len(docs))
+            dealt = deal_texts([doc.text for doc in stacked], n_folds)
+            folds = [[stacked[place] for place in fold] for fold in dealt if len(fold) < len(docs)]
         others = [[doc for doc in docs if doc not in fold] for fold in map(set, folds)]
         fitted, *copies = learner.fit_each([docs, *others])
         seen = dict.fromkeys(doc.text for doc in docs)

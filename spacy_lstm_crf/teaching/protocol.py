@@ -70,10 +70,12 @@ class Teacher(Protocol):
         ...
 
 
+@runtime_checkable
 class RemoteTeacher(Teacher, Protocol):
     """A teacher whose answers cost money, as an LLM's do.
 
     max_texts: Its budget: the most texts, raw and gold together, that it may be asked about.
+    former_keys: Optionally, keys under which older stores hold answers that it may reuse.
     """
 
     max_texts: int
@@ -89,7 +91,7 @@ class RemoteTeacher(Teacher, Protocol):
 
 def budget_of(teacher: Teacher) -> int | None:
     """The budget of a `RemoteTeacher`, or None for a teacher that may be asked about every text."""
-    return getattr(teacher, "max_texts", None)
+    return teacher.max_texts if isinstance(teacher, RemoteTeacher) else None
 
 
 class LazyTeacher:

@@ -109,24 +109,6 @@ class Teachers:
         else:
             self.ready[spec] = built
 
-    @classmethod  # TRANSITION
-    def of(cls, built, context):  # TRANSITION
-        from .recorded import RecordedTeacher  # TRANSITION
-
-        result = cls()  # TRANSITION
-        for name, each in built.items():  # TRANSITION
-            if isinstance(each, RecordedTeacher):  # TRANSITION
-                result.taught[name] = each  # TRANSITION
-            elif isinstance(each, TermTeacher):  # TRANSITION
-                result.terms = each  # TRANSITION
-            elif isinstance(each, FoldLearner):  # TRANSITION
-                result.learners[name] = each  # TRANSITION
-            elif isinstance(each, Learner):  # TRANSITION
-                result.learners[name] = _CopiedLearner(each, name, context)  # TRANSITION
-            else:  # TRANSITION
-                result.ready[name] = each  # TRANSITION
-        return result  # TRANSITION
-
 
 @dataclass
 class _CopiedLearner:

@@ -50,9 +50,6 @@ class StudentLearner:
         ]
 
 
-StudentLearner.fit = StudentLearner.fit_each  # TRANSITION
-
-
 def bundled_ner(vectors: str | None, nlp: Language) -> PipelineTeacher | None:
     """The `ner` of the pipeline that was given as `--vectors`, if it has one.
 

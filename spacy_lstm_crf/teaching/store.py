@@ -11,13 +11,12 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import cast
 
 from spacy.util import minibatch
 
 from ..errors import InputError
 from .passages import PASSAGE_CHARACTERS, count_words, cut_passages
-from .protocol import Answer, RemoteTeacher, ScoredSpan, Teacher, budget_of
+from .protocol import Answer, RemoteTeacher, ScoredSpan, Teacher
 
 # This number in a SQLite file's header tells a store from any other database.
 _APPLICATION_ID = int.from_bytes(b"LCRF", "big")
@@ -120,10 +119,10 @@ class Store:
         on_progress: Called after each batch, with the number of words labelled so far.
         """
         missing = (text for text in texts if not self.has(teacher, text))
-        if budget_of(teacher) is not None:
+        if isinstance(teacher, RemoteTeacher):
             if asked := list(dict.fromkeys(missing)):
                 start = time.perf_counter()
-                for index, answer in cast(RemoteTeacher, teacher).annotate_as_completed(asked):
+                for index, answer in teacher.annotate_as_completed(asked):
                     self._put(teacher, [asked[index]], [answer], time.perf_counter() - start)
                     start = time.perf_counter()
             return
