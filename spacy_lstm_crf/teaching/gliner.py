@@ -169,8 +169,8 @@ class GLiNERTeacher:
         """The start and end of each window, and the offsets of its middle part.
 
         GLiNER silently ignores what is past its limit in words, or its encoder's in subwords, so a
-        window keeps to half of the first and to the second. The middle parts tile the text, and a
-        span is taken from the window in whose middle it starts.
+        window fits within both. The middle parts tile the text, and a span is taken from the
+        window in whose middle it starts.
         """
         processor = self._model.data_processor
         if not (words := list(processor.words_splitter(text))):
