@@ -30,7 +30,7 @@ test-all: install
 lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy -p spacy_lstm_crf -p project -p tools
+	$(BIN)/mypy -p spacy_lstm_crf -p tools
 
 # Builds the site in build/site, and fails on a broken link or anchor.
 docs: install

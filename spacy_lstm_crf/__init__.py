@@ -4,9 +4,9 @@ from importlib import import_module, metadata
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .workflows import package, replace, suggest, train
+    from .workflows import package, pretrain, replace, suggest, train
 
-__all__ = ["package", "replace", "suggest", "train"]
+__all__ = ["package", "pretrain", "replace", "suggest", "train"]
 __version__ = metadata.version("spacy-lstm-crf")
 
 

@@ -4,7 +4,19 @@ spaCy imports this package for every command it runs, so a command imports what 
 when it is called.
 """
 
-from . import check, convert, init_config, package, report, serve, split, suggest, tag, train  # noqa: F401
+from . import (  # noqa: F401
+    check,
+    convert,
+    init_config,
+    package,
+    pretrain,
+    report,
+    serve,
+    split,
+    suggest,
+    tag,
+    train,
+)
 from ._app import app
 
 __all__ = ["app"]

@@ -23,6 +23,9 @@ def init_config(
     ),
     vectors: str | None = typer.Option(None, help="A pipeline or a text file with word vectors."),
     base: str | None = typer.Option(None, help="A pipeline to fine-tune."),
+    init: str | None = typer.Option(
+        None, metavar="PIPELINE", help="A pipeline whose encoder to start from, or none."
+    ),
     train: Path | None = typer.Option(
         None, metavar="PATH", help="The training data, to choose the steps that suit its size."
     ),
@@ -36,12 +39,11 @@ def init_config(
     from ..workflows.init_config import config_from_file, config_from_preset
 
     console = Console(to_stderr=str(output) == "-")
-    with exit_on_bad_input(), protect_inputs(old, vectors or None, base, train):
+    with exit_on_bad_input(), protect_inputs(old, vectors or None, base, train, init):
         if output.exists() and not force:
             raise InputError(f"{output} exists. Pass --force to replace it.")
-        notes: list[str] = []
         if old is None:
-            config = config_from_preset(
+            config, notes = config_from_preset(
                 output.parent,
                 preset=preset,
                 lang=lang,
@@ -50,11 +52,12 @@ def init_config(
                 vary_case=vary_case,
                 nested=nested,
                 train=train,
+                init=init,
             )
         elif lang or preset or base or train or nested or vary_case is not None:
-            raise InputError("--from keeps your settings, so only --vectors goes with it.")
+            raise InputError("--from keeps your settings, so only --vectors and --init go with it.")
         else:
-            config, notes = config_from_file(old, output.parent, vectors=vectors)
+            config, notes = config_from_file(old, output.parent, vectors=vectors, init=init)
         for note in notes:
             console.say(note)
         if str(output) == "-":

@@ -229,15 +229,15 @@ class EncoderWeights(Weights["FrozenEncoder"]):
     def __getstate__(self) -> dict[str, Any]:
         return super().__getstate__() | {"_accepted_vectors": None, "_rare_words": RareWords()}
 
-    def _arrays_to_save(self) -> Arrays:
+    def to_arrays(self) -> Arrays:
         layout = {_LAYOUT: numpy.array(self.compact_layout, "int64")} if self.compact_layout else {}
         return self.arrays | self._fingerprint.to_arrays() | layout
 
-    def _load(self, arrays: Arrays) -> None:
+    def from_arrays(self, arrays: Arrays) -> None:
         layout = Layout(*arrays.pop(_LAYOUT).tolist()) if _LAYOUT in arrays else None
         # Format 1 has no fingerprint, and gets the blank one.
         blank = Fingerprint().to_arrays()
-        super()._load({name: array for name, array in arrays.items() if name not in blank})
+        super().from_arrays({name: array for name, array in arrays.items() if name not in blank})
         mean = self.arrays.get("words.vector_mean", numpy.zeros(0, "float32"))
         earlier = self._reader.compact_vectors
         self._set_vectors(mean, Fingerprint.from_arrays(blank | arrays), layout)

@@ -127,18 +127,20 @@ class Weights(Shim, Generic[FrozenT]):
         return self.__dict__ | {"_arrays": self.arrays, "_trainable": None, "_frozen": None}
 
     def to_bytes(self) -> bytes:
-        return seal(srsly.msgpack_dumps(self._arrays_to_save()))
+        return seal(srsly.msgpack_dumps(self.to_arrays()))
 
-    def _arrays_to_save(self) -> Arrays:
+    def to_arrays(self) -> Arrays:
+        """All that is saved, by name."""
         return self.arrays
 
     def from_bytes(self, bytes_data: bytes) -> "Weights[FrozenT]":
         payload = unseal(bytes_data, "The spacy-lstm-crf model")
         # msgpack's arrays are read-only, for which Numba would compile each kernel again.
-        self._load({name: array.copy() for name, array in srsly.msgpack_loads(payload).items()})
+        self.from_arrays({name: each.copy() for name, each in srsly.msgpack_loads(payload).items()})
         return self
 
-    def _load(self, arrays: Arrays) -> None:
+    def from_arrays(self, arrays: Arrays) -> None:
+        """Take what `to_arrays` gave. Raises `InputError` if it does not fit the settings."""
         if not len(arrays.get(self.sized_by_data, ())):
             arrays = {}
         elif misfits := _misfits(arrays, self._shapes):

@@ -20,7 +20,7 @@ def using_threads(number: int) -> Iterator[None]:
 
 @contextmanager
 def workers(number: int, *, threads_each: int = 1) -> Iterator[ThreadPoolExecutor]:
-    """Threads that each run whole batches, which is faster than sharing each matrix multiplication."""
+    """Threads that each run whole batches, which is faster than sharing every operation."""
     pool = ThreadPoolExecutor(number, initializer=torch.set_num_threads, initargs=(threads_each,))
     with using_threads(threads_each):
         try:

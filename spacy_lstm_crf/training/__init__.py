@@ -7,7 +7,7 @@ from .batcher import create_batcher
 from .calibration import calibrate, create_calibrator
 from .reader import create_corpus
 from .schedule import linear_decay
-from .warm_start import create_encoder_initializer
+from .warm_start import create_encoder_initializer, create_pretrained_initializer
 
 __all__ = [
     "calibrate",
@@ -15,5 +15,6 @@ __all__ = [
     "create_calibrator",
     "create_corpus",
     "create_encoder_initializer",
+    "create_pretrained_initializer",
     "linear_decay",
 ]

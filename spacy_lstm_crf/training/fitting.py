@@ -15,7 +15,7 @@ from spacy.training.loop import create_evaluation_callback, train_while_improvin
 from spacy.util import dot_to_object, registry, resolve_dot_names
 from thinc.api import Config
 
-from .warm_start import encoder_weights, starts_warm
+from .warm_start import encoders_of, starts_warm
 
 # This many shards are in memory at once, and are shuffled together.
 SHARDS_IN_MEMORY = 6
@@ -73,7 +73,7 @@ class Fitting:
         config = _stretch(config, _HEAD_STEPS, _RATE_FACTOR_FOR_HEAD).interpolate()
         settings = registry.resolve(config["training"], schema=ConfigSchemaTraining)
         batches = (batch for _, block in blocks for batch in settings["batcher"](block))
-        encoder, optimizer = encoder_weights(self.nlp), settings["optimizer"]
+        encoder, optimizer = encoders_of(self.nlp)[-1], settings["optimizer"]
         encoder.learns = False
         for batch in itertools.islice(batches, _HEAD_STEPS):
             self.nlp.update(batch, sgd=optimizer)

@@ -18,10 +18,13 @@ from .base_labels import load_base
 from .own_config import build_untrained, explain_failure, read_own_config, recognizer_name
 from .presets import choose_config
 from .sizing import count_gold_steps, settings_for_size
-from .warm_start import check_start, starts_warm
-
-# The value of `init` that asks for random weights. None leaves the choice to the preset.
-NO_INIT = "none"
+from .warm_start import (
+    NO_INIT,
+    TRAINING_SETTINGS,
+    read_encoder,
+    start_from_shipped,
+    starts_from_labels,
+)
 
 
 @dataclass(frozen=True)
@@ -44,7 +47,6 @@ class Recipe:
     init: str | None = None
     config_file: Path | None = None
 
-    @cached_property
     def _own_config(self) -> tuple[Config, list[str]]:
         for name in ("preset", "base", "init", "nested", "vary_case"):
             if getattr(self, name) not in (getattr(Recipe, name), NO_INIT):
@@ -53,9 +55,10 @@ class Recipe:
         return read_own_config(Path(str(self.config_file)), lang=self.lang, vectors=self.vectors)
 
     @cached_property
-    def _unsized(self) -> Config:
+    def _config_and_notes(self) -> tuple[Config, list[str]]:
+        notes: list[str] = []
         if self.config_file:
-            config = self._own_config[0]
+            config, notes = self._own_config()
         else:
             config = choose_config(
                 self.preset,
@@ -66,12 +69,26 @@ class Recipe:
                 nested=self.nested,
                 init=self._starter,
             )
+        # A config that names our component already says how it starts. It is the one with no notes.
+        is_ours_to_choose = self.init is None and (notes or not self.config_file)
+        if is_ours_to_choose and not self._overrides_encoder:
+            notes += start_from_shipped(config)
         if self.terms:
             set_terms(config, self.terms)
         # The settings of the logger that is replaced would not fit the new one.
         if logger := self.overrides.get("training.logger.@loggers"):
             config["training"]["logger"] = {"@loggers": logger}
-        return config
+        return config, notes
+
+    @property
+    def _unsized(self) -> Config:
+        return self._config_and_notes[0]
+
+    @property
+    def _overrides_encoder(self) -> bool:
+        """Whether an override makes the encoder another than the one that was pretrained."""
+        settings = {name.partition(".tok2vec.")[2] for name in self.overrides}
+        return bool(settings - {"", *TRAINING_SETTINGS})
 
     @property
     def _starter(self) -> str | None:
@@ -80,7 +97,7 @@ class Recipe:
     @property
     def notes(self) -> list[str]:
         """What the user should know of how the model is built, in a sentence each."""
-        return self._own_config[1] if self.config_file else []
+        return self._config_and_notes[1]
 
     @property
     def language(self) -> str:
@@ -108,8 +125,7 @@ class Recipe:
     @property
     def has_seen_labels(self) -> bool:
         """Whether training starts from weights that may have learned from the user's gold data."""
-        is_given = bool(self._starter or self.config_file)
-        return self.is_fine_tuning or is_given and starts_warm(self._unsized)
+        return self.is_fine_tuning or starts_from_labels(self._unsized)
 
     @property
     def has_transformer(self) -> bool:
@@ -165,7 +181,7 @@ class Recipe:
         if self.vectors_source:
             load_vectors(nlp, self.vectors_source)
         if self._starter:
-            check_start(self._starter, nlp)
+            read_encoder(self._starter, nlp.vocab)
         return nlp
 
     def before_saving(self, nlp: Language) -> Language:
