@@ -69,7 +69,9 @@ def _inherited_columns(doc: Doc, n_parts: numpy.ndarray) -> Any:
     sent_starts, iob, labels = columns.view("int64").T[:3]
     is_later_part = numpy.ones(len(columns), bool)
     is_later_part[n_parts.cumsum() - n_parts] = False
-    sent_starts[is_later_part] = -1 if doc.has_annotation("SENT_START") else 0
+    # spaCy says of any doc of one token that its sentences are set.
+    has_sentences = len(doc) > 1 and doc.has_annotation("SENT_START")
+    sent_starts[is_later_part] = -1 if has_sentences else 0
     iob[is_later_part & (iob == BEGIN) & (labels != 0)] = INSIDE
     return columns
 

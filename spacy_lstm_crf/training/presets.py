@@ -7,6 +7,7 @@ from spacy import util
 from thinc.api import Config
 
 from ..annotation import INCORRECT_SPANS
+from ..corpus.tokenizer import tokenizer_config
 from ..errors import InputError
 from .base_labels import load_base
 from .warm_start import start_from
@@ -221,7 +222,10 @@ def preset_config(
     if preset == "transformer" and vectors:
         raise InputError("The preset 'transformer' does not use word vectors: drop --vectors.")
     changes: dict[str, Any] = {"nlp.lang": lang, "paths.vectors": vectors} | PRESETS[preset]
-    changes["initialize.before_init"] = {"@callbacks": "spacy_lstm_crf.accents_as_letters.v1"}
+    try:
+        changes["nlp.tokenizer"] = tokenizer_config(lang)
+    except ImportError as error:
+        raise InputError(str(error)) from error
     config = _shared_config(changes, vary_case)
     if nested:
         component = config["components"].pop(_NAME) | {"factory": _NESTED_NAME}

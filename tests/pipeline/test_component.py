@@ -183,7 +183,7 @@ def test_more_tags_than_states_give_the_same_scores(unsure):
 
 
 def test_use_before_initialize_is_named():
-    with pytest.raises(InputError, match="nlp.initialize"):
+    with pytest.raises(InputError, match="no weights"):
         toy.blank()("Hello")
 
 

@@ -239,5 +239,5 @@ def test_faults_of_use_are_named():
     nlp.add_pipe(NAME)
     with pytest.raises(InputError, match=r"doc.spans\['sc'\]"):
         toy.train(nlp)
-    with pytest.raises(InputError, match="nlp.initialize"):
+    with pytest.raises(InputError, match="no weights"):
         nlp("Hello")

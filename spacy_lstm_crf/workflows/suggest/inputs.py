@@ -14,7 +14,7 @@ from ...errors import InputError
 from ...files import is_stream
 from ...sources import read_texts
 from ...sources.inputs import InputOptions
-from ...sources.texts import read_rows
+from ...sources.rows import read_rows
 from ...teaching.passages import each_text
 from ...training.gold import is_path
 
