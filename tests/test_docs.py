@@ -29,7 +29,7 @@ def pages_with_examples():
     """The pages whose Python asserts something, but for those with a test of their own."""
     for path in sorted(ROOT.glob("docs/*.md")):
         code = "\n".join(code_blocks(path.name, "python"))
-        if "assert " in code and path.name not in ("spacy.md", "tutorial.md"):
+        if "assert " in code and path.name not in ("privacy.md", "spacy.md", "tutorial.md"):
             yield pytest.param(path.name, marks=[pytest.mark.slow] if "train(" in code else [])
 
 
