@@ -34,11 +34,20 @@ def load_pipeline(pipeline: Pipeline, **settings: Any) -> Language:
     try:
         return spacy.load(locate_pipeline(pipeline), **settings)
     except (OSError, ValueError, ImportError) as error:
-        message = f"{pipeline} is not a pipeline that loads. {error}"
-        # These are spaCy's codes for a factory and a function that nobody has registered.
-        if "[E002]" in message or "[E893]" in message:
-            message += "\nIf it needs code of your own, name that file with --code."
-        raise InputError(message) from error
+        raise explain_failure(f"{pipeline} is not a pipeline that loads", error) from error
+
+
+def lacks_code(error: BaseException) -> bool:
+    """Whether the error is spaCy's for a factory or a function that nobody has registered."""
+    return "[E002]" in str(error) or "[E893]" in str(error)
+
+
+def explain_failure(what: str, error: Exception) -> InputError:
+    """Return an error that says `what` failed and why, and names --code if that would help."""
+    message = f"{what}. {str(error).strip()}"
+    if lacks_code(error):
+        message += "\nIf it needs code of your own, name that file with --code."
+    return InputError(message)
 
 
 def import_code(code: str | os.PathLike | None) -> None:

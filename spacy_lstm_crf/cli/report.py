@@ -53,7 +53,7 @@ def report(
     from ..evaluation.page import check_report_folder, write_report
     from ..evaluation.versions import compare_versions, find_disagreements
     from ..loading import import_code, load_pipeline, use_gpu
-    from ..sources.texts import read_texts
+    from ..sources import read_texts
 
     with exit_on_bad_input(), protect_inputs(model, data, train, against, code):
         if text_field and not against:

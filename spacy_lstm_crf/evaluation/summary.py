@@ -34,7 +34,7 @@ def record_score(meta: Json, figures: Json) -> None:
     if meta["held_out"]:
         meta["notes"] += f" {SCOPE_OF_SCORE}"
     is_accuracy = meta["held_out"] and not figures["training"]["is_agreement"]
-    meta["performance"] = spacy_scores(figures) if is_accuracy else {}
+    meta["performance"] = _spacy_scores(figures) if is_accuracy else {}
 
 
 def result_scores(figures: Json) -> Json:
@@ -42,11 +42,11 @@ def result_scores(figures: Json) -> Json:
     if not figures:
         return {}
     is_agreement = figures["training"]["is_agreement"]
-    scores = {"agreement": figures["total"]["f1"]} if is_agreement else spacy_scores(figures)
+    scores = {"agreement": figures["total"]["f1"]} if is_agreement else _spacy_scores(figures)
     return scores | {"interval": figures["interval"] and tuple(figures["interval"]["f1"])}
 
 
-def spacy_scores(figures: Json) -> Json:
+def _spacy_scores(figures: Json) -> Json:
     """The report's scores, under the names that spaCy's scorer gives them."""
 
     def short(scores: Json) -> dict[str, float]:

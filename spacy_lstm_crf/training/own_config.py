@@ -1,6 +1,5 @@
 """`train --config`: a config that the user wrote for `spacy train`."""
 
-import re
 from pathlib import Path
 
 from spacy import util
@@ -8,6 +7,7 @@ from spacy.language import Language
 from thinc.api import Config
 
 from ..errors import InputError
+from ..loading import explain_failure
 from ..pipeline import CRFPipe
 from .swapping import read_config, swap_ner
 
@@ -66,14 +66,3 @@ def build_untrained(config: Config, path: Path) -> Language:
     if not is_ours:
         raise InputError(f"{path} takes '{name}' from a pipeline, and that is no lstm_crf_ner.")
     return nlp
-
-
-def lacks_code(error: BaseException) -> bool:
-    """Whether the error is spaCy's for a factory or a function that nobody has registered."""
-    return bool(re.search(r"\[E(002|893)\]", str(error)))
-
-
-def explain_failure(what: str, error: Exception) -> InputError:
-    """An error that says `what` failed and why, and names --code if that would help."""
-    advice = "\nIf it needs code of your own, name that file with --code."
-    return InputError(f"{what}. {str(error).strip()}{advice if lacks_code(error) else ''}")

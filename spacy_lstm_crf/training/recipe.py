@@ -13,9 +13,10 @@ from thinc.api import Config
 
 from ..corpus import blank_pipeline
 from ..errors import InputError
+from ..loading import explain_failure
 from ..vectors.loading import load_vectors
 from .base_labels import load_base
-from .own_config import build_untrained, explain_failure, read_own_config, recognizer_name
+from .own_config import build_untrained, read_own_config, recognizer_name
 from .presets import choose_config
 from .sizing import count_gold_steps, settings_for_size
 from .warm_start import (

@@ -24,10 +24,9 @@ from spacy.training.initialize import init_nlp
 from spacy.vocab import Vocab
 
 from ..corpus import write_docs
-from ..loading import import_code
+from ..loading import explain_failure, import_code, lacks_code
 from ..progress import Console
 from .fitting import Fitting
-from .own_config import explain_failure, lacks_code
 from .recipe import Recipe
 
 # Each process holds PyTorch and the vectors, which is about 1.5 GB with a large spaCy pipeline's.
@@ -119,7 +118,7 @@ class Trainer:
                     self.console.say(line)
         return [self._load(job.folder / "model") for job in jobs]
 
-    def _run(self, jobs: Sequence["_Job"]) -> Iterator[_Progress]:
+    def _run(self, jobs: Sequence["_TrainingJob"]) -> Iterator[_Progress]:
         n_processes = min(self.cores, len(jobs), _MOST_PROCESSES)
         is_brief = sum(job.n_steps for job in jobs) < _FEWEST_STEPS_FOR_PROCESSES
         if self.gpu_id >= 0 or is_brief and self.vocab.vectors.n_keys < _MANY_VECTORS:
@@ -140,7 +139,7 @@ class Trainer:
         for job in jobs:
             yield from job.run(threads, self.gpu_id)
 
-    def _prepare(self, task: Task, place: int, folder: Path, log: bool) -> "_Job":
+    def _prepare(self, task: Task, place: int, folder: Path, log: bool) -> "_TrainingJob":
         write_docs(task.docs, folder / "train" / "gold.spacy")
         for number, shard in enumerate(task.shards):
             shutil.copyfile(shard, folder / "train" / f"shard-{number:05}.spacy")
@@ -157,7 +156,7 @@ class Trainer:
         steps_in_epoch = math.sqrt(task.n_words)  # This is rough, and only for the progress bar.
         steps = training["max_steps"] or math.ceil(training["max_epochs"] * steps_in_epoch)
         gold_steps = self.recipe.gold_steps(count_tokens(task.docs), steps) if task.shards else 0
-        return _Job(
+        return _TrainingJob(
             place=place,
             folder=folder,
             n_steps=steps + gold_steps,
@@ -180,7 +179,7 @@ class Trainer:
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Job:
+class _TrainingJob:
     """A task as files in `folder`, which another process can take up."""
 
     place: int
@@ -227,7 +226,7 @@ class _Job:
 
 
 def _run_in_processes(
-    jobs: Sequence[_Job], n_processes: int, threads: int, code: str | PathLike | None
+    jobs: Sequence[_TrainingJob], n_processes: int, threads: int, code: str | PathLike | None
 ) -> Iterator[_Progress]:
     """Yield the jobs' progress as it arrives. The first error ends them all."""
     receiver, sender = Pipe(duplex=False)
@@ -247,7 +246,7 @@ def _run_in_processes(
         pool.shutdown(kill_workers=True)
 
 
-def _work(job: _Job, threads: int, sender: Connection) -> None:
+def _work(job: _TrainingJob, threads: int, sender: Connection) -> None:
     """Sending fails if the command was killed, so no worker trains on for nobody."""
     for progress in job.run(threads, gpu_id=-1):
         sender.send(progress)

@@ -17,7 +17,8 @@ from ...pipeline import save_pipeline
 from ...progress import Console
 from ...terms.gathering import gather_terms, show_matches
 from ...training.gold import Gold, read_gold
-from ...training.recipe import NO_INIT, Recipe
+from ...training.recipe import Recipe
+from ...training.warm_start import NO_INIT
 from ...vectors.loading import as_pipeline
 from ...writing_systems import UNSPACED
 from .options import TrainOptions, as_list
