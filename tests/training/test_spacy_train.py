@@ -109,7 +109,7 @@ def test_calibration_lowers_confidence_that_is_misplaced_and_keeps_the_entities(
         (["--lang", "qq"], "qq"),
         (["--base", "my$base"], "has a $"),
         (["--vectors", "absent"], "no installed spaCy pipeline"),
-        (["--base", "absent"], "neither an installed pipeline"),
+        (["--base", "absent"], "not a pipeline that loads"),
         (["--base", "blank:en"], "no lstm_crf_ner component"),
         (["--base", "x", "--vectors", "y"], "drop --preset and --vectors"),
     ],
