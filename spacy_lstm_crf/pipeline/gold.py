@@ -66,7 +66,7 @@ def _visible_sizes(doc: Doc) -> ndarray:
     return numpy.array([len("".join(token.text.split())) for token in doc], "int64")
 
 
-class Gold(NamedTuple):
+class GoldSpans(NamedTuple):
     """What one reference doc says."""
 
     spans: Sequence[Span]
@@ -74,14 +74,15 @@ class Gold(NamedTuple):
 
 
 class _Found(NamedTuple):
-    """A gold span among the predicted tokens of a batch."""
+    """A gold span among the predicted tokens of a batch.
+
+    is_exact: If not, it misses token boundaries or has no tags, and its tokens are unknown.
+    """
 
     start: int
     end: int
     label: str
-    is_exact: (
-        bool  # Otherwise it misses token boundaries or has no tags, and its tokens are unknown.
-    )
+    is_exact: bool
 
 
 class _Annotation:
@@ -90,7 +91,7 @@ class _Annotation:
     def __init__(
         self,
         examples: Sequence[Example],
-        read: Callable[[Doc], Gold],
+        read: Callable[[Doc], GoldSpans],
         labels: Sequence[str],
         incorrect_spans_key: str | None,
     ) -> None:
@@ -163,8 +164,8 @@ def make_targets(
     return annotation.targets(annotation.spans, labels)
 
 
-def _read_entities(doc: Doc) -> Gold:
-    return Gold(doc.ents, doc.to_array(ENT_IOB) != UNKNOWN)
+def _read_entities(doc: Doc) -> GoldSpans:
+    return GoldSpans(doc.ents, doc.to_array(ENT_IOB) != UNKNOWN)
 
 
 def make_targets_by_label(
@@ -182,14 +183,14 @@ def make_targets_by_label(
     return [annotation.targets(by_label[label], [label]) for label in labels]
 
 
-def _read_span_group(key: str, doc: Doc) -> Gold:
+def _read_span_group(key: str, doc: Doc) -> GoldSpans:
     """Of overlapping spans with one label, which one CRF cannot hold, the longest is kept."""
     if key not in doc.spans:
-        return Gold([], numpy.zeros(len(doc), bool))
+        return GoldSpans([], numpy.zeros(len(doc), bool))
     by_label = defaultdict(list)
     for span in doc.spans[key]:
         by_label[span.label].append(span)
     spans = [span for same in by_label.values() for span in filter_spans(same)]
     # A group cannot say that a token is unknown, so the entity tags do, if the doc has any.
     is_known = doc.to_array(ENT_IOB) != UNKNOWN
-    return Gold(spans, is_known if is_known.any() else ~is_known)
+    return GoldSpans(spans, is_known if is_known.any() else ~is_known)
