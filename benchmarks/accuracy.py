@@ -1,7 +1,6 @@
 """Train systems on a corpus and score them on its test set."""
 
 import argparse
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -27,16 +26,8 @@ from .common import (
     sentences,
     write_docs,
 )
+from .draws import draw
 from .systems import ABLATIONS, SYSTEMS, train
-
-
-def first_sentences(docs: Sequence[Doc], n: int) -> list[Doc]:
-    kept = []
-    for doc in docs:
-        if taken := list(doc.sents)[:n]:
-            kept.append(doc[: taken[-1].end].as_doc())
-            n -= len(taken)
-    return kept
 
 
 def _f1_in_one_case(nlp: Language, gold: list[Doc], upper: bool) -> float:
@@ -84,8 +75,6 @@ def main() -> None:
     parser.add_argument("--sentences", type=int, help="train on only the first so many")
     parser.add_argument("--lang", default="en")
     parser.add_argument("--vectors", nargs="+", help="as for `train`: several are joined")
-    parser.add_argument("--taught", type=Path, help="a teacher's shards, to train on as well")
-    parser.add_argument("--teacher", type=Path, help="the teacher's pipeline, to score as it is")
     parser.add_argument(
         "--systems",
         nargs="*",
@@ -98,26 +87,20 @@ def main() -> None:
 
     for part, docs in read_files(args.files, args.lang):
         if part == "train" and args.sentences:
-            docs = first_sentences(docs, args.sentences)
+            docs = draw(docs, args.sentences, 0)[0]
         write_docs(args.corpus, part, docs)
-    if args.teacher:
-        nlp = spacy.load(args.teacher)
-        scores = {"documents": f1(nlp, read_docs(args.corpus, "test", nlp.vocab))}
-        save_result(f"accuracy-{args.corpus}", {"teacher": scores})
     vectors = args.vectors and as_pipeline(args.vectors, args.lang, RUNS / args.corpus / "vectors")
     options = {
         "lang": args.lang,
         "vectors": vectors,
         "numpy_blas": args.numpy_blas,
-        "taught": args.taught,
     }
     for name in args.systems:
         for system in ABLATIONS if name == "ablations" else [name]:
             for seed in args.seeds:
                 scores = score(args.corpus, train(args.corpus, system, seed=seed, **options))
-                key = system + "-taught" * bool(args.taught)
-                earlier = load_result(f"accuracy-{args.corpus}").get(key, {})
-                save_result(f"accuracy-{args.corpus}", {key: earlier | {str(seed): scores}})
+                earlier = load_result(f"accuracy-{args.corpus}").get(system, {})
+                save_result(f"accuracy-{args.corpus}", {system: earlier | {str(seed): scores}})
 
 
 if __name__ == "__main__":

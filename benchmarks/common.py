@@ -25,12 +25,6 @@ RUNS = Path(os.environ.get("LSTM_CRF_RUNS", Path(__file__).parent / "runs")).res
 ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")}
 
 
-def environment_for(plugin: Path | None = None) -> dict[str, str]:
-    """For a process on one thread, with this checkout's plugin or the one in `plugin`."""
-    folder = plugin or Path(__file__).parent.parent
-    return os.environ | ONE_THREAD | {"PYTHONPATH": str(folder.resolve())}
-
-
 def read_texts(path: Path, n_words: int) -> list[str]:
     """The first lines of a text file, which may be gzipped, until they have `n_words` words."""
     texts = []

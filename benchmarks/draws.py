@@ -8,8 +8,8 @@ from spacy.tokens import Doc
 from spacy_lstm_crf.corpus import blank_pipeline, read_corpus
 
 
-def read(path: Path) -> list[Doc]:
-    return read_corpus(path, blank_pipeline("en")).docs
+def read(path: Path, lang: str = "en") -> list[Doc]:
+    return read_corpus(path, blank_pipeline(lang)).docs
 
 
 def draw(docs: list[Doc], n_sentences: int, seed: int) -> tuple[list[Doc], list[Doc]]:

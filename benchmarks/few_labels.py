@@ -1,13 +1,10 @@
-"""Test F1 from a few labelled sentences: ours alone, or taught, beside its teacher."""
+"""Test F1 from a few labelled sentences, with or without raw text and a teacher."""
 
 import argparse
-import json
 import time
 from pathlib import Path
 
 import spacy_lstm_crf
-from spacy_lstm_crf.teaching.passages import each_text, take_words
-from spacy_lstm_crf.workflows.train.options import MAX_WORDS
 
 from .common import RUNS, machine, save_result
 from .draws import as_raw_text, draw, read
@@ -21,63 +18,45 @@ def main() -> None:
     parser.add_argument("--sentences", type=int, default=500)
     parser.add_argument("--draw", type=int, default=0, help="a seed, or 0 for the first documents")
     parser.add_argument("--text", help="raw text, or `rest` for the other training documents")
-    parser.add_argument("--first-words", type=int, help="as if there were no more raw text")
-    parser.add_argument("--teacher", nargs="*", default=[])
-    parser.add_argument("--init", type=Path, help="a trained pipeline to start from")
+    parser.add_argument("--teacher")
+    parser.add_argument("--init", help="a pipeline to start from, or `none`")
     parser.add_argument("--terms", help="[LABEL=]FILE")
-    parser.add_argument("--dev", type=Path, help="for all of a corpus's labels only")
-    parser.add_argument("--max-words", type=int, default=MAX_WORDS)
-    parser.add_argument("--vectors", nargs="+")
-    parser.add_argument("--preset")
-    parser.add_argument("--vary-case", action="store_true", default=None)
-    parser.add_argument("--overrides", type=json.loads, help="settings of the config, as JSON")
+    parser.add_argument("--lang", default="en")
+    parser.add_argument("--vectors")
     parser.add_argument("--cores", type=int)
-    parser.add_argument("--no-curve", action="store_true")
     args = parser.parse_args()
 
-    labelled, rest = draw(read(args.train), args.sentences, args.draw)
-    text = map(as_raw_text, rest) if args.text == "rest" else args.text
-    if args.first_words:
-        text = take_words(each_text(text, text_field=None), args.first_words)
-    source = Path(args.text or "none").name.partition(".")[0]
-    helps = [*args.teacher, *["init"] * bool(args.init)] or [args.preset or "alone"]
-    learner = "+".join(Path(name).name for name in helps) + "+terms" * bool(args.terms)
-    run = f"{args.corpus} {args.sentences} {args.draw} {learner}"
+    labelled, rest = draw(read(args.train, args.lang), args.sentences, args.draw)
+    run = f"{args.corpus} {args.sentences} {args.draw}"
+    for flag in ("teacher", "terms", "init"):
+        if value := getattr(args, flag):
+            run += f" {flag}={Path(value).stem}"
     start = time.monotonic()
     result = spacy_lstm_crf.train(
         labelled or None,
         RUNS / "few-labels" / run.replace(" ", "-"),  # Other texts then reuse the teacher.
-        dev=args.dev,
         test=args.test,
-        text=text,
-        teacher=args.teacher or None,
+        text=map(as_raw_text, rest) if args.text == "rest" else args.text,
+        teacher=args.teacher,
         init=args.init,
         terms=args.terms,
-        max_words=args.max_words,
+        lang=args.lang,
         vectors=args.vectors,
-        preset=args.preset,
-        vary_case=args.vary_case,
-        overrides=args.overrides,
-        curve=not args.no_curve,
         cores=args.cores,
+        curve=False,
         force=True,
     )
+    models = result.report["training"]["models"]
     figures = {
         "f1": round(100 * result.scores["ents_f"], 2),
         "calibration_error": round(result.report["probabilities"]["calibration_error"], 4),
-        "models": {
-            row["name"]: {"f1": round(100 * row["f1"], 2), "speed": row["words_per_second"]}
-            for row in result.report["training"]["models"]
-        },
-        "notices": result.report["training"]["notices"],
+        "models": {row["name"]: round(100 * row["f1"], 2) for row in models},
         "seconds": round(time.monotonic() - start),
-        "cores": args.cores,
         "machine": machine(),
     }
-    cap = f" first {args.first_words}" if args.first_words else ""
-    cap += f" {args.max_words}" if args.max_words != MAX_WORDS else ""
-    case = " vary-case" if args.vary_case else ""
-    save_result("few-labels", {f"{run} {source}{cap}{case}": figures})
+    if args.text:
+        run += f" text={Path(args.text).name.partition('.')[0]}"
+    save_result("few-labels", {run: figures})
 
 
 if __name__ == "__main__":

@@ -1,10 +1,11 @@
 """Build a pipeline's wheel in several ways, and measure each one's size, F1 and memory. For Linux.
 
-The wheels are unpacked in the runs' folder, under `packages/`, for `speed` and `start_up` to time.
+The wheels are unpacked in the runs' folder, under `packages/`, for `speed` to time.
 """
 
 import argparse
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -18,7 +19,7 @@ import spacy
 import spacy_lstm_crf
 from spacy_lstm_crf.annotation import without_annotation
 
-from .common import RUNS, environment_for, f1, machine, read_docs, read_texts, save_result
+from .common import ONE_THREAD, RUNS, f1, machine, read_docs, read_texts, save_result
 
 # Python answers `import torch` as if it were not installed. The texts come a batch at a time.
 _MEMORY = """
@@ -56,7 +57,7 @@ def measure_memory(folder: Path, texts: list[str]) -> dict[str, int]:
     batches = (json.dumps(texts[start : start + 256]) for start in range(0, len(texts), 256))
     command = [sys.executable, "-c", _MEMORY, str(folder)]
     output = subprocess.check_output(
-        command, input="\n".join(batches), text=True, env=environment_for()
+        command, input="\n".join(batches), text=True, env=os.environ | ONE_THREAD
     )
     return json.loads(output)
 

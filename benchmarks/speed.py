@@ -7,6 +7,7 @@ compared with it on the same batches. The spread is that of the ratio over tenth
 
 import argparse
 import json
+import os
 import subprocess
 import sys
 from contextlib import ExitStack
@@ -15,7 +16,7 @@ from typing import Any, NamedTuple
 
 import numpy
 
-from .common import environment_for, machine, read_texts, save_result
+from .common import ONE_THREAD, machine, read_texts, save_result
 from .tagging_worker import RUNNERS
 
 _BATCH_SIZE = 256
@@ -26,18 +27,14 @@ class System(NamedTuple):
     name: str
     runner: str
     model: str
-    plugin: Path | None = None
-    share: float = 1.0
-    baseline: str | None = None
+    share: float
 
 
 def parse_system(values: list[str]) -> System:
     name, runner, model, *options = values
     if runner not in RUNNERS:
         sys.exit(f"{runner} is no runner. Choose from {', '.join(RUNNERS)}.")
-    given = dict(option.split("=", 1) for option in options)
-    plugin = Path(given["plugin"]) if "plugin" in given else None
-    return System(name, runner, model, plugin, float(given.get("share", 1)), given.get("against"))
+    return System(name, runner, model, float(options[0]) if options else 1.0)
 
 
 def count_words(texts: list[str]) -> int:
@@ -56,7 +53,7 @@ def take_turns(systems: list[System], batches: list[list[str]]) -> numpy.ndarray
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 text=True,
-                env=environment_for(system.plugin),
+                env=os.environ | ONE_THREAD,
             )
             workers.append(stack.enter_context(worker))
             if workers[-1].stdout.readline() != "ready\n":
@@ -99,9 +96,8 @@ def main() -> None:
         action="append",
         required=True,
         metavar="NAME RUNNER MODEL",
-        help=f"RUNNER is one of {', '.join(RUNNERS)}. Add plugin=FOLDER to use the version that "
-        "`pip install --no-deps --target FOLDER` put there, and share=0.1 to give a slow system "
-        "only that share of each batch. against=NAME names another baseline for it.",
+        help=f"RUNNER is one of {', '.join(RUNNERS)}. A fourth value, such as 0.1, gives a slow "
+        "system only that share of each batch.",
     )
     parser.add_argument("--words", type=int, default=1_000_000, help="counted between spaces")
     parser.add_argument("--save", metavar="NAME", help="keep the figures in results/NAME.json")
@@ -110,10 +106,9 @@ def main() -> None:
     systems, texts = list(map(parse_system, args.system)), read_texts(args.texts, args.words)
     batches = [texts[start : start + _BATCH_SIZE] for start in range(0, len(texts), _BATCH_SIZE)]
     measured = take_turns(systems, batches)
-    by_name = {system.name: own for system, own in zip(systems, measured, strict=True)}
     figures = {
-        system.name: summarize(by_name[system.name], by_name[system.baseline or systems[0].name])
-        for system in systems
+        system.name: summarize(own, measured[0])
+        for system, own in zip(systems, measured, strict=True)
     }
     result = {"machine": machine(), "texts": len(texts), "words": count_words(texts)}
     if args.save:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import srsly
 
-from .common import ONE_THREAD, RUNS, data_path, model_path
+from .common import ONE_THREAD, data_path, model_path
 
 _MODEL = "--components.lstm_crf_ner.model"
 _PATIENT = ["--training.eval_frequency", "400", "--training.patience", "2400"]
@@ -31,11 +31,9 @@ SYSTEMS: dict[str, tuple[list[str], list[str]]] = {
     "spancat": (["init", "config", "-p", "spancat", "-o", "efficiency"], _SPANCAT),
     "spans": (_ours("default", "--nested"), []),
     "default": (_ours("default"), []),
-    "default-no-vary-case": (_ours("default", "--no-vary-case"), []),
+    "default-no-init": (_ours("default", "--init", "none"), []),
     "fast": (_ours("fast"), []),
-    "fast-longer": (_ours("fast"), ["--training.max_steps", "12000"]),
     "accurate": (_ours("accurate"), []),
-    "accurate-no-vary-case": (_ours("accurate", "--no-vary-case"), []),
     "paper": (_ours("paper"), []),
     "paper-no-crf": (_ours("paper"), [f"{_MODEL}.use_crf", "false"]),
     "paper-no-chars": (_ours("paper"), [f"{_MODEL}.tok2vec.include_chars", "false"]),
@@ -53,19 +51,12 @@ def train(
     vectors: str | None = None,
     seed: int = 0,
     numpy_blas: bool = False,
-    taught: Path | None = None,
     extra: Sequence[str] = (),
 ) -> Path:
-    """Train a system on one thread, unless that has been done. `taught` has a teacher's shards."""
+    """Train a system on one thread, unless that has been done."""
     init, overrides = SYSTEMS[system]
     is_peer = init[0] == "init"
     overrides = [*overrides, *extra]
-    if taught:
-        both = RUNS / corpus / "taught"
-        shutil.rmtree(both, ignore_errors=True)
-        shutil.copytree(taught, both)
-        shutil.copy(data_path(corpus, "train"), both)
-        system, overrides = f"{system}-taught", [*overrides, "--paths.train", str(both)]
     if vectors:
         overrides += ["--paths.vectors", vectors]
     if vectors and is_peer:
@@ -81,10 +72,9 @@ def run_training(
     init: list[str],
     overrides: list[str],
     seed: int = 0,
-    plugin: Path | None = None,
 ) -> Path:
-    """Write a config by the command `init`, and train it. `plugin` is another version's folder."""
-    environment = os.environ | ONE_THREAD | ({"PYTHONPATH": str(plugin)} if plugin else {})
+    """Write a config by the command `init`, and train it."""
+    environment = os.environ | ONE_THREAD
     best = model_path(corpus, system, seed)
     folder, config = best.parent, str(best.with_name("config.cfg"))
     if (folder / "training.json").exists():
@@ -98,7 +88,7 @@ def run_training(
 
         def spacy(*command: str) -> None:
             full = [sys.executable, "-u", "-m", "spacy", *command]
-            subprocess.run(full, stdout=log, stderr=log, env=environment, cwd=plugin, check=True)
+            subprocess.run(full, stdout=log, stderr=log, env=environment, check=True)
 
         spacy(*init, config, "--force")
         wall, cpu = time.perf_counter(), _child_seconds()

@@ -3,8 +3,7 @@
     python tagging_worker.py RUNNER MODEL
 
 Each line of input is a JSON list of texts. Each line of output has the CPU seconds, the wall-clock
-seconds and the number of entities for that batch. This file imports nothing from the benchmarks,
-so that it runs with any version of the plugin.
+seconds and the number of entities for that batch.
 """
 
 import json
@@ -24,6 +23,19 @@ def batch_tagger(model: str) -> Runner:
     from spacy_lstm_crf.bulk import BatchTagger
 
     tagger = BatchTagger(model)
+    return lambda texts: [row["ents"] for row in tagger(texts)]
+
+
+def redactor(model: str) -> Runner:
+    """`BatchTagger` with the six built-in rules added, redacting."""
+    import spacy
+
+    from spacy_lstm_crf.bulk import BatchTagger
+    from spacy_lstm_crf.pipeline import Rule, add_rules
+
+    nlp, builtins = spacy.load(model), ["email", "url", "phone", "ip", "iban", "card"]
+    add_rules(nlp, [Rule(name.upper(), builtin=name) for name in builtins])
+    tagger = BatchTagger(nlp, redact="label")
     return lambda texts: [row["ents"] for row in tagger(texts)]
 
 
@@ -71,6 +83,7 @@ def transformer(model: str) -> Runner:
 
 RUNNERS: dict[str, Callable[[str], Runner]] = {
     "BatchTagger": batch_tagger,
+    "redact": redactor,
     "pipe": pipe,
     "pipe-numpy-blas": lambda model: pipe(model, numpy_blas=True),
     "transformer": transformer,
