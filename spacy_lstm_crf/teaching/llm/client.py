@@ -150,10 +150,9 @@ class ChatClient:
             outcome = self._call("Hello.", options)
             if isinstance(outcome, Reply):
                 return
-            if outcome.http_status not in _BAD_REQUEST:
-                break
-        advice = _KEY_ADVICE if outcome.http_status == 403 else _RETRY_ADVICE
-        raise self._error(f"{outcome.cause} for every text", advice)
+            if outcome.http_status not in _BAD_REQUEST or options == choices[-1]:
+                advice = _KEY_ADVICE if outcome.http_status == 403 else _RETRY_ADVICE
+                raise self._error(f"{outcome.cause} for every text", advice)
 
     def _call(self, text: str, options: frozenset[str]) -> Reply | Failure:
         """Post the text, again without any option that is refused, and again after a rate limit."""
