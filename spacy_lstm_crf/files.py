@@ -29,7 +29,6 @@ from pathlib import Path
 from uuid import uuid4
 
 from .errors import InputError
-from .ownership import is_own_file
 
 # What a scheduler, and a terminal that is closed, send to end a program.
 _ENDING_SIGNALS = [each for each in signal.Signals if each.name in ("SIGTERM", "SIGHUP")]
@@ -137,10 +136,10 @@ def is_ours(path: Path, kind: str = "") -> bool:
     """Whether `path` is a file in a folder marked for `kind`, or a marked or empty folder."""
     if path.is_dir():
         return (path / _MARKER.format(kind=path.name)).exists() or not any(path.iterdir())
-    return path.with_name(_MARKER.format(kind=kind)).exists() if kind else is_own_file(path)
+    return path.with_name(_MARKER.format(kind=kind)).exists()
 
 
-def remove_if_ours(path: Path, kind: str = "") -> None:
+def remove_if_ours(path: Path, kind: str) -> None:
     """Remove a file that an earlier run wrote as `kind`. An input, or anyone else's file, stays."""
     if path.is_file() and is_ours(path, kind) and not find_input(path):
         path.unlink()

@@ -59,7 +59,7 @@ def create_app(
     batcher = Batcher(tagger, max_queue)
     meta = tagger.meta
     # Label Studio asks again for predictions only if this has changed.
-    fingerprint = digest(meta)[:8]
+    fingerprint = digest(meta, tagger.settings)[:8]
     model_version = f"{meta['lang']}_{meta['name']}-{meta['version']}-{fingerprint}"
     app = FastAPI(
         title="spacy-lstm-crf",

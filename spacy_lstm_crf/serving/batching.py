@@ -15,7 +15,7 @@ _CHARS_OF_OVERHEAD = 50  # what a text costs beyond its characters
 Rows = list[dict[str, Any]]
 
 
-class _Job(NamedTuple):
+class _QueuedTexts(NamedTuple):
     texts: list[Any]
     size: int
     options: dict[str, Any]
@@ -33,7 +33,7 @@ class Batcher:
     def __init__(self, tagger: BatchTagger, max_queue: int) -> None:
         self._tagger = tagger
         self._free_places = max_queue
-        self._waiting: list[_Job] = []
+        self._waiting: list[_QueuedTexts] = []
         self._worker: asyncio.Task | None = None
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="tagger")
 
@@ -48,7 +48,7 @@ class Batcher:
             rows: Rows = []
             # A large request queues one part at a time, so that small ones can get in between.
             for part, size in _split(texts):
-                job = _Job(part, size, options, asyncio.get_running_loop().create_future())
+                job = _QueuedTexts(part, size, options, asyncio.get_running_loop().create_future())
                 self._waiting.append(job)
                 if self._worker is None or self._worker.done():
                     self._worker = asyncio.create_task(self._work())
@@ -74,7 +74,7 @@ class Batcher:
                 if not job.rows.cancelled():
                     job.rows.set_result(own)
 
-    def _take_batch(self) -> list[_Job]:
+    def _take_batch(self) -> list[_QueuedTexts]:
         """Remove the oldest job, and as many as fit of those that have the same options."""
         first, *others = self._waiting
         batch, size, self._waiting = [first], first.size, []

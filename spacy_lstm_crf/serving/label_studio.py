@@ -13,12 +13,12 @@ class SetupRequest(BaseModel):
     label_config: str = Field(alias="schema")
 
 
-class Task(BaseModel):
+class LabelStudioTask(BaseModel):
     data: dict[str, Any]
 
 
 class PredictRequest(BaseModel):
-    tasks: list[Task]
+    tasks: list[LabelStudioTask]
     label_config: str
 
 
@@ -30,7 +30,7 @@ class Project(NamedTuple):
     text_field: str
     labels: dict[str, str]  # from the pipeline's label to the project's
 
-    def text_of(self, task: Task) -> Any:
+    def text_of(self, task: LabelStudioTask) -> Any:
         """The task's text, or `None` if it has none."""
         if self.text_field in task.data:
             return task.data[self.text_field]

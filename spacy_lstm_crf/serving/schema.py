@@ -25,7 +25,7 @@ class TagRequest(BaseModel):
     )
 
 
-class Entity(BaseModel):
+class TagEntity(BaseModel):
     start: int = Field(description="In Unicode code points. With redact, in the redacted text.")
     end: int
     label: str
@@ -33,15 +33,15 @@ class Entity(BaseModel):
     prob: float | None = Field(description="Null for an entity that the model did not predict.")
 
 
-class Result(BaseModel):
-    ents: list[Entity]
-    unsure_ents: list[Entity] = Field([], description="The entities under min_prob, if any.")
+class TagResult(BaseModel):
+    ents: list[TagEntity]
+    unsure_ents: list[TagEntity] = Field([], description="The entities under min_prob, if any.")
     text: str | None = Field(None, description="Only with redact. Null if there is an error.")
     error: str | None = Field(None, description="Why this text could not be tagged, if so.")
 
 
 class TagResponse(BaseModel):
-    results: list[Result] = Field(description="One for each text, in order.")
+    results: list[TagResult] = Field(description="One for each text, in order.")
 
 
 class Refusal(BaseModel):

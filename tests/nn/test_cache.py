@@ -39,7 +39,7 @@ def test_a_change_to_one_file_recompiles_the_kernels_of_another(tmp_path):
     package = tmp_path / "copied"
     source = Path(spacy_lstm_crf.__file__).parent
     shutil.copytree(source / "kernels", package / "kernels", ignore=lambda *_: ["__pycache__"])
-    for name in ("errors.py", "files.py", "ownership.py"):
+    for name in ("errors.py", "files.py"):
         shutil.copy(source / name, package)
     (package / "kernels" / "user.py").write_text(
         "from .jit import kernel\nfrom .constant import N\n@kernel\ndef get(): return N\n"

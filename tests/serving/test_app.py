@@ -110,7 +110,7 @@ def test_the_schema_describes_both_bodies(client):
     ]
     assert request["properties"]["texts"]["items"] == {"type": "string"}
     assert {"min_prob", "redact"} < set(request["properties"]) and "$defs" not in request
-    assert "prob" in schema["components"]["schemas"]["Entity"]["properties"]
+    assert "prob" in schema["components"]["schemas"]["TagEntity"]["properties"]
 
 
 def test_a_failing_pipeline_gives_500_and_its_message_is_not_logged(witness, caplog):

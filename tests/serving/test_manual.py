@@ -22,7 +22,7 @@ def test_serving(serve, model, tmp_path, monkeypatch):
     shutil.copytree(model, "model-best")
     page = (DOCS / "deployment.md").read_text("utf-8").partition("## Serve over HTTP")[2]
     page = page.partition("\n## ")[0].replace(":8080", f":{serve(BatchTagger(model))}")
-    exec("\n".join(blocks(page, "python")), {})
+    exec("\n".join(blocks(page, "py")), {})
     _, url, _, body = shlex.split(blocks(page, "bash")[0].splitlines()[-1])
     form = {"Content-Type": "application/x-www-form-urlencoded"}  # as `curl -d` sends
     assert requests.post(url, data=body, headers=form).json()["results"][0]["ents"]

@@ -112,27 +112,22 @@ def test_these_are_refused(command, changed_files, line):
     assert status == 1 and any(cause in said for cause in causes), said
 
 
-@pytest.mark.slow
-def test_train_leaves_a_term_list_that_has_the_name_of_its_own(command, changed_files):
-    shutil.rmtree("report")
-    options = "-o", ".", "--force", "--terms", "terms-used.jsonl", "--no-curve", *flags()
-    status, said = command("train", "labelled/a.jsonl", *options)
-    assert status == 0 and changed_files() == ["report/report.json"], said
-
-
 @pytest.mark.parametrize(
     "line",
     [
-        "terms-used.jsonl --terms terms.txt",
+        "terms-used.jsonl",
+        "terms-used.jsonl --terms terms-used.jsonl",
         "vectors --vectors vectors/glove.txt",
         "vectors --vectors glove.txt",
     ],
 )
 def test_train_stops_at_each_of_the_users_own_files(command, changed_files, line):
     name, *options = line.split()
-    shutil.rmtree("report")
+    removed = {"report/report.json", "terms-used.jsonl"} - {name}
+    for file in removed:
+        os.remove(file)
     status, said = command("train", "labelled/a.jsonl", "-o", ".", "--force", *options, *flags())
-    assert changed_files() == ["report/report.json"]
+    assert set(changed_files()) == removed
     assert status == 1 and name in said, said
 
 
@@ -156,9 +151,10 @@ def test_these_can_be_run_again(command, changed_files, line):
 @pytest.mark.slow
 def test_train_again_keeps_what_the_user_put_in_its_folder(command, changed_files):
     os.rename("model", "out/teacher")
-    Path("out/taught").mkdir()
+    with replacing_folder(Path("out/taught")) as partial:
+        (partial / "00099.spacy").write_text("an earlier run's")
     shutil.copy("labelled/b.spacy", "out/taught/my-own-labels-01.spacy")
-    Path("out/.model-best.k3_x9abc/new").mkdir(parents=True)
+    Path("out/.model-best.backup01/new").mkdir(parents=True)
     line = "train labelled/a.jsonl --text raw --teacher out/teacher -o out --force --cores 1"
     for vectors in ("glove.txt", "out/vectors"):
         words = *line.split(), "--vectors", vectors, *flags(), "--training.max_steps", 5
@@ -167,4 +163,6 @@ def test_train_again_keeps_what_the_user_put_in_its_folder(command, changed_file
     os.rename("out/teacher", "model")
     assert {Path(path).parts[:2] for path in changed_files()} == {("out", "model-best")}
     assert Path("out/model-best/glove.txt").read_text() == GLOVE
-    assert Path("out/taught/my-own-labels-01.spacy").exists() and not [*Path("out").glob(".m*")]
+    assert Path("out/taught/my-own-labels-01.spacy").exists()
+    assert not Path("out/taught/00099.spacy").exists()
+    assert [path.name for path in Path("out").glob(".m*")] == [".model-best.backup01"]
