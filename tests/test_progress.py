@@ -1,15 +1,13 @@
-from spacy_lstm_crf import progress
+from spacy_lstm_crf.progress import Console
 
 
-def test_a_log_gets_the_time_left_every_two_minutes(monkeypatch, capsys):
-    now = 0
-    monkeypatch.setattr(progress.time, "monotonic", lambda: now)
-    with progress.Console().progress("Labelling") as update:
-        for now in range(20, 420, 20):
-            update(now / 400)
-    assert capsys.readouterr().out.splitlines() == [
-        "Labelling...",
-        "Labelling: about 6 minutes left",
-        "Labelling: about 4 minutes left",
-        "Labelling: about a minute left",
-    ]
+def test_a_short_job_leaves_only_its_title_in_a_log(capsys):
+    with Console().progress("Labelling") as update:
+        update(0.5)
+    assert capsys.readouterr() == ("Labelling...\n", "")
+
+
+def test_a_line_cannot_drive_the_terminal(capsys):
+    Console(to_stderr=True).say("\x1b[2J\ud800")
+    Console(quiet=True).say("nothing")
+    assert capsys.readouterr() == ("", "\\x1b[2J\\ud800\n")

@@ -17,7 +17,6 @@ from .rows import RowTagger, Tagged, in_batches
 from .tally import Tally
 
 MAX_ATTEMPTS = 4
-NOT_SHARED = "Every node must see the pipeline, the input and the output under the same paths."
 
 
 @contextmanager
@@ -50,17 +49,20 @@ def write_part(tagger: RowTagger, chunks: list[Chunk], path: Path, schema: Any =
 
     The file appears whole, and a retry replaces it, so no row is lost or doubled.
     """
-    if not path.parent.is_dir():
-        raise InputError(f"A worker cannot see {path.parent}. {NOT_SHARED}")
     attempts = path.with_name(f".{path.name}.attempts")
-    _count_attempt(attempts, chunks)
+    with attempts.open("ab") as marks:
+        # Ray would retry for ever if these rows, or the pipeline, killed every worker.
+        if marks.tell() >= MAX_ATTEMPTS:
+            raise ChildProcessError(
+                f"{MAX_ATTEMPTS} workers died on the rows from "
+                f"{chunks[0].file}:{min(chunks[0].lines, default=1)}. "
+                "Their memory may be too small for the pipeline, or for a text there."
+            )
+        marks.write(b".")
     rows: list[Tagged] = []
     total = Tally()
     for batch in in_batches(chunks, CHUNK_BYTES):
-        try:
-            tagged, tally = tagger(batch)
-        except InputError as error:  # The pipeline, which the driver could load, does not load.
-            raise InputError(f"{error} {NOT_SHARED}") from None
+        tagged, tally = tagger(batch)
         rows += tagged
         total.add(tally)
     with replacing(path) as partial:
@@ -72,18 +74,3 @@ def write_part(tagger: RowTagger, chunks: list[Chunk], path: Path, schema: Any =
             write_parquet(rows, schema, partial)
     attempts.unlink(missing_ok=True)
     return total
-
-
-def _count_attempt(attempts: Path, chunks: list[Chunk]) -> None:
-    """Stop at rows or a pipeline that kill every worker, which Ray would retry for ever."""
-    with attempts.open("ab") as marks:
-        if marks.tell() >= MAX_ATTEMPTS:
-            filled = [chunk for chunk in chunks if chunk.lines] or chunks
-            first, last = filled[0], filled[-1]
-            raise InputError(
-                f"{MAX_ATTEMPTS} workers died on the rows from "
-                f"{first.file}:{min(first.lines, default=1)} to "
-                f"{last.file}:{max(last.lines, default=1)}. "
-                "Their memory may be too small for the pipeline, or for a text there."
-            )
-        marks.write(b".")

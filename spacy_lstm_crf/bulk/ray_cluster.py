@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from ..errors import InputError
 
@@ -29,6 +28,11 @@ def ray_cluster(address: str | None) -> Iterator[None]:
         if address == "local":
             stack.enter_context(offline_settings())
             options["include_dashboard"] = False
+        elif "://" in address:
+            raise InputError(
+                f"{address!r} is not a Ray cluster's HOST:PORT. Run this command on one of the "
+                "cluster's nodes, with the head's address or 'auto'."
+            )
         elif address != "auto":
             _check_reachable(address)
         import ray
@@ -74,16 +78,8 @@ def offline_settings() -> Iterator[None]:
 
 def _check_reachable(address: str) -> None:
     """Fail at once on a wrong address, which Ray would keep trying for minutes."""
-    host, port = None, None
-    with suppress(ValueError):
-        parts = urlsplit(f"//{address}")
-        host, port = parts.hostname, parts.port
-    if "://" in address or not host or not port:
-        raise InputError(
-            f"{address!r} is not a Ray cluster's HOST:PORT. Run this command on one of the "
-            "cluster's nodes, or through `ray job submit`, with the head's address or 'auto'."
-        )
+    host, _, port = address.rpartition(":")
     try:
-        socket.create_connection((host, port), timeout=10).close()
-    except OSError as error:
+        socket.create_connection((host.strip("[]"), int(port)), timeout=10).close()
+    except (OSError, ValueError, OverflowError) as error:
         raise InputError(f"No Ray cluster answers at {address}. {error}") from None

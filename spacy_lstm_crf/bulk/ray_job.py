@@ -15,13 +15,14 @@ from typing import Any
 import pyarrow as pa
 import ray
 import ray.data
+from spacy.training.batchers import minibatch_by_words
 
 from ..errors import InputError
 from ..sources.chunks import Chunk
 from ..sources.inputs import TextFile, read_chunks
 from ..sources.limits import CHUNK_BYTES
 from .parquet import infer_schema, merge_schemas, output_schema
-from .parts import NOT_SHARED, write_part
+from .parts import write_part
 from .rows import RowTagger, in_batches
 from .tally import Tally
 
@@ -29,6 +30,7 @@ MAX_PART_BYTES = 8 * 1024 * 1024
 PARTS_A_WORKER = 4  # at least, so that a small input is still shared out
 WORKERS_A_READER = 16
 READERS_IF_GROWING = 4  # their number is fixed at the start, so it allows for a larger pool
+NOT_SHARED = "Every node must see the pipeline, the input and the output under the same paths."
 
 
 def count_workers(wanted: int | None) -> int:
@@ -85,16 +87,13 @@ def tag_on_ray(
 def _read(sources: list[TextFile], n_workers: int, *, grows: bool) -> ray.data.Dataset:
     part_bytes = sum(source.file.n_bytes for source in sources) // (PARTS_A_WORKER * n_workers)
     part_bytes = min(max(part_bytes, CHUNK_BYTES // 2), MAX_PART_BYTES)
-    groups: list[list[TextFile]] = [[]]
-    total = 0
-    for source in sources:
-        if total >= part_bytes:
-            groups.append([])
-            total = 0
-        groups[-1].append(
-            replace(source, file=replace(source.file, path=source.file.path.absolute()))
-        )
-        total += source.file.n_bytes
+    sources = [
+        replace(source, file=replace(source.file, path=source.file.path.absolute()))
+        for source in sources
+    ]
+    groups = minibatch_by_words(
+        sources, part_bytes, 0, get_length=lambda source: min(source.file.n_bytes, part_bytes)
+    )
     tables = [_pack(f"part-{number:05}", group) for number, group in enumerate(groups)]
     n_readers = max(-(-n_workers // WORKERS_A_READER), READERS_IF_GROWING * grows)
     # Readers reserve no CPU, so workers cannot starve them even on a cluster that is busy. That
@@ -126,7 +125,9 @@ def _apply(function: Callable[[str, list[Chunk]], Any], table: pa.Table) -> pa.T
         return table
     try:
         return _pack(name, function(name, value))
-    except (InputError, OSError) as error:
+    except (InputError, FileNotFoundError) as error:  # The driver had found these paths.
+        return _pack(name, InputError(f"{error} {NOT_SHARED}"))
+    except OSError as error:
         return _pack(name, InputError(str(error)))
 
 

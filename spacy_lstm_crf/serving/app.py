@@ -21,7 +21,7 @@ from ..files import digest
 from ..sources.messages import printable
 from .batching import Batcher, Rows
 from .label_studio import PredictRequest, Project, SetupRequest, read_project
-from .schema import Refusal, TagRequest, TagResponse
+from .schema import TagRequest, TagResponse
 
 Body = TypeVar("Body", bound=BaseModel)
 
@@ -30,13 +30,6 @@ MAX_TEXTS = 10_000
 # Label Studio sends all of a project's tasks at once, so its limits are this many times as high.
 LABEL_STUDIO_FACTOR = 10
 _WARM_UP_TEXT = "Ada Lovelace met Charles Babbage in London. They worked on the Analytical Engine."
-_REFUSALS = {
-    400: "The body is not JSON.",
-    401: "The token is missing or wrong.",
-    413: "The body is too large, or has too many texts.",
-    422: "A field or an option is wrong.",
-    503: "The queue is full.",
-}
 _logger = logging.getLogger("uvicorn.error")
 
 
@@ -73,7 +66,9 @@ def create_app(
 
     async def read(request: Request, model: type[Body], max_bytes: int = max_body_bytes) -> Body:
         if token is not None and not _has_token(request.headers.get("authorization", ""), token):
-            raise HTTPException(401, _REFUSALS[401], {"WWW-Authenticate": "Bearer"})
+            raise HTTPException(
+                401, "The token is missing or wrong.", {"WWW-Authenticate": "Bearer"}
+            )
         return _parse(await _read_body(request, max_bytes), model)
 
     async def tag_texts(texts: list[Any], max_texts: int = MAX_TEXTS, **options: Any) -> Rows:
@@ -82,7 +77,7 @@ def create_app(
         try:
             return await batcher.tag(texts, **options)
         except asyncio.QueueFull:
-            raise HTTPException(503, _REFUSALS[503], {"Retry-After": "1"}) from None
+            raise HTTPException(503, "The queue is full.", {"Retry-After": "1"}) from None
         except InputError as error:
             raise HTTPException(422, printable(str(error))) from None
         except Exception as error:
@@ -103,7 +98,6 @@ def create_app(
     app.post(
         "/tag",
         response_model=TagResponse,
-        responses={code: {"model": Refusal, "description": why} for code, why in _REFUSALS.items()},
         openapi_extra={"requestBody": {"required": True, "content": request_schema}},
     )(tag)
 

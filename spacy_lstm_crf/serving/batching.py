@@ -1,10 +1,11 @@
 """Gathering the texts of concurrent requests into batches for one `BatchTagger`."""
 
 import asyncio
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any, NamedTuple
+
+from spacy.training.batchers import minibatch_by_words
 
 from ..bulk import BatchTagger
 
@@ -47,8 +48,9 @@ class Batcher:
         try:
             rows: Rows = []
             # A large request queues one part at a time, so that small ones can get in between.
-            for part, size in _split(texts):
-                job = _QueuedTexts(part, size, options, asyncio.get_running_loop().create_future())
+            for part in minibatch_by_words(texts, BATCH_CHARS, 0, get_length=_size):
+                future = asyncio.get_running_loop().create_future()
+                job = _QueuedTexts(part, sum(map(_size, part)), options, future)
                 self._waiting.append(job)
                 if self._worker is None or self._worker.done():
                     self._worker = asyncio.create_task(self._work())
@@ -87,11 +89,6 @@ class Batcher:
         return batch
 
 
-def _split(texts: list[Any]) -> Iterator[tuple[list[Any], int]]:
-    """Yield consecutive parts of about `BATCH_CHARS`, each with its size."""
-    start = size = 0
-    for end, text in enumerate(texts, 1):
-        size += _CHARS_OF_OVERHEAD + (len(text) if isinstance(text, str) else 0)
-        if size >= BATCH_CHARS or end == len(texts):
-            yield texts[start:end], size
-            start, size = end, 0
+def _size(text: Any) -> int:
+    # It is capped, as spaCy would let a text that is longer than a batch overtake those before it.
+    return min(_CHARS_OF_OVERHEAD + (len(text) if isinstance(text, str) else 0), BATCH_CHARS)

@@ -42,7 +42,3 @@ class TagResult(BaseModel):
 
 class TagResponse(BaseModel):
     results: list[TagResult] = Field(description="One for each text, in order.")
-
-
-class Refusal(BaseModel):
-    detail: str

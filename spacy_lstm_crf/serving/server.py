@@ -1,7 +1,6 @@
 """Running the app under uvicorn, in one process or in several."""
 
 import gc
-import ipaddress
 import json
 import os
 import signal
@@ -99,7 +98,7 @@ class LimitedProtocol(HttpToolsProtocol):
 
 def serve(options: AppOptions, *, host: str, port: int, workers: int) -> None:
     """Serve until SIGTERM or Ctrl-C, and then finish the requests that have been accepted."""
-    if TOKEN_VARIABLE not in os.environ and not _is_loopback(host):
+    if TOKEN_VARIABLE not in os.environ and host not in ("127.0.0.1", "::1", "localhost"):
         print(
             f"Warning: anyone who can reach port {port} can use this server. "
             f"Set {TOKEN_VARIABLE} to require a token.",
@@ -138,10 +137,3 @@ def _settle_memory() -> None:
     """Free what loading left, and keep later collections from walking through the pipeline."""
     gc.collect()
     gc.freeze()
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"

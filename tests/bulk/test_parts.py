@@ -10,7 +10,6 @@ import pytest
 from spacy_lstm_crf.bulk import BatchTagger, ray_cluster
 from spacy_lstm_crf.bulk.parts import MAX_ATTEMPTS, new_folder, write_part
 from spacy_lstm_crf.bulk.rows import RowTagger
-from spacy_lstm_crf.errors import InputError
 from spacy_lstm_crf.sources.inputs import InputOptions, find_sources, read_chunks
 
 needs_ray = pytest.mark.skipif(not find_spec("ray"), reason="needs the extra `ray`")
@@ -38,8 +37,8 @@ def test_a_part_written_twice_holds_its_rows_once(rules, chunks, tmp_path):
 
 
 def test_rows_that_kill_every_worker_end_the_run_and_leave_nothing(chunks, tmp_path):
-    message = f"{MAX_ATTEMPTS} workers died on the rows from .*in.txt:1 to .*in.txt:2"
-    with pytest.raises(InputError, match=message), new_folder(tmp_path / "out") as folder:
+    message = f"{MAX_ATTEMPTS} workers died on the rows from .*in.txt:1"
+    with pytest.raises(ChildProcessError, match=message), new_folder(tmp_path / "out") as folder:
         for _ in range(MAX_ATTEMPTS):
             with pytest.raises(SystemExit):
                 write_part(RowTagger(die), chunks, folder / "part")
@@ -47,8 +46,8 @@ def test_rows_that_kill_every_worker_end_the_run_and_leave_nothing(chunks, tmp_p
     assert os.listdir(tmp_path) == ["in.txt"]
 
 
-def test_a_worker_that_cannot_see_the_output_says_so(chunks, tmp_path):
-    with pytest.raises(InputError, match="Every node must see"):
+def test_a_worker_that_cannot_see_the_output_does_not_make_its_own(chunks, tmp_path):
+    with pytest.raises(FileNotFoundError):
         write_part(RowTagger(die), chunks, tmp_path / "elsewhere/part")
 
 
