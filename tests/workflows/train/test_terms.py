@@ -5,6 +5,7 @@ import pytest
 import spacy
 import srsly
 from spacy.cli.train import train as spacy_train
+from spacy.training import Example
 
 import spacy_lstm_crf
 from spacy_lstm_crf.corpus import read_corpus, write_docs
@@ -33,7 +34,7 @@ def test_a_list_and_raw_text_alone_train_a_model_that_is_scored_beside_the_list(
 
 
 @pytest.mark.slow
-def test_the_model_beats_matching_on_names_that_the_list_lacks():
+def test_a_list_with_raw_text_beats_plain_matching():
     known, new = made_up(200, 3), made_up(60, 2)
     terms = defaultdict(list)
     for text, spans in known + new[:30]:
@@ -42,8 +43,11 @@ def test_the_model_beats_matching_on_names_that_the_list_lacks():
     result = spacy_lstm_crf.train(
         text=[text for text, _ in known], terms=terms, test=new, overrides=SETTINGS, quiet=True
     )
-    matching = {row["name"]: row["f1"] for row in result.report["training"]["sources"]}["terms"]
-    assert result.scores["ents_f"] > matching + 0.1 > 0.6
+    nlp = spacy.blank("en")
+    patterns = [{"label": label, "pattern": term} for label in terms for term in terms[label]]
+    nlp.add_pipe("entity_ruler").add_patterns(patterns)
+    examples = [Example.from_dict(nlp.make_doc(text), {"entities": spans}) for text, spans in new]
+    assert result.scores["ents_f"] > nlp.evaluate(examples)["ents_f"] + 0.1 > 0.6
 
 
 @pytest.mark.slow
