@@ -13,8 +13,6 @@ from ..errors import InputError
 from ..vectors.folders import pipeline_folder
 from .presets import preset_config
 
-_STOCK_FACTORIES = ("ner", "beam_ner")
-_OUR_FACTORIES = ("lstm_crf_ner", "lstm_crf_spans")
 # spaCy's defaults suit its CNN, and the BiLSTM learns slowly at that rate. A higher one is
 # noisy on spaCy's small first batches, unless the weights are averaged.
 _OPTIMIZER_FOR_BILSTM = {"learn_rate": 0.006, "use_averages": True}
@@ -66,7 +64,8 @@ def swap_ner(config: Config) -> tuple[Config, list[str]]:
     architecture = encoder.get("@architectures", "spacy.Tok2Vec.v2")
     own_tok2vec = _unshared_tok2vec(encoder, config)
     is_own_cnn = architecture.startswith("spacy.") and "Listener" not in architecture
-    if is_own_cnn or own_tok2vec:
+    is_pretrained = config.interpolate().get("initialize", {}).get("init_tok2vec")
+    if not encoder or (is_own_cnn or own_tok2vec) and not is_pretrained:
         notes += _adapt_to_bilstm(config, name, own_tok2vec)
     else:
         new["model"]["tok2vec"] = encoder
@@ -77,13 +76,14 @@ def swap_ner(config: Config) -> tuple[Config, list[str]]:
 def _find_recognizer(config: Config) -> str | None:
     """The name of the stock recogniser to replace, or None if the config has ours."""
     components = config.interpolate()["components"]
-    # A sourced recogniser counts only if none is made afresh, as it usually works beside that one.
     names = [name for name in config["nlp"]["pipeline"] if name in components]
-    for name in sorted(names, key=lambda name: "source" in components[name]):
-        factory = _factory_of(name, components[name])
-        if factory in _OUR_FACTORIES:
+    fresh = [name for name in names if "factory" in components[name]]
+    # A sourced recogniser counts only if none is made afresh, as it usually works beside that one.
+    for group in (fresh, names):
+        by_factory = {_factory_of(name, components[name]): name for name in group}
+        if "lstm_crf_ner" in by_factory or "lstm_crf_spans" in by_factory:
             return None
-        if factory in _STOCK_FACTORIES:
+        if name := by_factory.get("ner") or by_factory.get("beam_ner"):
             return name
     raise InputError(f"The config has no `ner` to replace. Its pipeline is {names}.")
 
@@ -97,7 +97,7 @@ def _factory_of(name: str, component: dict[str, Any]) -> str | None:
 
 
 def _unshared_tok2vec(listener: dict[str, Any], config: Config) -> str | None:
-    """The component that `listener` reads, if it is an untrained CNN that nothing else uses."""
+    """The component that `listener` reads, if it is spaCy's CNN and nothing else uses it."""
     if listener.get("@architectures") != "spacy.Tok2VecListener.v1":
         return None
     others = dict(config["components"])
@@ -105,12 +105,11 @@ def _unshared_tok2vec(listener: dict[str, Any], config: Config) -> str | None:
     if name is None or listener.get("upstream", "*") not in ("*", name):
         return None
     architecture = others.pop(name).get("model", {}).get("@architectures", "spacy.Tok2Vec.v2")
-    is_pretrained = config.interpolate().get("initialize", {}).get("init_tok2vec")
     # The config does not show whether a sourced component listens.
     is_shared = "Listener" in str(others) or any("source" in other for other in others.values())
     is_named = f"components.{name}" in str(config | {"components": others})
     is_needed = is_shared or is_named or name in config["training"].get("annotating_components", ())
-    return name if architecture.startswith("spacy.") and not (is_pretrained or is_needed) else None
+    return name if architecture.startswith("spacy.") and not is_needed else None
 
 
 def _adapt_to_bilstm(config: Config, name: str, tok2vec: str | None) -> list[str]:

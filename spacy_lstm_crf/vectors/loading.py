@@ -8,6 +8,7 @@ import spacy
 from spacy.language import Language
 from spacy.training.initialize import convert_vectors, load_vectors_into_model
 
+from ..corpus import blank_pipeline
 from ..errors import InputError
 from ..files import digest, replacing_folder
 from ..models.joined_vectors import join_vectors
@@ -38,10 +39,7 @@ def as_pipeline(vectors: str | Sequence[str], lang: str, folder: Path) -> str:
 
 
 def _with_vectors(name: str, lang: str) -> Language:
-    try:
-        nlp = spacy.blank(lang)
-    except ImportError as error:
-        raise InputError(str(error)) from error
+    nlp = blank_pipeline(lang)
     if Path(name).is_file():
         _read_text_file(nlp, Path(name))
     else:

@@ -72,6 +72,8 @@ def test_only_training_settings_that_had_spacys_default_change(alone):
     assert swap_ner(alone)[0]["training"]["optimizer"]["learn_rate"] > 0.001
     assert new["initialize"]["components"] == {}
     assert new["pretraining"] == {"component": "ner", "layer": "tok2vec"}
+    new["components"]["stock"] = {"factory": "ner"}
+    new["nlp"]["pipeline"].insert(0, "stock")
     assert swap_ner(new) == (new, [])
 
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -37,7 +36,7 @@ _RESERVED_FIELDS = {
 class Suggestion:
     """A text for somebody to label or check. Offsets count code points, as Python does.
 
-    note, suspects: With `mistakes`, what to check, and the offsets at which that is.
+    note: With `mistakes`, what to check.
     fields: The other fields of the text's row, such as an id.
     """
 
@@ -45,7 +44,6 @@ class Suggestion:
     tokens: list[tuple[int, int]]
     spans: list[Entity]
     note: str = ""
-    suspects: list[tuple[int, int]] = field(default_factory=list)
     fields: dict[str, Any] = field(default_factory=dict)
 
 
@@ -177,20 +175,11 @@ def write_labelling_config(tasks: Path, labels: Sequence[str]) -> str:
     A file that is there already is never replaced, as the user may have edited it.
     """
     path = _uncompressed(tasks).with_suffix(".xml")
-    advice = f"Give the Label Studio project the labelling config in {path}"
-    if not path.exists():
-        with replacing(path) as partial:
-            partial.write_bytes(_labelling_config(labels).encode())
-        return advice
-    known = set()
-    with suppress(ElementTree.ParseError, OSError):
-        known = {label.get("value") for label in ElementTree.parse(path).iter("Label")}
-    if missing := [label for label in labels if label not in known]:
-        return (
-            f"{path} exists, and is left as it is. It lacks the labels {', '.join(missing)}: add "
-            "them, or delete it and run this again."
-        )
-    return advice
+    if path.exists():
+        return f"{path} is left as it is. It needs the labels {', '.join(labels)}."
+    with replacing(path) as partial:
+        partial.write_bytes(_labelling_config(labels).encode())
+    return f"Give the Label Studio project the labelling config in {path}"
 
 
 def _labelling_config(labels: Sequence[str]) -> str:

@@ -99,7 +99,6 @@ def _most_suspect(
             token_offsets(docs[place]),
             sorted(replace(span, prob=None) for span in comparisons[place].gold),
             "\n".join(own),
-            [(mistake.start, mistake.end) for at, mistake in suspects if at == place],
         )
         for place, own in notes.items()
     ]

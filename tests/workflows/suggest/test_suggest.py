@@ -165,7 +165,7 @@ def test_an_edited_labelling_config_is_kept(trained, tmp_path, capsys):
     (tmp_path / "next.xml").write_text(edited)
     spacy_lstm_crf.suggest(trained, [TEXT], tmp_path / "next.json", format="label-studio")
     assert (tmp_path / "next.xml").read_text() == edited
-    assert "lacks the labels GEO-POL:" in " ".join(capsys.readouterr().out.split())
+    assert "needs the labels GEO-POL, PERSON" in " ".join(capsys.readouterr().out.split())
 
 
 def test_texts_on_which_the_sources_disagree_come_first(trained, tmp_path, capsys):
