@@ -16,8 +16,6 @@ from .kept_words import KeptWords
 from .redaction import token_thresholds
 from .without_docs import DoclessRecognizer, Finding, can_skip_docs
 
-FLAT, NESTED, TEACHER = "lstm_crf_ner", "lstm_crf_spans", "lstm_crf_teacher"
-
 # The settings for one call, for each of our components by its name.
 Settings = dict[str, DecodingSettings]
 
@@ -41,7 +39,7 @@ class Finder:
         self._saved: Settings = {
             name: self._crfs[name].decoding_settings() if name in self._crfs else PLAIN_DECODING
             for name in nlp.pipe_names
-            if name in self._crfs or nlp.get_pipe_meta(name).factory == TEACHER
+            if name in self._crfs or nlp.get_pipe_meta(name).factory == "lstm_crf_teacher"
         }
         self.labels = entity_labels(nlp)
 
@@ -51,8 +49,8 @@ class Finder:
         """Combine a call's options with the pipeline's own settings, or raise `InputError`."""
         if min_prob and not self._saved:
             raise InputError(
-                f"This pipeline has no {FLAT} or {NESTED} component, so its entities have no "
-                "probability to filter on. Leave out --min-prob."
+                "This pipeline has no lstm_crf_ner or lstm_crf_spans component, so its entities "
+                "have no probability to filter on. Leave out --min-prob."
             )
         pipes = self._crfs.values()
         if recall_bias and all(getattr(pipe, "decode_each_token", False) for pipe in pipes):

@@ -67,6 +67,7 @@ class BatchTagger:
         if isinstance(self._nlp.tokenizer, Tokenizer) and not isinstance(model, Language):
             self._nlp.tokenizer.max_cache_size = 2 * KEPT_WORDS
         self._find = Finder(self._nlp)
+        self._stop_words = frozenset(self._nlp.Defaults.stop_words)
         self._lock = Lock()
         self.labels = self._find.labels
         self.meta = self._nlp.meta
@@ -167,7 +168,7 @@ class BatchTagger:
                 findings = [(*form.original_span(*each[:2]), *each[2:]) for each in findings]
             row: Row = {"ents": []}
             if style:
-                text, findings = redact_text(text, findings, style, self._nlp.Defaults.stop_words)
+                text, findings = redact_text(text, findings, style, self._stop_words)
                 row = {"text": text} | row
             for start, end, label, prob, is_sure in findings:
                 ent = {

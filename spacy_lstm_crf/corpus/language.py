@@ -70,7 +70,7 @@ def too_many_symbols(text: str, nlp: Language) -> str | None:
     if len(text) <= MAX_SYMBOLS_IN_WORD or not isinstance(nlp.tokenizer, Tokenizer):
         return None
     searched = 0
-    for word in (word for word in text.split() if len(word) > _SHORT_WORD):
+    for word in [word for word in text.split() if len(word) > _SHORT_WORD]:
         if len(word) - len(_SYMBOL.sub("", word)) > MAX_SYMBOLS_IN_WORD:
             return f"the text has over {MAX_SYMBOLS_IN_WORD:,} symbols with no space among them"
         ends = "".join(match[0] for way in (word, word[::-1]) if (match := _PEELED.match(way)))

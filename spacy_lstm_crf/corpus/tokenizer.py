@@ -2,18 +2,22 @@
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
+from operator import itemgetter
 from typing import Any
 
 import numpy
 from spacy import util
 from spacy.attrs import NORM
+from spacy.lang import lex_attrs
 from spacy.lang.char_classes import ALPHA, ALPHA_LOWER, ALPHA_UPPER
 from spacy.language import Language
 from spacy.tokenizer import Tokenizer
 from spacy.tokens import Doc
 
+from ..models.features import shape_of
 from ..normalization import Normalized, clean
-from .regex_analysis import skip_insides_of_words
+from .regex_analysis import NO_MATCH, Alphabet, match_length_bound, skip_insides_of_words
 
 TOKENIZER = "spacy_lstm_crf.Tokenizer.v1"
 _COMBINING_ACCENTS = r"\u0300-\u036f"
@@ -50,6 +54,51 @@ class UntidyTextTokenizer(Tokenizer):
             return _in_original_spelling(super().__call__(cleaned.text), cleaned)
         return super().__call__(text)
 
+    # spaCy calls these three for each new word. Most words are only letters.
+
+    def find_prefix(self, string: str) -> int:
+        if string.isalpha() and string.isascii() and _ignores_letters(self.prefix_search):
+            return 0
+        return super().find_prefix(string)
+
+    def find_suffix(self, string: str) -> int:
+        if string.isalpha() and string.isascii() and _ignores_letters(self.suffix_search):
+            return 0
+        return super().find_suffix(string)
+
+    def find_infix(self, string: str) -> list[re.Match]:
+        if string.isalpha() and string.isascii() and _ignores_letters(self.infix_finditer):
+            return []
+        return super().find_infix(string)
+
+
+@lru_cache
+def _ignores_letters(search: Any) -> bool:
+    """Whether `search` is known to find nothing in a string of ASCII letters."""
+    is_pattern = isinstance(getattr(search, "__self__", None), re.Pattern)
+    return is_pattern and match_length_bound(search)(Alphabet.of(b"a")) == NO_MATCH
+
+
+def _like_url(text: str) -> bool:
+    return not text.isalnum() and lex_attrs.like_url(text)
+
+
+# spaCy computes 23 attributes of each new word in Python. These give the same values sooner.
+_FASTER_GETTERS = {
+    lex_attrs.lower: str.lower,
+    lex_attrs.prefix: itemgetter(0),
+    lex_attrs.suffix: itemgetter(slice(-3, None)),
+    lex_attrs.is_alpha: str.isalpha,
+    lex_attrs.is_ascii: str.isascii,
+    lex_attrs.is_digit: str.isdigit,
+    lex_attrs.is_lower: str.islower,
+    lex_attrs.is_space: str.isspace,
+    lex_attrs.is_title: str.istitle,
+    lex_attrs.is_upper: str.isupper,
+    lex_attrs.like_url: _like_url,
+    lex_attrs.word_shape: shape_of,
+}
+
 
 def _in_original_spelling(doc: Doc, cleaned: Normalized) -> Doc:
     text = cleaned.original
@@ -72,6 +121,8 @@ def create_tokenizer() -> Callable[[Language], Tokenizer]:
 
 
 def _make_tokenizer(nlp: Language) -> Tokenizer:
+    getters = nlp.vocab.lex_attr_getters
+    getters.update({attr: _FASTER_GETTERS.get(getter, getter) for attr, getter in getters.items()})
     rules: Any = nlp.Defaults
     suffixes = util.compile_suffix_regex([_HTML_TAG, *rules.suffixes]).pattern
     infixes = util.compile_infix_regex([*_INFIXES, *rules.infixes]).pattern

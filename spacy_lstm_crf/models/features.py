@@ -67,7 +67,7 @@ class WordReader(NamedTuple):
         return Words(
             keys=self._keys(zeroed),
             lowers=_hashes(map(str.lower, texts)),
-            shapes=_shapes(texts),
+            shapes=_hashes(map(shape_of, texts)),
             chars=numpy.frombuffer("".join(zeroed).encode("utf-32-le"), "<u4").astype("int64"),
             char_lengths=numpy.fromiter(map(len, zeroed), "int64", len(zeroed)),
             vectors=vectors,
@@ -100,14 +100,11 @@ def _hashes(texts: Iterable[str]) -> ndarray:
     return numpy.fromiter(map(get_string_id, texts), "uint64").view("int64")
 
 
-def _shapes(texts: list[str]) -> ndarray:
-    """The hash of each text's `word_shape`, which is slow, and the same for many short words."""
-    return _hashes(
-        _ascii_shape(text.encode().translate(_ASCII_CLASSES))
-        if text.isascii() and len(text) <= MAX_WORD_LENGTH
-        else word_shape(text)
-        for text in texts
-    )
+def shape_of(text: str) -> str:
+    """spaCy's `word_shape`, which is slow, and the same for many short words."""
+    if text.isascii() and len(text) <= MAX_WORD_LENGTH:
+        return _ascii_shape(text.encode().translate(_ASCII_CLASSES))
+    return word_shape(text)
 
 
 @lru_cache(maxsize=10_000)

@@ -7,13 +7,13 @@ repetition is bounded or possessive, so the time is linear in the text's length.
 
 import ipaddress
 import re
-from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from itertools import accumulate
 from typing import Any
 
 from ..writing_systems import UNSPACED
+from .flattening import heaviest_flat_set
 
 Offsets = tuple[int, int]
 
@@ -194,18 +194,7 @@ def _is_in_hash(text: str, start: int, end: int) -> bool:
 def _best_first(weights: dict[Offsets, int]) -> list[Offsets]:
     """The heaviest set of spans that do not overlap, and then the others that reach outside it."""
     spans = sorted(weights, key=lambda span: span[1])
-    ends = [end for _, end in spans]
-    n_before = [bisect_right(ends, start) for start, _ in spans]
-    best = [0]  # from the first 0, 1, 2... spans
-    for span, before in zip(spans, n_before, strict=True):
-        best.append(max(best[-1], best[before] + weights[span]))
-    chosen, n_left = [], len(spans)
-    while n_left:
-        if best[n_left] > best[n_left - 1]:
-            chosen.append(spans[n_left - 1])
-            n_left = n_before[n_left - 1]
-        else:
-            n_left -= 1
+    chosen = [spans[place] for place in heaviest_flat_set(spans, [weights[span] for span in spans])]
     covered = {place for span in chosen for place in range(*span)}
     return chosen + [(start, end) for start, end in spans if not {start, end - 1} <= covered]
 

@@ -7,11 +7,10 @@ no-break space. The model would see an unknown word in the middle of a name.
 from typing import Any
 
 import numpy
-from spacy.attrs import IS_ASCII, ORTH, SENT_START
+from spacy.attrs import IS_ASCII, SENT_START
 from spacy.tokens import Doc
 
 from ..crf.tags import ANY, NOT_AN_EDGE
-from ..models.cuts import read_columns
 from ..normalization import visible
 from ..writing_systems import UNUSUAL_SPACES
 from .constraints import Constraints
@@ -24,20 +23,14 @@ def hide_invisible(docs: list[Doc], constraints: Constraints, *, spaces_only: bo
 
     spaces_only: Hide only a single no-break space after a word, outside preset entities.
     """
-    (orths, is_ascii), bounds = read_columns(docs, [ORTH, IS_ASCII])
-    places = (is_ascii == 0).nonzero()[0]
-    untidy = []
-    for index in numpy.unique(bounds.searchsorted(places, side="right") - 1).tolist():
-        first, last = places.searchsorted(bounds[index : index + 2])
-        keys = orths[places[first:last]].view("uint64").tolist()
-        words = " ".join(map(docs[index].vocab.strings.__getitem__, keys))
-        if visible(words) != words:
-            untidy.append(index)
-    if not untidy:
-        return docs
-    docs, is_decoded = list(docs), numpy.ones(len(orths), bool)
-    for index in untidy:
-        doc, tokens = docs[index], slice(*bounds[index : index + 2])
+    docs, bounds = list(docs), constraints.doc_bounds
+    is_decoded = numpy.ones(bounds[-1], bool)
+    for index, doc in enumerate(docs):
+        unusual = (doc.to_array(IS_ASCII) == 0).nonzero()[0].tolist()
+        words = " ".join([doc[place].text for place in unusual])
+        if not words or visible(words) == words:
+            continue
+        tokens = slice(*bounds[index : index + 2])
         presets = constraints.presets.get(index, ())
         if spaces_only:
             needed = {token.i for ent in presets for token in ent}

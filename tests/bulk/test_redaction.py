@@ -14,6 +14,7 @@ from spacy_lstm_crf.pipeline import Rule, add_rules
 
 from .. import toy
 
+STOP_WORDS = frozenset(["the", "will", "us"])
 CASES = json.loads((Path(__file__).parents[1] / "inputs/text/redaction.json").read_bytes())
 
 
@@ -63,7 +64,7 @@ def test_a_decomposed_name_is_removed_whole_and_shares_its_pseudonym(rules):
 )
 def test_a_mention_that_the_model_missed_is_removed_too(label, name, rest, expected):
     findings = [(0, len(name), label, 0.9, True)]
-    text, _ = redact_text(f"{name} ---- {rest}", findings, Style.label, {"the", "will", "us"})
+    text, _ = redact_text(f"{name} ---- {rest}", findings, Style.label, STOP_WORDS)
     assert text == f"[{label}] ---- {expected}"
 
 
@@ -128,3 +129,17 @@ def test_a_token_outside_the_best_path_is_removed_if_it_may_be_a_name(unsure, tm
 def test_an_unknown_style_is_refused(rules):
     with pytest.raises(InputError, match="label, mask or pseudonym"):
         BatchTagger(rules)(["Ada"], redact="")
+
+
+@pytest.mark.parametrize(
+    "label, prob, left",
+    [("LOC", 0.99, "wendover"), ("LOC", 0.5, "[LOC]"), ("LAWYER", 1, "[LAWYER]")],
+)
+def test_a_name_that_may_be_a_persons_loses_its_words_in_lower_case(label, prob, left):
+    text, _ = redact_text("Clara Wendover, wendover", [(0, 14, label, prob, True)], Style.label)
+    assert text == f"[{label}], {left}"
+
+
+def test_a_mention_that_was_found_in_part_is_removed_whole():
+    findings = [(0, 4, "X", 0.9, True), (5, 7, "X", 0.9, True)]
+    assert redact_text("山田太郎と山田太郎", findings, Style.label)[0] == "[X]と[X]"

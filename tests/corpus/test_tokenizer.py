@@ -1,11 +1,13 @@
 """The tokenizer of new pipelines, and texts that are too long for a language's own."""
 
 import pickle
+import re
 from pathlib import Path
 from unicodedata import normalize
 
 import pytest
 import spacy
+from spacy.tokens import Doc
 
 from spacy_lstm_crf.corpus import blank_pipeline
 from spacy_lstm_crf.corpus.language import create_accents_callback, tokenize
@@ -73,3 +75,18 @@ def test_a_long_text_is_cut_for_a_tokenizer_that_has_a_limit():
     assert tokenize("x" * 5000, nlp).text == "x" * 5000
     with pytest.raises(InputError, match="refused"):
         tokenize(text + "!", nlp)
+
+
+def test_words_have_the_attributes_that_spacy_gives_them(english):
+    stock = spacy.blank("en")
+    attrs = list(stock.vocab.lex_attr_getters)
+    words = ["Ivo", "ÉCOLE", "a", "12", "x²", "Aaaaaab-1", "a.com", "http://x", "\n", "é" * 120]
+    ours, theirs = (Doc(nlp.vocab, words).to_array(attrs).tolist() for nlp in (english, stock))
+    assert ours == theirs
+
+
+def test_a_rule_that_is_added_later_may_split_plain_words():
+    nlp = blank_pipeline("xx")
+    nlp.tokenizer.suffix_search = re.compile("ing$").search
+    nlp.tokenizer.infix_finditer = lambda word: re.finditer("(?=[A-Z])", word)
+    assert [token.text for token in nlp("walkingIvo going")] == ["walking", "Ivo", "go", "ing"]

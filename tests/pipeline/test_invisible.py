@@ -54,7 +54,7 @@ def untidy():
     return nlp, BatchTagger(nlp)
 
 
-WORDS = ["Maria", "Okafor", "Ivo", "Jose\u0301", "'s", "Mr", "212\xa0555\u200b 0123"]
+WORDS = ["Maria", "Okafor", "Ivo", "Jose\u0301", "'s", "Mr", " 212\xa0555\u200b 0123 "]
 PIECES = st.sampled_from([*WORDS, *"  \n.-(\xa0\u202f\u200b\u200d\u200e\u2069\xad\ufeff"])
 MARKED = (Path(__file__).parents[1] / "inputs/text/tag-invisible.txt").read_text("utf-8")
 
