@@ -13,10 +13,12 @@ DESCRIPTION = "spaCy's binary format"
 
 
 def is_docbin(data: bytes) -> bool:
-    return data[:2] in (b"\x78\x9c", b"\x78\x01", b"\x78\xda")  # zlib's header
+    """Whether `data` starts with zlib's header, as a `.spacy` file does."""
+    return data[:2] in (b"\x78\x9c", b"\x78\x01", b"\x78\xda")
 
 
 def read_docbin(data: bytes, vocab: Vocab, reading: Reading) -> list[Doc]:
+    """The docs of a `.spacy` file, as they are."""
     reading.guesses.append(DESCRIPTION)
     try:
         docs = list(DocBin().from_bytes(data).get_docs(vocab))

@@ -89,7 +89,8 @@ def from_token_spans(text: AnnotatedText) -> AnnotatedText:
     """The text that its tokens spell, with offsets that count its characters."""
     assert text.tokens
     tokens = replace(text.tokens, spaces=text.tokens.spaces or spaces_between(text.tokens.words))
-    pieces = [word + " " * space for word, space in zip(tokens.words, tokens.spaces, strict=True)]
+    spaced = zip(tokens.words, tokens.spaces, strict=True)
+    pieces = [f"{word} " if space else word for word, space in spaced]
     starts = [0, *accumulate(map(len, pieces))]
 
     def move(first: int, end: int) -> tuple[int, int]:

@@ -103,6 +103,11 @@ def test_a_text_among_records_with_spans_is_never_rewritten(read, spans):
     assert corpus.docs[1].text == text and entities(corpus) == [("Bo", "PER")]
 
 
+def test_the_markup_format_drops_no_records_spans(read):
+    corpus = read([{"text": "Bo <b>left</b>", "label": [[0, 2, "PER"]]}], format="markup")
+    assert corpus.docs[0].text == "Bo <b>left</b>" and entities(corpus) == [("Bo", "PER")]
+
+
 def test_tags_in_the_field_that_the_flag_names(read):
     records = [{"text": "Bo left", "output": "<PER>Bo</PER> left"}]
     assert entities(read(records, tag_column="output")) == [("Bo", "PER")]

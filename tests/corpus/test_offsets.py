@@ -155,6 +155,7 @@ def test_half_an_emoji(read):
         ('{"text": "a", "label": ["sport"]}', "should be a list of spans"),
         ('{"tokens": ["a"], "ner_tags": []}', "1 token but 0 tags"),
         ('{"text": "a", "spans": [], "answer": "yes"}', "not accept, reject or ignore"),
+        ('{"tokens": ' + "[" * 600 + "]" * 600 + "}", "nested too deeply"),
         ('{"text": "' + "!" * 3000 + '", "label": []}', "2,000 symbols"),
     ],
     ids=lambda value: value[:30],

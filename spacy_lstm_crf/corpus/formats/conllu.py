@@ -112,13 +112,15 @@ def _as_one(tags: tuple[str, ...]) -> str | None:
     first, last = parsed[0], parsed[-1]
     if not any(parsed):
         return tags[0] if len({tag or "O" for tag in tags}) == 1 else None
-    if not (first and last) or any(
-        not t or t.label != first.label or t.prefix in "BSU" for t in parsed[1:]
-    ):
+    if not (first and last):
+        return None
+    if not all(tag and tag.label == first.label and tag.prefix not in "BSU" for tag in parsed[1:]):
         return None
     if last.prefix in "IM":
         return tags[0]
-    return tags[-1] if first.prefix != "B" else f"{'U' if last.prefix == 'L' else 'S'}-{last.label}"
+    if first.prefix != "B":
+        return tags[-1]
+    return f"U-{last.label}" if last.prefix == "L" else f"S-{last.label}"
 
 
 def _find_tags(
@@ -155,6 +157,5 @@ def _find_tags(
 
 def _plain_tags(cells: list[str]) -> list[str]:
     """CoNLL-U Plus may write `*` for no entity, and then `_` means that it is not known."""
-    has_stars = "*" in cells
-    meanings = {"*": "O", "_": "-"} if has_stars else {"_": ""}
+    meanings = {"*": "O", "_": "-"} if "*" in cells else {"_": ""}
     return [meanings.get(cell, cell) for cell in cells]

@@ -15,7 +15,7 @@ from ..records import AnnotatedText, Annotation, Found, Reading, Sentence
 from . import label_studio, mentions, prodigy
 from .fields import TEXT_FIELDS, names_for, with_cells_parsed
 from .markup import has_markup, parse_markup
-from .spans import find_spans, parse_span
+from .spans import find_spans, has_span_field, parse_span
 from .tokens import find_tokens, read_tokens
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -32,7 +32,10 @@ def read_records(records: list[tuple[int, Any]], container: str, reading: Readin
     is_timed = any(record.get("leadtime") for record in objects)
     reader = _Reader(reading, is_timed=is_timed, is_markup=is_markup)
     for line, record in records:
-        reader.read(record, line)
+        try:
+            reader.read(record, line)
+        except RecursionError:
+            raise reading.error(line, "the record is nested too deeply.") from None
     if reader.texts and reader.n_without_spans == reader.shapes.total():
         cause = (
             "no record has spans or tags. If they do, name their field with --tag-column, or pass "
@@ -95,7 +98,7 @@ class _Reader:
             value = with_cells_parsed(value, self._text_names)
         value = _without_broken_characters(value, line, reading)
         record = Fields(value) if isinstance(value, dict) else value
-        if self._is_markup and isinstance(record, Fields):
+        if self._is_markup and isinstance(record, Fields) and not has_span_field(record, reading):
             self.shapes["tags inside the text"] += 1
             marked = record.first(names_for(reading.options.tag_column, ()), str)
             self.texts.append(parse_markup(marked or self._find_text(record, line), line, reading))

@@ -5,7 +5,7 @@ words, and the tags are in the column of tags that does not mark phrases.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -87,7 +87,7 @@ def holds_tags(column: Sequence[str]) -> bool:
 
 
 def choose_layers(
-    columns: dict[int, Sequence[str]], by_name: list[int], reading: Reading
+    columns: Mapping[int, Sequence[str]], by_name: list[int], reading: Reading
 ) -> tuple[int, list[int]]:
     """Of several columns of tags, the one to read and those with entities nested in or around it.
 

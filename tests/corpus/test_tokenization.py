@@ -1,4 +1,4 @@
-"""The remedy in docs/tokenization.md works."""
+"""The manual's remedy for entities inside tokens works."""
 
 import re
 from functools import partial
@@ -8,9 +8,9 @@ import pytest
 
 import spacy_lstm_crf
 
-from ..data import TINY, pairs, write_jsonl
+from ..workflows.data import TINY, pairs, write_jsonl
 
-PAGE = Path(__file__).parents[3] / "docs" / "tokenization.md"
+PAGE = Path(__file__).parents[2] / "docs" / "data.md"
 
 
 @pytest.mark.slow
@@ -22,6 +22,7 @@ def test_entities_inside_tokens_are_learned_with_another_infix(tmp_path, monkeyp
     data = write_jsonl(tmp_path / "labelled.jsonl", made)
     quick = partial(spacy_lstm_crf.train, overrides=TINY, curve=False, cores=1, quiet=True)
     monkeypatch.setattr(spacy_lstm_crf, "train", partial(quick, dev=pairs(5, 8)), raising=False)
-    exec(re.findall(r"```python\n(.*?)```", PAGE.read_text("utf-8"), re.DOTALL)[0], {})
+    page = PAGE.read_text("utf-8")
+    exec(re.search(r"(?s)## Entities inside tokens.*?```python\n(.*?)```", page)[1], {})
     again = quick(data, dev=data, base="model", overrides={"training.max_steps": 5})
     assert again.report["labels"]["LOC"]["gold"] == len(made)
