@@ -22,7 +22,6 @@ class DataFiles:
     is_folder: bool  # or an archive or a workbook with several files in it
     files: list[File] = field(default_factory=list)
     texts: dict[str, File] = field(default_factory=dict)
-    skipped: list[str] = field(default_factory=list)  # plainly no data
     problems: list[Problem] = field(default_factory=list)
 
 
@@ -39,7 +38,7 @@ def data_files(path: Path, format: str | None) -> DataFiles:
         if is_brat_text and _stem(file) in standoff:
             listed.texts[str(_stem(file))] = file
         elif listed.is_folder and not file.sheet and _NOT_DATA.fullmatch(Path(file.name).name):
-            listed.skipped.append(Path(file.name).name)
+            continue
         elif is_brat_text:
             cause = "the text has no .ann beside it"
             problem = Problem(Path(file.name), None, "unannotated text", cause, "left it out")
@@ -55,9 +54,9 @@ def brat_text(file: File, listed: DataFiles) -> File:
     """The `.txt` that belongs to an `.ann`."""
     if text := listed.texts.get(str(_stem(file))):
         return text
-    if not file.path.exists():
-        raise FileError(file.name, None, "No such file or directory.")
-    raise FileError(file.name, None, "brat needs a .txt and an .ann of one name, side by side.")
+    raise FileError(
+        file.name, None, "brat needs a .txt and an .ann of one name, and one is missing."
+    )
 
 
 def _stem(file: File) -> Path:

@@ -5,9 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..sources.messages import FileError, count, place, printable, quote
-
-__all__ = ["OWN_FORMAT", "FileError", "NoAnnotation", "Problem", "count", "printable", "quote"]
+from ..sources.messages import FileError, place, printable
 
 OWN_FORMAT = (
     'For a format that is not read, see "A format of your own" in docs/data.md: a few lines of '

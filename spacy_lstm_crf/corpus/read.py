@@ -22,7 +22,7 @@ from .options import ReadOptions
 from .problems import NoAnnotation, Problem
 from .records import AnnotatedText, Reading
 
-_KINDS_SHOWN = 3
+_MAX_DESCRIPTION = 500  # characters
 
 
 @dataclass
@@ -71,16 +71,17 @@ def read_corpus(path: Path | str, nlp: Language, options: ReadOptions | None = N
         cause = f"there is no annotated text in {where}{''.join(f' ({each})' for each in why)}."
         raise FileError(path, None, cause)
     if options.strict and problems:
-        more = f" It is the first of {len(problems):,}." if len(problems) > 1 else ""
         first = problems[0]
-        cause = f"{first.cause}, which --strict does not allow.{more}"
-        raise FileError(first.path, first.line, cause)
+        raise FileError(first.path, first.line, f"{first.cause}, which --strict does not allow.")
     made = (doc for each in readings if DESCRIPTION not in each.guesses for doc in each.docs)
     if any(ALL_SPANS in doc.spans for doc in made):
         for doc in docs:
             doc.spans.setdefault(ALL_SPANS, list(doc.ents))
     kinds = Counter(", ".join(reading.guesses) for reading in readings if reading.docs)
-    how = _describe_folder(kinds, listed.skipped) if listed.is_folder else next(iter(kinds))
+    how = next(iter(kinds))
+    if listed.is_folder:
+        parts = (f"{count(number, 'file')} ({kind})" for kind, number in kinds.most_common())
+        how = shorten("; ".join(parts), _MAX_DESCRIPTION)
     detected = printable(f"{path}: {', '.join([how, *notes])}: {_totals(docs)}")
     files = dict.fromkeys(file.path for file in [*listed.texts.values(), *listed.files])
     return Corpus(docs, detected, problems, list(files))
@@ -104,16 +105,6 @@ def _read(file: File, listed: DataFiles, nlp: Language, reading: Reading) -> lis
     if not (texts or reading.docs or reading.problems):
         reading.report(None, "empty file", "the file has nothing to read", "left it out")
     return texts
-
-
-def _describe_folder(kinds: Counter[str], skipped: list[str]) -> str:
-    sizes = kinds.most_common()
-    parts = [f"{count(number, 'file')} ({kind})" for kind, number in sizes[:_KINDS_SHOWN]]
-    if others := sum(number for _, number in sizes[_KINDS_SHOWN:]):
-        parts.append(count(others, "other file"))
-    if skipped:
-        parts.append(shorten(f"skipped {', '.join(sorted(set(skipped)))}", 100))
-    return "; ".join(parts)
 
 
 def _totals(docs: list[Doc]) -> str:

@@ -17,10 +17,6 @@ DEFAULT_LABEL = "ENTITY"  # for files tagged with only B, I and O
 _PREFIXED = re.compile(r"([BIESLUM])[-_](\S.*)|([BIESLUM])", re.IGNORECASE)
 _SUFFIXED = re.compile(r"(\w.*)[-_]([BIESLUM])")
 _SEVERAL = re.compile(r"[,;|+#\s][BIESLU][-_]\w")
-# What stands for `O` in a file that has none, if it is the commonest tag there.
-OUTSIDE_WORDS = re.compile(
-    r"(?i)other|others|out|outside|none|null|nil|n/?a|non?[-_ ]?(ent(ity)?|ne)|\*"
-)
 _PREFIXES = {"iob1": "BI", "iob2": "BI", "bioes": "BIES", "biluo": "BILU", "bmes": "BMES"}
 _OPENERS, _CLOSERS = "BSU", "ELSU"
 _MIN_TOKENS = 8  # Fewer may well all be in entities.

@@ -54,7 +54,6 @@ def test_a_folder_of_mixed_formats(tmp_path, english):
     corpus = read_corpus(tmp_path, english)
     assert entities(corpus) == [("Anna", "PER"), ("Oslo", "LOC")]
     assert problems(corpus) == [(None, "empty file")]
-    assert "skipped LICENSE, README.md" in corpus.detected
     (tmp_path / "notes.txt").write_text("Not data.")
     with pytest.raises(InputError, match="notes.txt"):
         read_corpus(tmp_path, english)

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from spacy_lstm_crf.annotation import suggestion_mark
-from spacy_lstm_crf.corpus import read_corpus
+from spacy_lstm_crf.corpus import blank_pipeline, read_corpus
 from spacy_lstm_crf.errors import InputError
 
 from .test_shapes import as_csv
@@ -265,3 +265,13 @@ def test_a_few_bad_spans_do_not_change_how_a_files_offsets_are_read(read):
     spans = [[0, 4, "PER"], [14, 17, "LOC"], [5, 9, "PER"]]  # Only the second fits if inclusive.
     corpus = read([{"text": TEXT, "label": spans}])
     assert entities(corpus) == [("Anna", "PER"), ("Lind", "PER")] and unknown(corpus) == ["Oslo"]
+
+
+def test_a_text_too_long_for_the_japanese_tokenizer(read):
+    pytest.importorskip("sudachipy")
+    sentence = "山田さんは東京へ行きました。"
+    text = sentence * 1300
+    corpus = read(
+        [{"text": text, "label": [[len(text) - 9, len(text) - 7, "LOC"]]}], blank_pipeline("ja")
+    )
+    assert corpus.docs[0].text == text and entities(corpus) == [("東京", "LOC")]

@@ -68,7 +68,11 @@ def test_ontonotes(read):
     assert entities(corpus) == [("Anna Lind", "PERSON"), ("Oslo", "GPE")] * 2
     assert sentences(corpus)[:2] == [["Anna", "Lind", "left", "Oslo"], ["#"]]
     assert len(corpus.docs) == 2
-    assert entities(read("Bo\t(PER)\nof\t*\nNew\t(GPE*\nYork\t*)\n"))[1] == ("New York", "GPE")
+    short = "Bo\t(PER)\nof\t*\nNew\t(GPE*\nYork\t*)\n"
+    with pytest.raises(InputError, match="--format"):
+        read(short)
+    corpus = read(short, format="ontonotes", word_column=1, tag_column=2)
+    assert entities(corpus) == [("Bo", "PER"), ("New York", "GPE")]
     with pytest.raises(InputError, match="line 4: the bracket of 'PERSON' is not closed"):
         read(ONTONOTES.replace("Al *) *)", "Al * *)"))
 

@@ -13,6 +13,7 @@ from .sentences import SentenceBuilder
 
 _ID = re.compile(r"[0-9]{1,9}([-.][0-9]{1,9})?")
 _HEAD = re.compile(r"[0-9]+|_")
+_CSV_BLANK = re.compile(r"[,;]_[,;]")
 _DECLARED = re.compile(r'"?#\s*global\.columns\s*=(.*)')
 _COLUMNS = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
 _TAG_KEYS = ("ne", "ner", "name")
@@ -21,10 +22,7 @@ _TAG_KEYS = ("ne", "ner", "name")
 def is_conllu(lines: list[str]) -> bool:
     """Whether the file declares CoNLL-U's columns, or most lines have its ID and HEAD."""
     # One that a spreadsheet saved as CSV is recognised too, so as to be refused and not misread.
-    sample = [
-        re.sub("[,;]", "\t", line) if re.search("[,;]_[,;]", line) else line
-        for line in lines[:SAMPLE_LINES]
-    ]
+    sample = [re.sub("[,;]", "\t", x) if _CSV_BLANK.search(x) else x for x in lines[:SAMPLE_LINES]]
     rows = _token_rows(sample).values()
     fits = most(rows, lambda r: len(r) > 9 and _ID.fullmatch(r[0]) and _HEAD.fullmatch(r[6]))
     return fits or {"ID", "FORM"} <= set(_declared(lines))
