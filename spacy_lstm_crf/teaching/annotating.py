@@ -105,12 +105,10 @@ class Annotator:
         docs = [*(() if source.seen else self._stacking_docs), *self.gold.dev, *self.gold.test]
         gold = list(map(TokenizedText.of, docs))
         missing = (text for text in chain(gold, self.passages) if not self.store.has(teacher, text))
-        if not (n_words := sum(map(count_words, missing))):
-            console.say(f"The answers of {source.name} are already stored.")
-            return
-        with console.progress(f"Labelling with {source.name}") as update:
-            texts = chain(gold, self.passages)
-            self.store.fill(teacher, texts, lambda done: update(done / n_words))
+        if n_words := sum(map(count_words, missing)):
+            with console.progress(f"Labelling with {source.name}") as update:
+                texts = chain(gold, self.passages)
+                self.store.fill(teacher, texts, lambda done: update(done / n_words))
 
     def _label_within(self, source: Source, budget: int) -> None:
         """Store answers for `budget` passages: gold ones up to half, and then varied raw ones."""

@@ -35,24 +35,6 @@ _BACKBONES = {
 }
 
 
-def build_teacher(name: str, context: TeacherContext) -> "GLiNERTeacher":
-    """Build the teacher `gliner:NAME`. Its weights are loaded when it gets its first text.
-
-    name: The model's folder, or its name on the Hub.
-    context: Gives the labels, the threads and the GPU.
-
-    Raises `InputError` if there are no labels, or if the model cannot be used.
-    """
-    if not context.labels:
-        raise InputError(
-            f"The teacher 'gliner:{name}' has no labels to find. List them in a file, and pass it "
-            "as --labels."
-        )
-    if find_spec("gliner") is None:
-        raise InputError("This teacher needs `gliner`. Run: pip install 'spacy-lstm-crf[gliner]'")
-    return GLiNERTeacher(name, context)
-
-
 def names_for(labels: Mapping[str, LabelGuide]) -> dict[str, str]:
     """Each label, under the name by which GLiNER is asked for it.
 
@@ -78,11 +60,19 @@ def names_for(labels: Mapping[str, LabelGuide]) -> dict[str, str]:
 
 
 class GLiNERTeacher:
-    """A `Teacher` that runs the GLiNER model `name` over overlapping windows of each text."""
+    """The `Teacher` of `gliner:NAME`. Its weights are loaded when it gets its first text.
+
+    name: The model's folder, or its name on the Hub.
+    context: Gives the labels, the threads and the GPU.
+    """
 
     is_complete = True
 
     def __init__(self, name: str, context: TeacherContext) -> None:
+        if not context.labels:
+            raise InputError("GLiNER has no labels to find. List them in a file for --labels.")
+        if find_spec("gliner") is None:
+            raise InputError("GLiNER needs `gliner`. Run: pip install 'spacy-lstm-crf[gliner]'")
         from huggingface_hub import hf_hub_download
 
         self._name, self._context = name, context

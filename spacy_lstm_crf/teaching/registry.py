@@ -22,9 +22,9 @@ from ..errors import InputError
 from ..files import digest
 from ..loading import load_pipeline, locate_pipeline
 from ..training.trainer import Trainer
-from . import gliner
+from .gliner import GLiNERTeacher
 from .huggingface import teacher as huggingface
-from .llm import teacher as llm
+from .llm.teacher import LLMTeacher
 from .pipeline_teacher import PipelineTeacher
 from .protocol import FoldLearner, LazyTeacher, Learner, Teacher, TeacherContext
 from .self_training import StudentLearner
@@ -38,8 +38,8 @@ teachers = catalogue.create("spacy", "lstm_crf_teachers", entry_points=True)
 spacy.util.registry.lstm_crf_teachers = teachers  # type: ignore[attr-defined]
 teachers.register(SELF, func=lambda name, context: StudentLearner(context))
 teachers.register("huggingface", func=huggingface.build_teacher)
-teachers.register("llm", func=llm.build_teacher)
-teachers.register("gliner", func=gliner.build_teacher)
+teachers.register("llm", func=LLMTeacher)
+teachers.register("gliner", func=GLiNERTeacher)
 
 
 @teachers.register("spacy")

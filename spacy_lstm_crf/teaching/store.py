@@ -138,10 +138,7 @@ class Store:
     ) -> int:
         """Commit the answers, and return the number of words in the texts."""
         if len(answers) != len(texts):
-            raise InputError(
-                f"The teacher {type(teacher).__name__} gave {len(answers)} answers for "
-                f"{len(texts)} texts. Its `annotate` must yield one for each text."
-            )
+            raise InputError("A teacher's `annotate` must yield one answer for each text.")
         sizes = list(map(count_words, texts))
         rate = seconds / max(1, sum(sizes))
         rows = [

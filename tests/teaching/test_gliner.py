@@ -8,7 +8,7 @@ import pytest
 import torch
 
 from spacy_lstm_crf.errors import InputError
-from spacy_lstm_crf.teaching.gliner import build_teacher, names_for
+from spacy_lstm_crf.teaching.gliner import GLiNERTeacher, names_for
 from spacy_lstm_crf.teaching.protocol import LabelGuide, TeacherContext
 
 LABELS = {"DRUG": LabelGuide("A medicine, by any of its names."), "CITY": LabelGuide()}
@@ -66,7 +66,7 @@ def model_folder(tmp_path_factory):
 
 
 def teacher_of(folder, labels=LABELS):
-    return build_teacher(str(folder), TeacherContext("en", folder / "unused", labels))
+    return GLiNERTeacher(str(folder), TeacherContext("en", folder / "unused", labels))
 
 
 @pytest.mark.slow

@@ -15,7 +15,7 @@ from spacy_lstm_crf.errors import InputError
 from spacy_lstm_crf.progress import Console
 from spacy_lstm_crf.teaching.llm import client
 from spacy_lstm_crf.teaching.llm.prompt import Prompt
-from spacy_lstm_crf.teaching.llm.teacher import build_teacher
+from spacy_lstm_crf.teaching.llm.teacher import LLMTeacher
 from spacy_lstm_crf.teaching.protocol import LabelGuide, ScoredSpan, TeacherContext
 from spacy_lstm_crf.teaching.pseudo_labels import pseudo_label
 
@@ -38,7 +38,7 @@ def clean_environment(monkeypatch):
 
 def teacher_at(url, model="mock", **settings):
     settings = {"labels": LABELS, "console": Console(), **settings}
-    return build_teacher(model, TeacherContext("en", Path("unused"), llm_url=url, **settings))
+    return LLMTeacher(model, TeacherContext("en", Path("unused"), llm_url=url, **settings))
 
 
 def until_error(url, kind=InputError, texts=TEXTS):
@@ -257,12 +257,12 @@ def test_a_rate_limit_that_outlasts_the_retries_is_waited_out(monkeypatch):
     assert not limits
 
 
-def test_after_a_rate_limit_calls_go_one_at_a_time(monkeypatch, capsys):
+def test_after_a_rate_limit_calls_go_one_at_a_time(monkeypatch):
     monkeypatch.setattr(client, "_FIRST_PAUSE", 0.001)
     limits = [error(429)] * 5
     with llm_server(lambda text: limits.pop() if limits else MENTIONS) as server:
         assert list(teacher_at(server.url).annotate(TEXTS)) == [SPANS] * 40
-    assert server.texts[5:] == TEXTS and "one at a time" in capsys.readouterr().out
+    assert server.texts[5:] == TEXTS
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ import pytest
 from spacy_lstm_crf.errors import InputError
 from spacy_lstm_crf.progress import Console
 from spacy_lstm_crf.teaching.llm import client
-from spacy_lstm_crf.teaching.llm.teacher import build_teacher
+from spacy_lstm_crf.teaching.llm.teacher import LLMTeacher
 from spacy_lstm_crf.teaching.protocol import LabelGuide, TeacherContext
 
 pytest.importorskip("openai")
@@ -59,7 +59,7 @@ def test_llama_cpp_labels_texts(url, tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(client, "_REASONING_TOKENS", 60)  # So small a model may repeat itself.
     labels = {"PERSON": LabelGuide("A person's name."), "CITY": LabelGuide("A city's name.")}
     context = TeacherContext("en", tmp_path, labels, llm_url=url, console=Console())
-    teacher = build_teacher("small", context)
+    teacher = LLMTeacher("small", context)
     texts = ["Anna lives in Paris.", "Tom flew to Berlin.", "Maria met John.", "word " * 3000]
 
     monkeypatch.setenv("OPENAI_API_KEY", "wrong")

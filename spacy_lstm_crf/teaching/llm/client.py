@@ -89,7 +89,7 @@ class ChatClient:
     """Asks one model on one server. Once it `has_answered`, several threads may `ask` at once.
 
     options: The optional parts of a request that the server accepts, as the first calls find out.
-    is_rate_limited: Whether the server has said that the calls come too fast.
+    is_limited: Whether the server has said that the calls come too fast.
     stopped: Once this is set, not even a retry is sent.
     """
 
@@ -101,7 +101,7 @@ class ChatClient:
         if not (self._key.isascii() and self._key.isprintable()):
             raise InputError("OPENAI_API_KEY holds characters that no key has. Set it again.")
         self.options = frozenset(_OPTIONS)
-        self.has_answered = self.is_rate_limited = False
+        self.has_answered = self.is_limited = False
         self.stopped = threading.Event()
         self._failures_in_a_row, self._last_reply_time = 0, time.monotonic()
         # A redirect could take the text to another host. So could a proxy, unless it only tunnels
@@ -164,7 +164,7 @@ class ChatClient:
                 outcome = self._read_completion(self._post(messages, options), messages)
                 break
             except openai.RateLimitError as error:
-                self.is_rate_limited = True
+                self.is_limited = True
                 waited = time.monotonic() - self._last_reply_time
                 if error.code == "insufficient_quota" or waited > _MOST_SECONDS_WITHOUT_REPLY:
                     cause = f"HTTP 429 ({self._message(error.body)})"

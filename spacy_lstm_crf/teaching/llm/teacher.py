@@ -23,35 +23,20 @@ _BYTES_PER_TOKEN = 4
 _MAX_UNUSABLE_AT_START = 10
 
 
-def build_teacher(name: str, context: TeacherContext) -> "LLMTeacher":
-    """Build the teacher `llm:NAME`. No call is made until it is given texts.
-
-    name: The model's name on the server.
-    context: Gives the labels, the gold examples, and the flags `--llm-url` and `--llm-texts`.
-
-    Raises `InputError` if the name, the labels, the URL or the `openai` package is missing.
-    """
-    if not name.strip():
-        raise InputError("Name the model after 'llm:', as the server calls it.")
-    if not context.labels:
-        raise InputError(
-            f"The teacher 'llm:{name}' has no labels to find. Describe them in a file, and pass it "
-            "as --labels."
-        )
-    if find_spec("openai") is None:
-        raise InputError("An LLM teacher needs `openai`. Run: pip install 'spacy-lstm-crf[llm]'")
-    return LLMTeacher(name, context)
-
-
 class LLMTeacher:
-    """A `RemoteTeacher` that asks the LLM `model` for each text's entities.
+    """The `RemoteTeacher` of `llm:MODEL`. No call is made until it is given texts.
 
-    former_keys: The keys, with no URL in them, under which older stores hold its answers.
+    model: The model's name on the server.
+    context: Gives the labels, the gold examples, and the flags `--llm-url` and `--llm-texts`.
     """
 
     is_complete = True
 
     def __init__(self, model: str, context: TeacherContext) -> None:
+        if not (model.strip() and context.labels):
+            raise InputError("Name the model, as in llm:MODEL, and describe labels with --labels.")
+        if find_spec("openai") is None:
+            raise InputError("An LLM needs `openai`. Run: pip install 'spacy-lstm-crf[llm]'")
         self._model, self._console = model, context.console
         self._url = server_url(context.llm_url)
         self._prompt = Prompt(context.labels, context.gold)
@@ -60,6 +45,7 @@ class LLMTeacher:
         # Two servers may have different models under one name. The gold examples are left out, so
         # that labelling some more data does not mean paying for every text again.
         self.key = digest("llm", model, self._prompt.instructions, self._url.geturl().lower())
+        # Older stores have no URL in their keys, and their prompts may have had the rules' labels.
         with_rules = dict.fromkeys(context.rule_labels, LabelGuide()) | dict(context.labels)
         prompts = self._prompt, Prompt(with_rules)
         self.former_keys = [digest("llm", model, prompt.instructions) for prompt in prompts]
@@ -124,14 +110,11 @@ class _Run:
             self._summarize()
 
     def _ask_all(self, pool: ThreadPoolExecutor) -> Iterator[tuple[int, Answer]]:
-        client, waiting, is_slowed = self._client, deque(self._texts), False
+        client, waiting = self._client, deque(self._texts)
         with self._console.progress("Asking the LLM") as update:
             while waiting or self._in_flight:
-                if client.is_rate_limited and not is_slowed:
-                    self._console.say("The server limits the rate, so calls now go one at a time.")
-                    is_slowed = True
                 # The first call goes alone, to show that the URL, the key and the options work.
-                limit = _CONCURRENT_CALLS if client.has_answered and not is_slowed else 1
+                limit = _CONCURRENT_CALLS if client.has_answered and not client.is_limited else 1
                 while waiting and len(self._in_flight) < limit:
                     index = waiting.popleft()
                     self._in_flight[pool.submit(client.ask, self._texts[index])] = index
@@ -201,7 +184,4 @@ class _Run:
 
 def _list(counts: Counter[str]) -> str:
     """The commonest few reasons with their counts. A server may word each of its errors anew."""
-    listed = counts.most_common(4)
-    if n_others := counts.total() - sum(number for _, number in listed):
-        listed.append(("for other reasons", n_others))
-    return ", ".join(f"{number:,} {reason}" for reason, number in listed)
+    return ", ".join(f"{number:,} {reason}" for reason, number in counts.most_common(5))
