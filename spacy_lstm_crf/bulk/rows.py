@@ -71,8 +71,7 @@ class RowTagger:
 
 def redact_fields(row: Row, text_field: str, redacted: Any, keep: Sequence[str]) -> set[str]:
     """Leave the row only its `redacted` text and the fields in `keep`. Return the others' names."""
-    fields, data = row.fields, row.fields.get("data")
-    name = match_field(fields, text_field)
+    fields, name = row.fields, match_field(row.fields, text_field)
     row.fields, row.text, row.json_line = {}, redacted, None
     if row.error:
         # Any field of a row that could not be read may hold a part of the text. So may the
@@ -82,12 +81,13 @@ def redact_fields(row: Row, text_field: str, redacted: Any, keep: Sequence[str])
         return set()
     kept = {match_field(fields, each) for each in keep}
     left_out = set(fields) - kept - {name}
-    replaced = {name: redacted}
-    if name is None and isinstance(data, dict):  # Label Studio has the text under this key.
-        replaced = {"data": (data if "data" in kept else {}) | {text_field: redacted}}
-        if len(data) == 1:
+    row.fields = {key: value for key, value in fields.items() if key in kept}
+    if name is not None:
+        row.fields[name] = redacted
+    else:  # Label Studio has the text under "data".
+        row.fields["data"] = row.fields.get("data", {}) | {text_field: redacted}
+        if len(fields["data"]) == 1:
             left_out.discard("data")
-    row.fields = {key: value for key, value in fields.items() if key in kept} | replaced
     return left_out.difference(RESULT_FIELDS)
 
 
