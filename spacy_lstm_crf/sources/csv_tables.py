@@ -59,7 +59,9 @@ class Table:
             try:
                 record: Cells | BadQuoting = tuple(next(rows))
             except csv.Error:
-                record = BadQuoting("".join(taken).rstrip("\r\n"))
+                raw = "".join(taken).rstrip("\r\n")
+                is_tsv_line = self.separator == "\t" and len(taken) == 1
+                record = split_line(raw, "\t") if is_tsv_line else BadQuoting(raw)
             except StopIteration:
                 return
             is_header = len(record) > 1 and tuple(map(_bare, record)) == self.columns
@@ -148,7 +150,7 @@ def _with_header(
         is_spaced = len(record) > 1 and all(cell.startswith(" ") for cell in record[1:])
         # Most programs write TSV with no quoting, and then each line has all of its tabs.
         n_tabs = (line.count("\t") for line in lines[number:] if line.strip())
-        is_plain_tsv = separator == "\t" and all(n == len(cells) - 1 for n in n_tabs)
+        is_plain_tsv = separator == "\t" and all(0 < n == len(cells) - 1 for n in n_tabs)
         return Table(separator, _unique_names(cells), number, is_spaced, is_plain_tsv)
     return None
 

@@ -110,6 +110,11 @@ def test_a_title_above_a_single_column(read, above):
     assert fields(read("in.csv", above + as_csv(LINES))) == LINES
 
 
+def test_a_tsv_may_have_quoted_and_unquoted_texts(read):
+    rows = read("in.tsv", 'text\n"two\nlines"\n"Ada" said\n')
+    assert fields(rows) == [{"text": "two\nlines"}, {"text": '"Ada" said'}]
+
+
 def test_prose_is_not_taken_for_a_table_or_json(read):
     lines = ["text, as they say, is data", "{so it is}", "", "[1] a\u2028b\x0cc", "the end"]
     assert fields(read("notes", "\n".join(lines))) == [{"text": line} for line in lines]
