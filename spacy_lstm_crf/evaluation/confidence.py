@@ -8,6 +8,7 @@ from typing import NamedTuple
 from .scores import Counts
 
 THRESHOLDS = (*(step / 100 for step in range(100)), 0.995, 0.999)
+_N_BINS = 10
 
 
 class Prediction(NamedTuple):
@@ -27,16 +28,16 @@ class Bin(NamedTuple):
     precision: float
 
 
-def reliability_bins(outcomes: Iterable[Prediction], n_bins: int = 10) -> list[Bin]:
+def reliability_bins(outcomes: Iterable[Prediction]) -> list[Bin]:
     """Group predictions in bins of equal width, and give the bins that are not empty."""
-    members: list[list[tuple[float, bool]]] = [[] for _ in range(n_bins)]
+    members: list[list[tuple[float, bool]]] = [[] for _ in range(_N_BINS)]
     for prob, correct in outcomes:
         if prob is not None:
-            members[min(int(prob * n_bins), n_bins - 1)].append((prob, correct))
+            members[min(int(prob * _N_BINS), _N_BINS - 1)].append((prob, correct))
     return [
         Bin(
-            low=index / n_bins,
-            high=(index + 1) / n_bins,
+            low=index / _N_BINS,
+            high=(index + 1) / _N_BINS,
             entities=len(pairs),
             mean_prob=fmean(prob for prob, _ in pairs),
             precision=fmean(correct for _, correct in pairs),
@@ -46,12 +47,12 @@ def reliability_bins(outcomes: Iterable[Prediction], n_bins: int = 10) -> list[B
     ]
 
 
-def expected_calibration_error(outcomes: Iterable[Prediction], n_bins: int = 10) -> float | None:
+def expected_calibration_error(outcomes: Iterable[Prediction]) -> float | None:
     """Give the gap between mean probability and precision, averaged over bins by their size.
 
     Predictions without a probability are left out. If that is all of them, give None.
     """
-    bins = reliability_bins(outcomes, n_bins)
+    bins = reliability_bins(outcomes)
     if not bins:
         return None
     gaps = sum(group.entities * abs(group.mean_prob - group.precision) for group in bins)

@@ -208,11 +208,6 @@ def _describe(figures: Json) -> Iterator[str]:
             f"without. Precision goes {_change(row, 'precision')}, and exact F1 "
             f"{_change(row, 'f1')}."
         )
-    total = figures["total"]
-    yield (
-        f"Over all labels, precision goes {_change(total, 'precision')}, and exact F1 "
-        f"{_change(total, 'f1')}."
-    )
 
 
 def _notice(label: str, target: float, row: Json | None) -> str | None:

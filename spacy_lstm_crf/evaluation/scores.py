@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeVar
 import numpy
 
 Key = TypeVar("Key", bound=Hashable)
+_RESAMPLES = 2000
 
 
 @dataclass(frozen=True, order=True)
@@ -72,13 +73,13 @@ def total_by(groups: Iterable[dict[Key, Counts]]) -> dict[Key, Counts]:
 
 
 def bootstrap_intervals(
-    units: Sequence[Counts], *, level: float = 0.95, resamples: int = 2000, seed: int = 0
+    units: Sequence[Counts], *, level: float = 0.95
 ) -> dict[str, tuple[float, float]]:
     """Give percentile intervals on the total's "precision", "recall" and "f1".
 
     `units` has the counts of each document or sentence. They are drawn with replacement.
     """
-    totals = [Counts(*row) for row in _resampled_sums(units, resamples, seed)]
+    totals = [Counts(*row) for row in _resampled_sums(units)]
     return {
         name: _percentile_interval([getattr(counts, name) for counts in totals], level)
         for name in ("precision", "recall", "f1")
@@ -86,12 +87,7 @@ def bootstrap_intervals(
 
 
 def paired_f1_interval(
-    new: Sequence[Counts],
-    old: Sequence[Counts],
-    *,
-    level: float = 0.95,
-    resamples: int = 2000,
-    seed: int = 0,
+    new: Sequence[Counts], old: Sequence[Counts], *, level: float = 0.95
 ) -> tuple[float, float]:
     """Give a percentile interval on the F1 of `new` minus that of `old`.
 
@@ -99,16 +95,16 @@ def paired_f1_interval(
     both models, so that the difficulty of the sample cancels out.
     """
     pairs = [(*after, *before) for after, before in zip(new, old, strict=True)]
-    sums = _resampled_sums(pairs, resamples, seed)
+    sums = _resampled_sums(pairs)
     return _percentile_interval([Counts(*row[:3]).f1 - Counts(*row[3:]).f1 for row in sums], level)
 
 
-def _resampled_sums(units: Sequence[tuple[int, ...]], resamples: int, seed: int) -> list[list[int]]:
+def _resampled_sums(units: Sequence[tuple[int, ...]]) -> list[list[int]]:
     if not units:
         raise ValueError("A bootstrap needs at least one document or sentence.")
     # Most units share their counts with others, so draw how often each distinct row comes up.
     rows, repeats = numpy.unique(numpy.array(units), axis=0, return_counts=True)
-    draws = numpy.random.default_rng(seed).multinomial(len(units), repeats / len(units), resamples)
+    draws = numpy.random.default_rng(0).multinomial(len(units), repeats / len(units), _RESAMPLES)
     return (draws @ rows).tolist()
 
 

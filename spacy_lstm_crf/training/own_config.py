@@ -8,7 +8,6 @@ from thinc.api import Config
 
 from ..errors import InputError
 from ..loading import explain_failure
-from ..pipeline import CRFPipe
 from .swapping import read_config, swap_ner
 
 _FACTORIES = ("lstm_crf_ner", "lstm_crf_spans")
@@ -58,11 +57,8 @@ def build_untrained(config: Config, path: Path) -> Language:
     config["initialize"].update(components={}, after_init=None, init_tok2vec=None)
     try:
         nlp = util.load_model_from_config(config, auto_fill=True)
-        is_ours = isinstance(nlp.get_pipe(name := recognizer_name(config)), CRFPipe)
         nlp.select_pipes(disable=nlp.pipe_names)
         nlp.initialize()
     except Exception as error:
         raise explain_failure(f"{path} cannot be used", error) from error
-    if not is_ours:
-        raise InputError(f"{path} takes '{name}' from a pipeline, and that is no lstm_crf_ner.")
     return nlp

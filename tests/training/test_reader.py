@@ -118,4 +118,5 @@ def test_a_name_that_recurs_in_one_long_doc_alone_gets_no_row(tmp_path):
     for batch in create_batcher(case_prob=0.5)(examples):
         nlp.update(batch, sgd=optimizer)
     (encoder,) = find_encoders(nlp.get_pipe("lstm_crf_ner").model)
-    assert list(encoder.module.words.embed.index.keys) == [NLP.vocab.strings["grew"]]
+    keys = [int(key) % 2**64 for key in encoder.module.words.embed.index.keys]
+    assert keys == [NLP.vocab.strings["grew"]]

@@ -7,7 +7,7 @@ from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.util import minibatch
 
-from ...corpus.language import too_many_symbols
+from ...corpus.language import tokenize_usable
 from ...evaluation.comparison import compare_on, compare_spans, f1_of, keep_labels
 from ...evaluation.figures import Json, scores_by_label
 from ...evaluation.summary import BASELINE_ROW
@@ -182,8 +182,7 @@ def _words_per_second(nlp: Language, passages: Iterable[str]) -> int:
     """The speed on raw text, with the tokenizer, as the pipeline will be used."""
     n_words, start = 0, time.perf_counter()
     for batch in minibatch(passages, _PASSAGES_AT_ONCE):
-        usable = [str(text) for text in batch if not too_many_symbols(text, nlp)]
-        n_words += sum(map(len, nlp.pipe(text for text in usable if len(text) <= nlp.max_length)))
+        n_words += sum(map(len, nlp.pipe(tokenize_usable(map(str, batch), nlp))))
         if time.perf_counter() - start > _SECONDS_FOR_SPEED:
             break
     return round(n_words / (time.perf_counter() - start))

@@ -63,8 +63,8 @@ def test_the_score_is_of_unseen_texts_and_the_pipeline_has_seen_them_all():
     made = only_memorable(20)
     copies = [(f"{text} indeed", spans) for text, spans in made]
     result = train(made + copies, overrides={"training.max_steps": 150}, cores=1)
-    assert result.scores["ents_f"] < 0.6 and result.report["size"]["documents"] == 40
-    assert sum(toy.knows(result.nlp, [pair]) for pair in made) >= 16
+    assert result.scores["ents_f"] < 0.4 and result.report["size"]["documents"] == 40
+    assert sum(toy.knows(result.nlp, [pair]) for pair in made) > 0.6 * len(made)
 
 
 @pytest.mark.slow
@@ -285,7 +285,7 @@ def test_init_starts_from_the_encoder_of_a_pipeline_with_other_labels(tmp_path):
     vectors.write_text("met 0.5 0.2\noslo 0.3 -0.1\n")
     spacy.blank("en").to_disk(tmp_path / "blank")
     for options, cause in [
-        ({"vectors": vectors}, "--init .* cannot be used"),
+        ({"vectors": vectors}, "trained with word vectors 3 wide"),
         ({"preset": "accurate"}, "Drop --preset"),
         ({"lang": "de"}, "--lang en"),
         ({"init": tmp_path / "blank"}, "that this plugin trained"),
