@@ -49,10 +49,10 @@ _URL = (
 _IP_HINTS = re.compile(r"\.[0-9]{1,3}\.[0-9]{1,3}\.[0-9]"), re.compile(":[0-9a-fA-F]{0,4}:")
 _OCTET = "(?:25[0-5]|2[0-4][0-9]|[01]?[0-9]?[0-9])"
 _IPV4 = rf"{_OCTET}(?:\.{_OCTET}){{3}}"
-# A port may follow a full stop. But five pairs of digits are a French phone number, and
-# 1.000.000.000 is an amount.
+# A port may follow a full stop.
 _WHOLE_IPV4 = (
-    r"(?<![0-9]\.)(?!(?:[0-9]{2}\.){4}[0-9]{2}\b|[0-9]{1,2}(?:\.[0-9]{3}){0,2}\.0[0-9]{2}\.)"
+    r"(?<![0-9]\.)(?!0[0-9]\.|(?:[0-9]{2}\.){4}[0-9]{2}\b)"  # not a Belgian or French phone number
+    r"(?![0-9]{1,2}(?:\.[0-9]{3}){0,2}\.0[0-9]{2}\.)"  # not an amount, such as 1.000.000.000
     rf"{_IPV4}(?=(?:\.[0-9]{{2,5}})?(?!\.?[0-9]))"
 )
 # With no digit, "Face::add" is likelier code. Pairs of hex digits are a fingerprint.
@@ -71,8 +71,7 @@ _IBAN_HINT = re.compile(
 _DIGITS = re.compile("[0-9]+")
 # Seven or more digits with little between them.
 _LONG_NUMBER = re.compile(r"[0-9](?:[\s()./+-]{0,3}[0-9]){6,}")
-_HEX_BEFORE = re.compile(r"[0-9][a-f]{1,6}\Z", re.IGNORECASE)
-_HEX_AFTER = re.compile(r"[a-f]{1,6}[0-9]", re.IGNORECASE)
+_HEX = re.compile("[0-9a-fA-F]{0,7}")
 
 _CARD_LAYOUT = re.compile(
     r"[0-9]{12,19}|[0-9]{4}[\s-]{1,3}[0-9]{4,6}(?:[\s-]{1,3}[0-9]{1,5}){1,3}"
@@ -83,9 +82,10 @@ _CARD_DIGITS = re.compile(r"(?=2[2-7]|[3-6]|81)(?:.{13,16}|.{19})|(?=35|5[06-8]|
 _EXPIRY = re.compile("(?:0[1-9]|1[0-2]|20)[0-9]{2}")
 
 _DAY, _YEAR, _TIME = "(?:[0-2]?[0-9]|3[01])", "(?:19|20)[0-9]{2}", r"[0-2]?[0-9]\.[0-5][0-9]"
-# Dates, times, ranges of either, and IP addresses. None is part of a longer chain of numbers.
+# Dates, times, ranges of either, and IP addresses. None continues a chain or a country code.
 _NOT_A_PHONE = re.compile(
-    rf"(?=[0-9])(?<![0-9+])(?<![0-9][./])(?:{_DAY}(\. ?|/){_DAY}\1(?:{_YEAR}|[0-9]{{2}})"
+    r"(?=[0-9])(?<![0-9+])(?<![0-9][./])(?<!\+[0-9]{2} )(?<!\+[0-9]{3} )(?<!\(0\))"
+    rf"(?:{_DAY}(\. ?|/){_DAY}\1(?:{_YEAR}|[0-9]{{2}})"
     rf"|{_YEAR}([./]){_DAY}\2{_DAY}|{_TIME} ?- ?{_TIME}|[0-2]?[0-9](?::[0-5][0-9])+"
     rf"|(?<![0-9]-)(?:{_DAY}-{_DAY}-(?:{_YEAR}|[0-9]{{2}})|{_YEAR}-{_DAY}-{_DAY}|{_YEAR}-{_YEAR})"
     rf"(?!-[0-9])|{_WHOLE_IPV4}(?:[./][0-9]+)?)(?![./]?[0-9])"
@@ -176,7 +176,7 @@ def _find_cards(text: str) -> Iterator[Offsets]:
                 if (
                     _CARD_LAYOUT.fullmatch(text, start, end)
                     and _CARD_DIGITS.fullmatch(digits)
-                    and not (index and text[start - 1] == "." and text[start - 2].isdigit())
+                    and not (index and first is last and text[start - 1] == ".")  # decimals
                     and not _is_in_hash(text, start, end)
                     and luhn.is_valid(digits)
                 ):
@@ -188,7 +188,8 @@ def _find_cards(text: str) -> Iterator[Offsets]:
 
 def _is_in_hash(text: str, start: int, end: int) -> bool:
     """Whether these digits are in a longer hexadecimal string, and not merely touch a word."""
-    return bool(_HEX_BEFORE.search(text, max(start - 7, 0), start) or _HEX_AFTER.match(text, end))
+    sides = text[max(start - 7, 0) : start][::-1], text[end : end + 7]
+    return sum(len(_HEX.findall(side)[0]) for side in sides) >= 7
 
 
 def _best_first(weights: dict[Offsets, int]) -> list[Offsets]:
