@@ -10,7 +10,6 @@ import pyarrow.parquet as pq
 
 from ..annotation import UNSURE_FIELD
 from ..sources.chunks import Chunk, Format
-from ..sources.containers import Unconverted
 from ..sources.fields import match_field
 from ..sources.rows import parse_rows
 from .jsonl import to_json
@@ -92,8 +91,8 @@ def _column(values: list[Any], kind: pa.DataType) -> pa.Array:
         return pa.array([text and _encodable(text) for text in texts], kind)
     try:
         return pa.array(values, kind)
-    except _MISFIT:  # values that Python cannot hold, or integers that a float must round
-        scalars = (v.scalar if isinstance(v, Unconverted) else pa.scalar(v) for v in values)
+    except _MISFIT:  # integers that a float must round
+        scalars = map(pa.scalar, values)
         return pa.concat_arrays([pa.repeat(each, 1).cast(kind, safe=False) for each in scalars])
 
 

@@ -105,14 +105,3 @@ def test_json_fields_that_vary_share_one_schema(rules, tmp_path):
         "raw": [None, None, "{"],
         "ents": [[], [], []],
     }
-
-
-def test_a_value_that_python_cannot_hold_fails_no_run(tag, rules, tmp_path):
-    days = pa.array([3_000_000, 1], pa.date32())
-    lists = pa.ListArray.from_arrays([0, 1, 2], days)
-    table = pa.table({"text": ["Ada", "Bo"], "day": days, "days": lists})
-    pq.write_table(table, "in.parquet")
-    result = tag("in.parquet")
-    assert result.code == 0 and result.rows[1]["day"] == "1970-01-02"
-    assert result.rows[0]["day"] == "10183-09-21"
-    assert to_parts(rules, tmp_path).select(range(3)).equals(pq.read_table("in.parquet"))
