@@ -13,8 +13,8 @@ from ..models.term_list import Pattern, TermList, check_pattern
 from ..progress import Console
 from ..sources.messages import count
 from .columns import TermColumns
-from .matches import match_docs
 from .reading import label_spellings, read_terms
+from .weak_labels import match_docs
 
 _Path = str | PathLike
 Terms = _Path | Sequence[_Path] | Mapping[str, _Path | Iterable[str]]

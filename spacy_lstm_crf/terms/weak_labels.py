@@ -9,15 +9,24 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+import numpy
 from spacy.tokens import Doc, Span
 
 from ..models.term_list import TermList, spell
-from .matches import Match, match_docs, with_abbreviations
 
 # A word is a modifier if it turns this many terms into other terms.
 _LEAST_MODIFIED = 3
 # A word in this many terms, and this share of them, is a kind of name, as "syndrome" or "Inc" is.
 _LEAST_GENERIC, _GENERIC_SHARE = 20, 0.015
+
+
+class Match(NamedTuple):
+    """A term in one doc, between two token offsets."""
+
+    start: int
+    end: int
+    label: str | None  # None if the match is ambiguous.
+    is_abbreviation: bool = False
 
 
 class Wording(NamedTuple):
@@ -53,6 +62,32 @@ def find_wordings(
     return defaultdict(lambda: Wording(set(), set(), set()), wordings)
 
 
+def match_docs(docs: Sequence[Doc], terms: TermList) -> list[list[Match]]:
+    """Each doc's longest matches. Those that cross or have two labels merge, with no label."""
+    found = terms.find(docs)
+    is_kept = ~found.is_lowered
+    for label in range(len(terms.labels)):
+        # If most of a label's terms have a capital in the text, they are proper names, and a match
+        # in lower case ("gap" for "Gap") does not count. Otherwise it does.
+        own = (found.labels == label) & ~found.is_abbreviation
+        numbers = numpy.unique(found.terms[own], return_inverse=True)[1]
+        is_mostly_lower = numpy.bincount(numbers, found.is_lower[own] - 0.5) > 0
+        is_kept[own] |= 2 * is_mostly_lower.sum() > len(is_mostly_lower)
+    bounds = numpy.cumsum([0, *map(len, docs)])
+    by_doc: list[list[Match]] = [[] for _ in docs]
+    places = bounds.searchsorted(found.starts, side="right") - 1
+    columns = places, found.starts - bounds[places], found.ends - bounds[places], found.labels
+    for place, start, end, label, is_abbreviation in zip(
+        *(column[is_kept].tolist() for column in (*columns, found.is_abbreviation)), strict=True
+    ):
+        own, match = by_doc[place], Match(start, end, terms.labels[label], is_abbreviation)
+        if not own or start >= own[-1].end:
+            own.append(match)
+        elif end > own[-1].end or (match[:2] == own[-1][:2] and match.label != own[-1].label):
+            own[-1] = Match(own[-1].start, end, None)
+    return by_doc
+
+
 def annotate_matches(docs: Sequence[Doc], terms: TermList, wordings: Mapping[str, Wording]) -> None:
     """Set the docs' entities and masked tokens from `terms`, and what `find_wordings` gave."""
     typical = set().union(*(wording.typical for wording in wordings.values()))
@@ -61,7 +96,7 @@ def annotate_matches(docs: Sequence[Doc], terms: TermList, wordings: Mapping[str
             spell(token.text).strip() if token.is_alpha and not token.is_stop else b""
             for token in doc
         ]
-        matches = with_abbreviations(doc, _grown(doc, words, matches, wordings))
+        matches = _grown(doc, words, matches, wordings)
         is_unknown = _likely_names(doc, [word in typical for word in words])
         for match in matches:
             is_unknown[match.start : match.end] = [not match.label] * (match.end - match.start)

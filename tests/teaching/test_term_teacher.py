@@ -36,8 +36,6 @@ def marked(text, **terms):
         ("Gap and Apple close a gap", {"X": ["Gap", "Apple"]}, ["Gap", "Apple"], []),
         ("he has gout or asthma", {"X": ["Gout", "Asthma"]}, ["gout", "asthma"], []),
         ("gout, flu or mumps", {"X": ["gout", "flu", "Mumps"]}, ["gout", "flu", "mumps"], []),
-        ("gout (GT) or GT", {"X": ["gout"]}, ["gout", "GT", "GT"], []),
-        ("a heart rate (HR) of", {"X": ["HR"]}, [], ["HR"]),
         (
             "a chronic flu and a bad flu",
             {"X": [*ILLS, *(f"chronic {ill}" for ill in ILLS), "flu"]},
