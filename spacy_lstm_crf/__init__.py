@@ -4,7 +4,11 @@ from importlib import import_module, metadata
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .workflows import package, pretrain, replace, suggest, train
+    from .workflows.packaging import package
+    from .workflows.pretrain import pretrain
+    from .workflows.replacing import replace
+    from .workflows.suggest import suggest
+    from .workflows.train import train
 
 __all__ = ["package", "pretrain", "replace", "suggest", "train"]
 __version__ = metadata.version("spacy-lstm-crf")
@@ -12,6 +16,7 @@ __version__ = metadata.version("spacy-lstm-crf")
 
 def __getattr__(name: str) -> Any:
     # spaCy imports this package in every program, and most of those never train.
-    if name in __all__:
-        return getattr(import_module(".workflows", __name__), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    module = {"package": "packaging", "replace": "replacing"}.get(name, name)
+    return getattr(import_module(f".workflows.{module}", __name__), name)

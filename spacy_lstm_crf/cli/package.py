@@ -4,11 +4,14 @@ from pathlib import Path
 
 import typer
 
+import spacy_lstm_crf
+
 from ._app import CODE, app, exit_on_bad_input
 
 
 @app.command("package")
 def package(
+    context: typer.Context,
     model: str = typer.Argument(..., metavar="MODEL", help="A pipeline's folder or package name."),
     output: Path = typer.Option(..., "--output", "-o", metavar="DIR", help="Where the wheels go."),
     name: str = typer.Option("lstm_crf", help="The package is called <lang>_<name>."),
@@ -24,22 +27,13 @@ def package(
     code: Path | None = CODE,
 ) -> None:
     """Build the wheel of a trained pipeline, and the wheel of this plugin."""
-    from .. import workflows
-
     with exit_on_bad_input():
-        workflows.package(
-            model,
-            output,
-            name=name,
-            version=version,
-            prune_vectors=prune_vectors,
-            compact=compact,
-            code=code,
-        )
+        spacy_lstm_crf.package(**context.params)
 
 
 @app.command("replace")
 def replace(
+    context: typer.Context,
     pipeline: str = typer.Argument(
         ..., metavar="PIPELINE", help="A pipeline's name or folder, such as en_core_web_lg."
     ),
@@ -50,7 +44,5 @@ def replace(
     force: bool = typer.Option(False, "--force", "-F", help="Replace our earlier output."),
 ) -> None:
     """Put a trained recogniser and its rules in the place of a pipeline's `ner`."""
-    from .. import workflows
-
     with exit_on_bad_input():
-        workflows.replace(pipeline, model, output, keep_ner=keep_ner, code=code, force=force)
+        spacy_lstm_crf.replace(**context.params)

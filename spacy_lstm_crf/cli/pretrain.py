@@ -4,6 +4,8 @@ from pathlib import Path
 
 import typer
 
+import spacy_lstm_crf
+
 from ._app import app, exit_on_bad_input
 
 
@@ -30,7 +32,5 @@ def pretrain(
     force: bool = typer.Option(False, "--force", "-F", help="Replace a pipeline that is in DIR."),
 ) -> None:
     """Pretrain an encoder on a transformer's hidden states, from raw text and no labels."""
-    from .. import workflows
-
     with exit_on_bad_input():
-        workflows.pretrain(**context.params)
+        spacy_lstm_crf.pretrain(**context.params)

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import typer
 
+import spacy_lstm_crf
+
 from ..corpus import ReadOptions
 from ._app import CODE, app, exit_on_bad_input
 from ._overrides import TakesOverrides, overrides_of
@@ -37,20 +39,7 @@ def suggest(
     options: ReadOptions,
 ) -> None:
     """Choose the texts most worth labelling, and pre-annotate them for an annotation tool."""
-    from .. import workflows
-
+    # Each flag is the keyword of the same name. --format names the tool, and is not the reader's.
+    flags = context.params | asdict(options) | {"format": format.lower()}
     with exit_on_bad_input():
-        workflows.suggest(
-            model,
-            texts,
-            output,
-            n=n,
-            format=format.lower(),
-            exclude=exclude or (),
-            text_field=text_field,
-            mistakes=mistakes,
-            code=code,
-            cores=cores,
-            overrides=overrides_of(context),
-            **{name: value for name, value in asdict(options).items() if name != "format"},
-        )
+        spacy_lstm_crf.suggest(**flags, overrides=overrides_of(context))

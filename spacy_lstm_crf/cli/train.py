@@ -5,6 +5,8 @@ from pathlib import Path
 
 import typer
 
+import spacy_lstm_crf
+
 from ..corpus import ReadOptions
 from ._app import CODE, app, exit_on_bad_input
 from ._overrides import TakesOverrides, overrides_of
@@ -108,10 +110,8 @@ def train(
 
     Any setting of the config can be given too, as in --training.max_steps 500.
     """
-    from .. import workflows
-
     # Each flag is the keyword of the same name, and one that was not given keeps its default.
     flags = context.params | asdict(options)
     given = {name: value for name, value in flags.items() if value not in (None, ())}
     with exit_on_bad_input():
-        workflows.train(**given, overrides=overrides_of(context))
+        spacy_lstm_crf.train(**given, overrides=overrides_of(context))

@@ -10,21 +10,15 @@ from ...corpus import ReadOptions
 from ...errors import InputError
 from ...files import protect_inputs
 from ...loading import Pipeline, import_code, load_pipeline
-from ...pipeline import entity_labels
+from ...pipeline import CRFPipe, entity_labels
 from ...progress import Console
 from ...sources.messages import count
 from ...teaching.passages import Texts
 from ...training.gold import Data, is_path
-from .annotation_tools import (
-    LABEL_STUDIO,
-    Suggestion,
-    check_destination,
-    write_labelling_config,
-    write_tasks,
-)
+from .annotation_tools import Suggestion, check_destination, write_labelling_config, write_tasks
 from .inputs import find_fields, read_excluded, read_with_fields
 from .mistakes import find_likely_mistakes
-from .selection import find_pipe, find_worth_labelling
+from .selection import find_worth_labelling
 
 
 def suggest(
@@ -34,7 +28,7 @@ def suggest(
     *,
     n: int = 100,
     format: str = "prodigy",
-    exclude: Sequence[str | os.PathLike] = (),
+    exclude: Sequence[str | os.PathLike] | None = None,
     text_field: str | None = None,
     mistakes: bool = False,
     code: str | os.PathLike | None = None,
@@ -61,7 +55,7 @@ def suggest(
     Returns the texts with their spans, the most worthwhile first. Raises `InputError` on bad input.
     """
     console, options = Console(quiet), ReadOptions(**reading)
-    given: Any = [exclude] if is_path(exclude) else exclude
+    given: Any = [exclude] if is_path(exclude) else exclude or []
     excluded_paths = [Path(path).expanduser() for path in given]
     if n < 1 or (cores is not None and cores < 1):
         raise InputError("--n and --cores must be at least 1.")
@@ -72,7 +66,10 @@ def suggest(
         check_destination(format, path)
     import_code(code)
     nlp = load_pipeline(model)
-    find_pipe(nlp)  # This refuses a pipeline without our component before any file is read.
+    if not any(isinstance(pipe, CRFPipe) for _, pipe in nlp.pipeline):
+        raise InputError(
+            f"The model needs lstm_crf_ner or lstm_crf_spans. It has {nlp.pipe_names}."
+        )
     excluded = read_excluded(excluded_paths, nlp, options, text_field)
     source: Any = texts
     if mistakes:
@@ -81,11 +78,13 @@ def suggest(
         found = [replace(one, fields=fields.get(one.text, {})) for one in found]
     else:
         rows = read_with_fields(source, text_field, options.encoding)
-        found = find_worth_labelling(rows, nlp, n, excluded, console)
+        found = find_worth_labelling(console.counted(rows, "text"), nlp, n, excluded)
+        if len(found) < n:
+            console.say("Any other text is excluded, is a near duplicate or cannot be tokenized.")
     if path is not None:
         write_tasks(found, format, path)
         console.say(f"Wrote {count(len(found), 'text')} to {path}")
-        if format == LABEL_STUDIO:
+        if format == "label-studio":
             labels = {*entity_labels(nlp), *(span.label for one in found for span in one.spans)}
             console.say(write_labelling_config(path, sorted(labels)))
     return found

@@ -1,11 +1,12 @@
 """Texts with entities, in the forms that Prodigy, Label Studio and doccano import."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
-from xml.etree import ElementTree
+from xml.sax.saxutils import quoteattr
 
 import smart_open
 from spacy.tokens import Doc
@@ -17,8 +18,6 @@ from ...errors import InputError
 from ...evaluation.scores import Entity
 from ...files import check_not_input, replacing
 from ...sources.fields import plain
-
-LABEL_STUDIO = "label-studio"
 
 _COMPRESSED = (".gz", ".bz2", ".xz")
 _OTHER_FORMATS = (".csv", ".tsv", ".parquet", ".xls", ".xlsx", ".xml", ".zip", ".zst", ".spacy")
@@ -46,10 +45,11 @@ class Suggestion:
     note: str = ""
     fields: dict[str, Any] = field(default_factory=dict)
 
-
-def token_offsets(doc: Doc) -> list[tuple[int, int]]:
-    """The start and end of each token, in characters."""
-    return [(token.idx, token.idx + len(token)) for token in doc]
+    @classmethod
+    def of(cls, doc: Doc, spans: Iterable[Entity], **others: Any) -> "Suggestion":
+        """The suggestion of these spans for `doc`. `others` are its `note` or its `fields`."""
+        tokens = [(token.idx, token.idx + len(token)) for token in doc]
+        return cls(doc.text, tokens, sorted(spans), **others)
 
 
 def _own_fields(one: Suggestion) -> dict[str, Any]:
@@ -66,9 +66,10 @@ def _own_fields(one: Suggestion) -> dict[str, Any]:
 
 def _prodigy(one: Suggestion) -> dict[str, Any]:
     text, spans = one.text, one.spans
-    firsts, lasts = ({token[edge]: i for i, token in enumerate(one.tokens)} for edge in (0, 1))
+    firsts = {start: i for i, (start, _) in enumerate(one.tokens)}
+    lasts = {end: i for i, (_, end) in enumerate(one.tokens)}
     following = [start for start, _ in one.tokens[1:]] + [len(text)]
-    overlap = any(before.end > after.start for before, after in zip(spans, spans[1:], strict=False))
+    overlap = any(before.end > after.start for before, after in pairwise(spans))
     meta = one.fields.get("meta")
     return {
         "text": text,
@@ -130,11 +131,7 @@ def _score(prob: float | None) -> dict[str, float]:
     return {} if prob is None else {"score": round(prob, 4)}
 
 
-TOOLS: dict[str, Callable[[Suggestion], dict[str, Any]]] = {
-    "prodigy": _prodigy,
-    LABEL_STUDIO: _label_studio,
-    "doccano": _doccano,
-}
+TOOLS = {"prodigy": _prodigy, "label-studio": _label_studio, "doccano": _doccano}
 
 
 def check_destination(tool: str, path: Path | None) -> None:
@@ -155,7 +152,7 @@ def _uncompressed(path: Path) -> Path:
 def write_tasks(suggestions: Iterable[Suggestion], tool: str, path: Path) -> None:
     """Write the tasks for `tool` to `path`, compressed if its name ends in .gz, .bz2 or .xz."""
     lines = [to_json(TOOLS[tool](one)) for one in suggestions]
-    if tool == LABEL_STUDIO:
+    if tool == "label-studio":
         text = "[\n" + ",\n".join(lines) + "\n]\n"
     else:
         text = "".join(f"{line}\n" for line in lines)
@@ -177,16 +174,11 @@ def write_labelling_config(tasks: Path, labels: Sequence[str]) -> str:
     path = _uncompressed(tasks).with_suffix(".xml")
     if path.exists():
         return f"{path} is left as it is. It needs the labels {', '.join(labels)}."
+    choices = "".join(f"    <Label value={quoteattr(label)}/>\n" for label in labels)
     with replacing(path) as partial:
-        partial.write_bytes(_labelling_config(labels).encode())
+        partial.write_text(
+            f'<View>\n  <Labels name="label" toName="text">\n{choices}  </Labels>\n'
+            '  <Text name="text" value="$text"/>\n</View>\n',
+            encoding="utf-8",
+        )
     return f"Give the Label Studio project the labelling config in {path}"
-
-
-def _labelling_config(labels: Sequence[str]) -> str:
-    view = ElementTree.Element("View")
-    control = ElementTree.SubElement(view, "Labels", name="label", toName="text")
-    for label in labels:
-        ElementTree.SubElement(control, "Label", value=label)
-    ElementTree.SubElement(view, "Text", name="text", value="$text")
-    ElementTree.indent(view)
-    return ElementTree.tostring(view, encoding="unicode") + "\n"

@@ -1,6 +1,6 @@
 """`suggest --mistakes`: annotations that models which did not train on them disagree with."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -9,24 +9,22 @@ from typing import Any
 import joblib
 import spacy
 from spacy.language import Language
-from spacy.tokens import Doc
 
 from ...corpus import ReadOptions
 from ...corpus.repeats import NearDuplicates
 from ...corpus.split import deal_folds
-from ...evaluation.comparison import Comparison, compare_on
+from ...evaluation.comparison import compare_on
 from ...evaluation.mistakes import describe, find_suspects, locate_mistakes
 from ...nn import require_torch
 from ...pipeline import spans_key_of
 from ...progress import Console
-from ...sources.messages import count
 from ...training.calibration import calibrate_on
 from ...training.gold import Data, read_gold
 from ...training.recipe import Recipe
 from ...training.trainer import Task, Trainer, count_tokens
 from ...vectors.compacting import refuse_compact
 from ..train.plan import CROSS_VALIDATE_BELOW, N_FOLDS
-from .annotation_tools import Suggestion, token_offsets
+from .annotation_tools import Suggestion
 
 # With much data, a model trained on half of it is good enough, and takes far less time.
 _FOLDS_FOR_MUCH_DATA = 2
@@ -61,7 +59,21 @@ def find_likely_mistakes(
         held_out = list(zip(models, folds, strict=True))
         calibrate_on(models[0], held_out, exclude=recipe.uncalibrated)
     docs = [doc for fold in folds for doc in fold]
-    return _most_suspect(docs, compare_on(held_out, data.labels), n, excluded, console)
+    comparisons = compare_on(held_out, data.labels)
+    notes: dict[int, list[str]] = {}
+    ranked = find_suspects(locate_mistakes(comparisons), comparisons)
+    is_excluded = [bool(excluded.find(one.text)) for one in comparisons]
+    suspects = [(place, mistake) for place, mistake in ranked if not is_excluded[place]]
+    for rank, (place, mistake) in enumerate(suspects[:n], start=1):
+        note = describe(mistake, comparisons[place])
+        notes.setdefault(place, []).append(note)
+        if rank <= _MISTAKES_SHOWN:
+            console.say(f"{rank:>2}. {note}")
+    found = []
+    for place, own in notes.items():
+        spans = [replace(span, prob=None) for span in comparisons[place].gold]
+        found.append(Suggestion.of(docs[place], spans, note="\n".join(own)))
+    return found
 
 
 def _recipe_like(nlp: Language, scratch: Path, overrides: Mapping[str, Any]) -> Recipe:
@@ -75,30 +87,3 @@ def _recipe_like(nlp: Language, scratch: Path, overrides: Mapping[str, Any]) -> 
     recipe = Recipe(nlp.lang, vectors=vectors, vary_case=False, nested=nested, overrides=overrides)
     recipe.check()
     return recipe
-
-
-def _most_suspect(
-    docs: Sequence[Doc],
-    comparisons: list[Comparison],
-    n: int,
-    excluded: NearDuplicates,
-    console: Console,
-) -> list[Suggestion]:
-    is_excluded = [bool(excluded.find(one.text)) for one in comparisons]
-    ranked = find_suspects(locate_mistakes(comparisons), comparisons)
-    suspects = [pair for pair in ranked if not is_excluded[pair[0]]][:n]
-    notes: dict[int, list[str]] = {}
-    for rank, (place, mistake) in enumerate(suspects):
-        notes.setdefault(place, []).append(describe(mistake, comparisons[place]))
-        if rank < _MISTAKES_SHOWN:
-            console.say(f"{rank + 1:>2}. {notes[place][-1]}")
-    console.say(f"To check: {count(len(suspects), 'annotation')} in {count(len(notes), 'text')}.")
-    return [
-        Suggestion(
-            comparisons[place].text,
-            token_offsets(docs[place]),
-            sorted(replace(span, prob=None) for span in comparisons[place].gold),
-            "\n".join(own),
-        )
-        for place, own in notes.items()
-    ]

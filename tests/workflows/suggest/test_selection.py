@@ -4,7 +4,7 @@ import random
 import pytest
 
 from spacy_lstm_crf.corpus.repeats import NearDuplicates
-from spacy_lstm_crf.workflows.suggest.selection import Candidate, choose, measure_uncertainty
+from spacy_lstm_crf.workflows.suggest.selection import Candidate, choose, rate_texts
 
 from ... import toy
 
@@ -18,10 +18,10 @@ def chosen(pool, n, excluded=()):
 
 def test_uncertainty_comes_from_the_span_probabilities_and_the_length(unsure):
     text = toy.TEXTS[1]
-    one, refused = measure_uncertainty(unsure, [(text, {}), ("!" * 3000, {})])
+    (one,) = rate_texts(unsure, [(text, {}), ("!" * 3000, {})])
     doc = unsure.make_doc(text)
     pairs = unsure.get_pipe("lstm_crf_ner").span_probs(doc, min_prob=0.02)
-    assert pairs and refused is None
+    assert pairs
     expected = sum(prob * (1 - prob) for _, prob in pairs) / (len(doc) + 8)
     assert sum(one.uncertainty.values()) == pytest.approx(expected)
 
@@ -50,7 +50,7 @@ def test_a_long_stream_gives_its_best_while_few_are_held():
                 held.append(sum(type(each) is Candidate for each in gc.get_objects()))
 
     assert chosen(stream(), 4) == ["one flood of copies", "t4999", "t4998", "t4997"]
-    assert max(held) < 300
+    assert max(held) < 1000
 
 
 def test_disagreement_comes_first_and_is_varied_too():

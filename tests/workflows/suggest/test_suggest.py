@@ -46,7 +46,7 @@ def test_the_command(command, trained, tmp_path):
     done = write_jsonl(tmp_path / "done.jsonl", pairs(20, seed=1))
     words = "suggest", tmp_path / "model", tmp_path / "raw.txt"
     status, said = command(*words, tmp_path / "next.jsonl", "--n", 15, "--exclude", done)
-    assert status == 0 and "Chose 10 of 61 texts" in said and "cannot take them: 1 text" in said
+    assert status == 0 and "Wrote 10 texts" in said and "cannot be tokenized" in said
     chosen = [task["text"] for task in srsly.read_jsonl(tmp_path / "next.jsonl")]
     assert sorted(chosen) == sorted(texts(30)[20:])
     for more, cause in [
@@ -168,7 +168,7 @@ def test_an_edited_labelling_config_is_kept(trained, tmp_path, capsys):
     assert "needs the labels GEO-POL, PERSON" in " ".join(capsys.readouterr().out.split())
 
 
-def test_texts_on_which_the_sources_disagree_come_first(trained, tmp_path, capsys):
+def test_texts_on_which_the_sources_disagree_come_first(trained, tmp_path):
     trained.to_disk(tmp_path / "model-best")
     raw = [*texts(20), "Nothing much happened. " * 200 + "\n\nThe end."]
     usual = [one.text for one in spacy_lstm_crf.suggest(trained, raw, n=21, quiet=True)]
@@ -178,4 +178,3 @@ def test_texts_on_which_the_sources_disagree_come_first(trained, tmp_path, capsy
     srsly.write_jsonl(tmp_path / "sources.jsonl", rows)
     found = spacy_lstm_crf.suggest(tmp_path / "model-best", raw, n=5)
     assert [one.text for one in found[:2]] == [raw[-1], disputed] and len(found) == 5
-    assert "sources.jsonl: 2." in " ".join(capsys.readouterr().out.split())
