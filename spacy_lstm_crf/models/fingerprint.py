@@ -23,8 +23,8 @@ _SKETCH_WIDTH = 8
 _TOLERANCE = 0.005
 _PREFIX = "fingerprint."
 _ADVICE = (
-    "Use the vectors it was trained with; when sourcing it, set initialize.vectors to the "
-    "pipeline that it comes from."
+    "Train again with this pipeline as --vectors, or use the model's own vectors: in a config, set "
+    "initialize.vectors to the pipeline that it is sourced from."
 )
 
 
@@ -49,10 +49,10 @@ def take_fingerprint(vocab: Vocab) -> Fingerprint:
     if has_table(vectors):
         keys, rows = numpy.fromiter(vectors.key2row, "uint64"), _rows(vectors)
         # We prune down to the first keys, and spaCy to the first rows.
-        orders = numpy.arange(len(keys)), numpy.lexsort((keys, rows))
-        spread = orders[0][:: len(keys) // _WORDS_OF_EACH_KIND + 1]
-        sample = [order[:_WORDS_OF_EACH_KIND] for order in orders]
-        keys = keys[numpy.unique(numpy.concatenate([*sample, spread]))]
+        by_key, by_row = numpy.arange(len(keys)), numpy.lexsort((keys, rows))
+        spread = by_key[:: len(keys) // _WORDS_OF_EACH_KIND + 1]
+        sample = by_key[:_WORDS_OF_EACH_KIND], by_row[:_WORDS_OF_EACH_KIND], spread
+        keys = keys[numpy.unique(numpy.concatenate(sample))]
     else:
         keys = numpy.array([ord(letter) for letter in ascii_lowercase], "uint64")
     sketches = _sketch(vectors, keys)

@@ -80,12 +80,8 @@ def other_forms(text: str, zeroed: str) -> tuple[str, str, str]:
 
 def find_vector_row(key2row: dict[int, int], text: str, zeroed: str) -> int:
     """The row of a word as written, else lower-cased, title-cased or with its digits zeroed."""
-    row = key2row.get(get_string_id(text))
-    if row is not None:
-        return row
-    for form in other_forms(text, zeroed):
-        row = key2row.get(get_string_id(form))
-        if row is not None:
+    for form in (text, *other_forms(text, zeroed)):
+        if (row := key2row.get(get_string_id(form))) is not None:
             return row
     return -1
 

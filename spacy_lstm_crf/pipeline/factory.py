@@ -1,5 +1,6 @@
-"""The factories and their defaults."""
+"""The factories, their defaults, and what they change in the pipeline that they join."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -8,15 +9,29 @@ from spacy.tokenizer import Tokenizer
 from spacy.tokens import Doc
 from thinc.api import Model
 
+from .. import __version__
 from ..errors import InputError
 from ..models import TagScores
 from .by_label import ByLabel
 from .recognizer import LSTMCRFRecognizer
-from .requirement import require_plugin
 from .span_recognizer import LSTMCRFSpanRecognizer
 
+PLUGIN = "spacy-lstm-crf"
 # How many whitespace-separated chunks spaCy's tokenizer caches: by default, and in our pipelines.
 _DEFAULT_CACHE_SIZE, _CACHE_SIZE = 10_000, 200_000
+
+
+def require_plugin(nlp: Language) -> None:
+    """Make `nlp` require this version of the plugin or any later one, beside its other needs.
+
+    Left to itself, `spacy package` would refuse the plugin's next minor version.
+    """
+    lines = nlp.meta.get("requirements", ())
+    others = [line for line in lines if not re.match(rf"{PLUGIN}(?![\w.-])", line)]
+    extra = "[ja]" if nlp.lang == "ja" else ""
+    # A requirement with `>=` may not have a local version, such as the server wheel's "+server".
+    version = __version__.partition("+")[0]
+    nlp.meta["requirements"] = [*others, f"{PLUGIN}{extra}>={version}"]
 
 
 def _enlarge_tokenizer_cache(nlp: Language) -> None:

@@ -1,8 +1,7 @@
 """From annotated Examples to the CRF's targets."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from functools import partial
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy
@@ -50,11 +49,8 @@ class TokenMap:
         first, last = self._reference_bounds[span.start], self._reference_bounds[span.end]
         start = int(self._ends.searchsorted(first, side="right"))
         end = int(self._starts.searchsorted(last))
-        return (
-            start,
-            end,
-            start < end and (self._starts[start], self._ends[end - 1]) == (first, last),
-        )
+        is_aligned = start < end and (self._starts[start], self._ends[end - 1]) == (first, last)
+        return start, end, is_aligned
 
     def all_of(self, flags: ndarray) -> ndarray:
         """For each predicted token, whether it is visible and lies wholly on flagged tokens."""
@@ -64,13 +60,6 @@ class TokenMap:
 
 def _visible_sizes(doc: Doc) -> ndarray:
     return numpy.array([len("".join(token.text.split())) for token in doc], "int64")
-
-
-class GoldSpans(NamedTuple):
-    """What one reference doc says."""
-
-    spans: Sequence[Span]
-    is_known: ndarray  # for each token, whether being in none of the spans means O
 
 
 class _Found(NamedTuple):
@@ -91,8 +80,8 @@ class _Annotation:
     def __init__(
         self,
         examples: Sequence[Example],
-        read: Callable[[Doc], GoldSpans],
         labels: Sequence[str],
+        spans_key: str | None,
         incorrect_spans_key: str | None,
     ) -> None:
         constraints = Constraints([example.predicted for example in examples], tag_set(1))
@@ -102,19 +91,19 @@ class _Annotation:
         self.absent: dict[str, ndarray] = {}
         rejected = set()
         for example, offset in zip(examples, constraints.doc_bounds.tolist(), strict=False):
-            tokens, gold = TokenMap(example), read(example.reference)
-            self.is_known[offset : offset + len(example.predicted)] = tokens.all_of(gold.is_known)
-            for span in gold.spans:
+            tokens, own = TokenMap(example), slice(offset, offset + len(example.predicted))
+            spans, is_known = _read_gold(example.reference, spans_key)
+            self.is_known[own] = tokens.all_of(is_known)
+            for span in spans:
                 start, end, aligned = tokens.find(span)
                 is_exact = aligned and span.label_ in labels
                 self.spans.append(_Found(offset + start, offset + end, span.label_, is_exact))
                 if is_exact:
                     constraints.join(offset + start, offset + end)
-            groups = example.reference.spans
             for label, flags in _absent_labels(example.reference).items():
                 column = self.absent.setdefault(label, numpy.zeros_like(self.is_known))
-                column[offset : offset + len(example.predicted)] = tokens.all_of(flags)
-            for span in groups.get(incorrect_spans_key, ()) if incorrect_spans_key else ():
+                column[own] = tokens.all_of(flags)
+            for span in example.reference.spans.get(incorrect_spans_key or "", ()):
                 start, end, aligned = tokens.find(span)
                 if aligned:
                     rejected.add(_Found(offset + start, offset + end, span.label_, True))
@@ -160,37 +149,32 @@ def make_targets(
     already on the predicted docs are no constraint here: the model learns to find everything
     itself, and works the same if the rules change.
     """
-    annotation = _Annotation(examples, _read_entities, labels, incorrect_spans_key)
+    annotation = _Annotation(examples, labels, None, incorrect_spans_key)
     return annotation.targets(annotation.spans, labels)
 
 
-def _read_entities(doc: Doc) -> GoldSpans:
-    return GoldSpans(doc.ents, doc.to_array(ENT_IOB) != UNKNOWN)
-
-
 def make_targets_by_label(
-    examples: Sequence[Example],
-    labels: Sequence[str],
-    spans_key: str,
-    incorrect_spans_key: str | None,
+    examples: Sequence[Example], labels: Sequence[str], spans_key: str, incorrect_key: str | None
 ) -> list[Targets]:
     """The targets of one CRF for each of `labels`, from the references' span group `spans_key`."""
-    read = partial(_read_span_group, spans_key)
-    annotation = _Annotation(examples, read, labels, incorrect_spans_key)
+    annotation = _Annotation(examples, labels, spans_key, incorrect_key)
     by_label = defaultdict(list)
     for span in annotation.spans:
         by_label[span.label].append(span)
     return [annotation.targets(by_label[label], [label]) for label in labels]
 
 
-def _read_span_group(key: str, doc: Doc) -> GoldSpans:
-    """Of overlapping spans with one label, which one CRF cannot hold, the longest is kept."""
-    if key not in doc.spans:
-        return GoldSpans([], numpy.zeros(len(doc), bool))
+def _read_gold(doc: Doc, spans_key: str | None) -> tuple[Sequence[Span], ndarray]:
+    """The entities or else a span group, and for each token whether being in no span means O."""
+    is_known = doc.to_array(ENT_IOB) != UNKNOWN
+    if spans_key is None:
+        return doc.ents, is_known
+    if spans_key not in doc.spans:
+        return [], numpy.zeros(len(doc), bool)
     by_label = defaultdict(list)
-    for span in doc.spans[key]:
+    for span in doc.spans[spans_key]:
         by_label[span.label].append(span)
+    # Of overlapping spans with one label, which one CRF cannot hold, the longest is kept.
     spans = [span for same in by_label.values() for span in filter_spans(same)]
     # A group cannot say that a token is unknown, so the entity tags do, if the doc has any.
-    is_known = doc.to_array(ENT_IOB) != UNKNOWN
-    return GoldSpans(spans, is_known if is_known.any() else ~is_known)
+    return spans, is_known if is_known.any() else ~is_known

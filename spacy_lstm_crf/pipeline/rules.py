@@ -19,9 +19,9 @@ from ..errors import InputError
 from ..normalization import Normalized, fold
 from .annotate import write_span_group
 from .builtin_rules import BUILTINS, Offsets, default_regions, find_phones
+from .factory import require_plugin
 from .recognizer import LSTMCRFRecognizer
 from .regex_limits import compile_within_limits, find_within_limits
-from .requirement import require_plugin
 from .span_recognizer import spans_key_of
 from .splitting import split_tokens
 

@@ -238,14 +238,13 @@ def preset_config(
 def fine_tuning_config(base: str, *, vary_case: bool = False) -> Config:
     """A config that trains the recogniser of the pipeline `base` further, and keeps the rest."""
     nlp, ner = load_base(base)
-    changes: dict[str, Any] = {
+    changes = {
         "paths.base": base,
         "paths.vectors": base if nlp.vocab.vectors.shape[0] else None,
-    }
-    for corpus in ("train", "dev"):
-        changes[f"corpora.{corpus}.base"] = "${paths.base}"
-        changes[f"corpora.{corpus}.train"] = "${paths.train}"
-    changes |= {
+        "corpora.train.base": "${paths.base}",
+        "corpora.dev.base": "${paths.base}",
+        "corpora.train.train": "${paths.train}",
+        "corpora.dev.train": "${paths.train}",
         "training.max_steps": 2000,
         "training.optimizer.learn_rate.peak_rate": 0.001,
         # Most of the dev labels are now the base's own, which would make the model look sure.

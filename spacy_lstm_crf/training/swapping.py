@@ -1,6 +1,7 @@
 """A user's config for spaCy's `ner`, with our recogniser in its place."""
 
 import configparser
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -60,16 +61,21 @@ def swap_ner(config: Config) -> tuple[Config, list[str]]:
         training["before_to_disk"] = preset["training"]["before_to_disk"]
         notes.append("training.before_to_disk calibrates it, and saves no word of your texts.")
 
-    encoder = old.get("model", {}).get("tok2vec", {})
-    architecture = encoder.get("@architectures", "spacy.Tok2Vec.v2")
-    own_tok2vec = _unshared_tok2vec(encoder, config)
-    is_own_cnn = architecture.startswith("spacy.") and "Listener" not in architecture
-    is_pretrained = config.interpolate().get("initialize", {}).get("init_tok2vec")
-    if not encoder or (is_own_cnn or own_tok2vec) and not is_pretrained:
-        notes += _adapt_to_bilstm(config, name, own_tok2vec)
-    else:
+    encoder = old.get("model", {}).get("tok2vec")
+    others = [other for other in _components_with_weights(config) if other != name]
+    if encoder and not _has_cnn_to_itself(config, encoder, others):
         new["model"]["tok2vec"] = encoder
-        notes.append(f"It keeps its encoder, {architecture}.")
+        return config, [*notes, "It keeps its encoder."]
+    notes.append("Its encoder is our BiLSTM.")
+    if _is_listener(encoder):
+        tok2vec = others.pop()
+        del config["components"][tok2vec]
+        config["nlp"]["pipeline"].remove(tok2vec)
+        notes.append(f"That takes the place of '{tok2vec}', which only it used.")
+        if config.get("pretraining"):
+            config["pretraining"] |= {"component": name, "layer": "tok2vec"}
+    if set(others) <= set(frozen):  # The optimizer serves all the components that are trained.
+        notes += _adapt_optimizer(training)
     return config, notes
 
 
@@ -96,49 +102,37 @@ def _factory_of(name: str, component: dict[str, Any]) -> str | None:
     return component.get("factory")
 
 
-def _unshared_tok2vec(listener: dict[str, Any], config: Config) -> str | None:
-    """The component that `listener` reads, if it is spaCy's CNN and nothing else uses it."""
-    if listener.get("@architectures") != "spacy.Tok2VecListener.v1":
-        return None
-    others = dict(config["components"])
-    name = next((name for name in others if others[name].get("factory") == "tok2vec"), None)
-    if name is None or listener.get("upstream", "*") not in ("*", name):
-        return None
-    architecture = others.pop(name).get("model", {}).get("@architectures", "spacy.Tok2Vec.v2")
-    # The config does not show whether a sourced component listens.
-    is_shared = "Listener" in str(others) or any("source" in other for other in others.values())
-    is_named = f"components.{name}" in str(config | {"components": others})
-    is_needed = is_shared or is_named or name in config["training"].get("annotating_components", ())
-    return name if architecture.startswith("spacy.") and not is_needed else None
-
-
-def _adapt_to_bilstm(config: Config, name: str, tok2vec: str | None) -> list[str]:
-    """Fit the rest of `config` to the BiLSTM of the component `name`, which replaces `tok2vec`."""
-    notes = ["Its encoder is our BiLSTM."]
-    if tok2vec:
-        del config["components"][tok2vec]
-        config["nlp"]["pipeline"].remove(tok2vec)
-        notes = [f"Its encoder is our BiLSTM, in the place of '{tok2vec}', which only it used."]
-    pretraining = config.get("pretraining")
-    if pretraining and tok2vec and pretraining.get("component") == tok2vec:
-        pretraining |= {"component": name, "layer": "tok2vec"}
-    defaults = DEFAULT_CONFIG["training"]["optimizer"]
-    optimizer = config["training"].setdefault("optimizer", dict(defaults))
-    if optimizer.get("@optimizers") == "Adam.v1" and not _trains_others(config, name):
-        for key, value in _OPTIMIZER_FOR_BILSTM.items():
-            if optimizer.get(key, defaults[key]) == defaults[key]:
-                optimizer[key] = value
-                notes.append(f"training.optimizer.{key} is now {str(value).lower()}, to suit it.")
-    return notes
-
-
-def _trains_others(config: Config, name: str) -> bool:
-    """Whether [training] also applies to some component other than `name`."""
-    for other, component in config["components"].items():
+def _components_with_weights(config: Config) -> Iterator[str]:
+    """The names of those that have a model. A sourced one may, for all that the config shows."""
+    for name, component in config["components"].items():
         factory = component.get("factory", "")
         if Language.has_factory(factory):
             component = (Language.get_factory_meta(factory).default_config or {}) | component
-        is_frozen = other in config["training"].get("frozen_components", ())
-        if other != name and not is_frozen and (component.get("model") or "source" in component):
-            return True
-    return False
+        if component.get("model") or "source" in component:
+            yield name
+
+
+def _is_listener(encoder: dict[str, Any] | None) -> bool:
+    return "Listener" in (encoder or {}).get("@architectures", "")
+
+
+def _has_cnn_to_itself(config: Config, encoder: dict[str, Any], others: list[str]) -> bool:
+    """Whether `encoder` is or listens to spaCy's CNN, untrained and of no use to the `others`."""
+    if config.interpolate().get("initialize", {}).get("init_tok2vec"):
+        return False
+    if _is_listener(encoder):
+        if [config["components"][other].get("factory") for other in others] != ["tok2vec"]:
+            return False
+        encoder = config["components"][others[0]].get("model", {})
+    return encoder.get("@architectures", "spacy.Tok2Vec.v2").startswith("spacy.")
+
+
+def _adapt_optimizer(training: dict[str, Any]) -> Iterator[str]:
+    """Change the settings that still have spaCy's defaults, and yield a sentence on each."""
+    defaults = DEFAULT_CONFIG["training"]["optimizer"]
+    optimizer = training.setdefault("optimizer", dict(defaults))
+    if optimizer.get("@optimizers") == "Adam.v1":
+        for key, value in _OPTIMIZER_FOR_BILSTM.items():
+            if optimizer.get(key, defaults[key]) == defaults[key]:
+                optimizer[key] = value
+                yield f"training.optimizer.{key} is now {str(value).lower()}, to suit it."

@@ -8,21 +8,19 @@ from ..errors import InputError
 from .compacting import refuse_compact
 
 
-def pipeline_folder(name: str, *, flag: str = "--vectors", otherwise: str = "") -> Path:
+def pipeline_folder(name: str, *, flag: str = "--vectors") -> Path:
     """The folder with the `config.cfg` of an installed or a saved pipeline.
 
-    Raises `InputError` if there is none. For its message, `flag` is the option that `name` was
-    given for, and `otherwise` is what else that option takes.
+    Raises `InputError` if there is none, which names the option `flag` that `name` was given for.
     """
     if spacy.util.is_package(name):
         configs = sorted(spacy.util.get_package_path(name).glob("*/config.cfg"))
     else:
         configs = sorted(Path(name).glob("config.cfg"))
     if not configs:
-        other = f", and no {otherwise}" if otherwise else ""
         raise InputError(
-            f"{flag}: {name} is no installed spaCy pipeline, no folder of one{other}. To install a "
-            "pipeline, run: spacy download NAME"
+            f"{flag}: {name} is no installed spaCy pipeline, and no path that can be used. To "
+            "install a pipeline, run: spacy download NAME"
         )
     return configs[0].parent
 
@@ -32,7 +30,7 @@ def vectors_folder(name: str, lang: str) -> Path:
 
     Raises `InputError` if it has no such vectors.
     """
-    folder = pipeline_folder(name, otherwise="text file of vectors")
+    folder = pipeline_folder(name)
     meta = spacy.util.get_model_meta(folder)
     refuse_compact(meta, name, "--vectors")
     if meta["lang"] != lang:

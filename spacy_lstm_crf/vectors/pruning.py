@@ -1,5 +1,7 @@
 """Shrink a pipeline's table of word vectors, at a cost that does not grow with the rows kept."""
 
+import math
+
 import numpy as np
 from spacy.language import Language
 from spacy.util import OOV_RANK
@@ -50,7 +52,7 @@ def find_similar_rows(dropped: np.ndarray, kept: np.ndarray) -> np.ndarray:
     centre = kept.mean(axis=0)
     kept = _unit_length(kept - centre)
     dropped = _unit_length(dropped - centre)
-    groups = _nearest(dropped, dropped[:: -(-len(dropped) // N_GROUPS)])
+    groups = _nearest(dropped, dropped[:: math.ceil(len(dropped) / N_GROUPS)])
     members = [np.flatnonzero(groups == group) for group in np.unique(groups)]
     means = np.stack([dropped[rows].mean(axis=0) for rows in members])
     found = np.empty(len(dropped), dtype=np.intp)

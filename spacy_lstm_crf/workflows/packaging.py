@@ -21,13 +21,11 @@ from ..evaluation.summary import record_score
 from ..files import protect_inputs, replacing
 from ..loading import Pipeline, import_code, load_pipeline
 from ..pipeline import save_pipeline
-from ..pipeline.requirement import require_plugin
+from ..pipeline.factory import require_plugin
 from ..progress import Console
 from ..vectors import pruning
 from ..vectors.compacting import compact_pipeline, refuse_compact
 from .plugin_wheel import write_plugin_wheel
-
-_BUILD = "import sys, setuptools.build_meta as backend; backend.build_wheel(sys.argv[1])"
 
 
 class Wheels(NamedTuple):
@@ -69,16 +67,15 @@ def package(
     with protect_inputs(model, code), TemporaryDirectory() as scratch:
         nlp = load_copy(model, Path(scratch, "copy"))
         _keep_held_out_score(nlp)
-        _shrink_vectors(nlp, prune_vectors, compact, console)
+        _shrink_vectors(nlp, prune_vectors, compact)
         require_plugin(nlp)
         nlp.meta |= {"name": name.removeprefix(f"{nlp.lang}_"), "version": version}
         module = f"{nlp.lang}_{nlp.meta['name']}"
-        source = _write_source(nlp, module, code, Path(scratch))
-        wheels = Wheels(
-            _build_wheel(source, folder),
-            write_plugin_wheel(folder),
-            write_plugin_wheel(folder / "server", for_server=True),
-        )
+        built = _build_wheel(nlp, module, code, Path(scratch))
+        with replacing(folder / built.name, kind="wheels") as partial:
+            shutil.move(built, partial)
+        server = write_plugin_wheel(folder / "server", for_server=True)
+        wheels = Wheels(folder / built.name, write_plugin_wheel(folder), server)
     for wheel in wheels:
         console.say(f"Wrote {wheel} ({wheel.stat().st_size / 1e6:.1f} MB)")
     quote = subprocess.list2cmdline if os.name == "nt" else shlex.join
@@ -129,31 +126,26 @@ def _keep_held_out_score(nlp: Language) -> None:
             record_score(nlp.meta, figures | {"training": training | figures.get("training", {})})
 
 
-def _shrink_vectors(nlp: Language, n_rows: int, compact: bool, console: Console) -> None:
+def _shrink_vectors(nlp: Language, n_rows: int, compact: bool) -> None:
     """Prune the vectors and make them compact, as asked, and say so on the model card."""
     if n_rows:
         refuse_compact(nlp.meta, "The pipeline", "the model for --prune-vectors")
     n_before = nlp.vocab.vectors.shape[0]
     if pruning.prune_vectors(nlp, n_rows):
-        console.say(f"Kept {n_rows:,} of {n_before:,} vectors")
         nlp.meta["performance"] = {}
         nlp.meta["notes"] += (
             f" The vectors have since been pruned from {n_before:,} rows to {n_rows:,}, which "
             "can cost accuracy."
         )
-    elif n_rows:
-        console.say(f"Nothing to prune: the pipeline has {n_before:,} vectors")
     if compact and compact_pipeline(nlp):
         nlp.meta["notes"] += (
             " The vectors have since been made compact, which changes a few entities. This "
             "pipeline has no token.vector, and cannot be trained further."
         )
-    elif compact:
-        console.say("Nothing to compact: no component reads word vectors from the vocabulary")
 
 
-def _write_source(nlp: Language, module: str, code: str | os.PathLike | None, folder: Path) -> Path:
-    """Write the source of the package `module` under `folder`, and return where it is."""
+def _build_wheel(nlp: Language, module: str, code: str | os.PathLike | None, folder: Path) -> Path:
+    """Build the wheel of the package `module` somewhere under `folder`, and return its path."""
     save_with_licences(nlp, folder / "pipeline")
     with redirect_stdout(io.StringIO()):
         write_package(folder / "pipeline", folder, create_sdist=False)
@@ -163,16 +155,8 @@ def _write_source(nlp: Language, module: str, code: str | os.PathLike | None, fo
         shutil.copy(Path(code).expanduser(), source / module / "custom_code.py")
         with (source / module / "__init__.py").open("a", encoding="utf-8") as file:
             file.write("\n\nfrom . import custom_code\n")
-    return source
-
-
-def _build_wheel(source: Path, folder: Path) -> Path:
-    with TemporaryDirectory() as dist:
-        command = [sys.executable, "-c", _BUILD, dist]
-        run = subprocess.run(command, cwd=source, capture_output=True, text=True, errors="replace")
-        if run.returncode:
-            raise InputError(f"The wheel could not be built.\n{run.stderr[-2000:]}")
-        (wheel,) = Path(dist).glob("*.whl")
-        with replacing(folder / wheel.name, kind="wheels") as partial:
-            shutil.move(wheel, partial)
-    return folder / wheel.name
+    command = [sys.executable, "-c", "import setuptools.build_meta as b; b.build_wheel('dist')"]
+    run = subprocess.run(command, cwd=source, capture_output=True, text=True, errors="replace")
+    if run.returncode:
+        raise InputError(f"The wheel could not be built.\n{run.stderr[-2000:]}")
+    return next(source.glob("dist/*.whl"))

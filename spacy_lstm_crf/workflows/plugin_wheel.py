@@ -9,7 +9,7 @@ from importlib import metadata
 from pathlib import Path
 
 from ..files import replacing
-from ..pipeline.requirement import PLUGIN
+from ..pipeline.factory import PLUGIN
 
 _PACKAGE = Path(__file__).parents[1]
 _WHEEL = f"Wheel-Version: 1.0\nGenerator: {PLUGIN}\nRoot-Is-Purelib: true\nTag: py3-none-any\n"

@@ -12,7 +12,7 @@ from ..files import check_outputs, protect_inputs, replacing_folder
 from ..loading import Pipeline, import_code
 from ..models.fingerprint import check_vectors, take_fingerprint
 from ..pipeline import LSTMCRFRecognizer, entity_labels
-from ..pipeline.requirement import require_plugin
+from ..pipeline.factory import require_plugin
 from ..progress import Console
 from .packaging import load_copy, save_with_licences
 
@@ -74,29 +74,39 @@ def _combine(nlp: Language, source: Language, keep_ner: bool, console: Console) 
     ]
     for encoder in encoders:
         source.replace_listeners(encoder, ours, ["model.tok2vec"])
-    name = _copy_recognizer(nlp, source, ours, keep_ner)
-    rules = _copy_rules(nlp, name, source, ours)
-    if left_out := set(source.pipe_names) - {ours, *encoders, *rules, *nlp.pipe_names}:
+    copied = [n for n in source.pipe_names if n == ours or _factory(source, n) in _RULE_FACTORIES]
+    if left_out := set(source.pipe_names) - {*copied, *encoders, *nlp.pipe_names}:
         console.say(f"These components of the model are left out: {', '.join(sorted(left_out))}.")
-    _rewrite_meta(nlp, source, name, keep_ner)
+    ner = _insert(nlp, source, copied, ours, keep_ner)
+    _rewrite_meta(nlp, source, ner, keep_ner)
 
 
-def _copy_recognizer(nlp: Language, source: Language, ours: str, keep_ner: bool) -> str:
-    """Copy the component `ours` of `source` to its place in `nlp`, and return its name there."""
-    factory, config = _factory_and_config(source, ours)
-    old = [name for name in nlp.component_names if nlp.get_pipe_meta(name).factory in _RECOGNIZERS]
-    if not old:
-        name = _free_name(nlp, "ner")
-        nlp.add_pipe(factory, name, config=config)
-    elif keep_ner:
-        name = _free_name(nlp, factory)
-        nlp.add_pipe(factory, name, config=config, before=old[0])
-    else:
-        name = "ner" if "ner" in old else old[0]
-        nlp.replace_pipe(name, factory, config=config)
-    weights = cast(Any, source.get_pipe(ours)).to_bytes(exclude=["vocab"])
-    cast(Any, nlp.get_pipe(name)).from_bytes(weights, exclude=["vocab"])
-    return name
+def _insert(nlp: Language, source: Language, names: list[str], ours: str, keep_ner: bool) -> str:
+    """Copy these components, in order, to where `nlp`'s recogniser is. Returns `ours`' new name."""
+    old = [name for name in nlp.component_names if _factory(nlp, name) in _RECOGNIZERS]
+    place, ner = len(nlp.components), "ner"
+    if old and keep_ner:
+        place, ner = nlp.component_names.index(old[0]), "lstm_crf_ner"
+    elif old:
+        ner = "ner" if "ner" in old else old[0]
+        place = nlp.component_names.index(ner)
+        nlp.remove_pipe(ner)
+    ner = _free_name(nlp, ner)
+    for name in names:
+        # Our rules split tokens, which the other components should see.
+        goes_first = _factory(source, name) == "lstm_crf_rules" and ner not in nlp.component_names
+        if name == ours:
+            _copy(source, name, nlp, ner, place)
+        elif name in nlp.pipe_names and _to_bytes(nlp, name) == _to_bytes(source, name):
+            continue  # The pipeline has these rules already.
+        else:
+            _copy(source, name, nlp, _free_name(nlp, name), 0 if goes_first else place)
+        place += 1
+    return ner
+
+
+def _factory(nlp: Language, name: str) -> str:
+    return nlp.get_pipe_meta(name).factory
 
 
 def _free_name(nlp: Language, name: str) -> str:
@@ -105,35 +115,16 @@ def _free_name(nlp: Language, name: str) -> str:
     return name
 
 
-def _factory_and_config(nlp: Language, name: str) -> tuple[str, dict[str, Any]]:
-    config = dict(nlp.config.interpolate()["components"][name])
-    return config.pop("factory"), config
+def _to_bytes(nlp: Language, name: str) -> bytes:
+    return cast(Any, nlp.get_pipe(name)).to_bytes(exclude=["vocab"])
 
 
-def _copy_rules(nlp: Language, ner: str, source: Language, source_ner: str) -> list[str]:
-    """Copy the rule components of `source`, each on its side of the recogniser.
-
-    `ner` and `source_ner` name the recogniser in the two. Returns the names of those copied.
-    """
-    copied, last = [], ner
-    for place, name in enumerate(source.pipe_names):
-        factory, config = _factory_and_config(source, name)
-        if factory not in _RULE_FACTORIES:
-            continue
-        copied.append(name)
-        rules = cast(Any, source.get_pipe(name)).to_bytes()
-        new_name = _free_name(nlp, name)
-        if name in nlp.pipe_names and cast(Any, nlp.get_pipe(name)).to_bytes() == rules:
-            continue
-        if place > source.pipe_names.index(source_ner):
-            where: dict[str, Any] = {"after": last}
-            last = new_name
-        elif factory == "lstm_crf_rules":
-            where = {"first": True}  # It splits tokens, which the other components should see.
-        else:
-            where = {"before": ner}
-        cast(Any, nlp.add_pipe(factory, new_name, config=config, **where)).from_bytes(rules)
-    return copied
+def _copy(source: Language, name: str, nlp: Language, new_name: str, place: int) -> None:
+    """Copy the component `name`. `add_pipe(source=...)` would leave it on the other vocabulary."""
+    config = dict(source.config.interpolate()["components"][name])
+    before = place if place < len(nlp.components) else None
+    pipe: Any = nlp.add_pipe(config.pop("factory"), new_name, config=config, before=before)
+    pipe.from_bytes(_to_bytes(source, name), exclude=["vocab"])
 
 
 def _share_vectors(nlp: Language, source: Language) -> None:
@@ -142,16 +133,8 @@ def _share_vectors(nlp: Language, source: Language) -> None:
         nlp.vocab.vectors = vectors
         for word in source.vocab.strings:
             nlp.vocab.strings.add(word)
-    elif vectors.size:
-        try:
-            # Taken afresh, since a model of format 1 has none of its own.
-            check_vectors(nlp.vocab, vectors.shape[1], take_fingerprint(source.vocab))
-        except InputError as error:
-            cause = str(error).partition(". ")[0]
-            raise InputError(
-                f"The pipeline does not have the model's vectors. {cause}. Train again with the "
-                "pipeline as --vectors."
-            ) from error
+    elif vectors.size:  # The fingerprint is taken afresh, since a model of format 1 has none.
+        check_vectors(nlp.vocab, vectors.shape[1], take_fingerprint(source.vocab))
 
 
 def _rewrite_meta(nlp: Language, source: Language, name: str, keep_ner: bool) -> None:

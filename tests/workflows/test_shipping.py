@@ -106,7 +106,7 @@ def test_replace_refuses(model, tmp_path):
     save_host(tmp_path / "other", shift=1)
     spacy.blank("de").to_disk(tmp_path / "german")
     for pipeline, source, output, cause in [
-        ("other", model, "out", "does not have the model's vectors.* other word vectors"),
+        ("other", model, "out", "other word vectors.* this pipeline as --vectors"),
         ("german", model, "out", "is for 'de'"),
         ("host", "host", "out", "must have one lstm_crf_ner"),
         ("nonesuch", model, "out", "not a pipeline that loads"),
