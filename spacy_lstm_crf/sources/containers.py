@@ -14,12 +14,6 @@ from .limits import CHUNK_BYTES, check_size
 from .messages import FileError, RecordNumber
 
 
-class Unconverted(str):
-    """Stands for a value that Python has no type for, such as a date after the year 9999."""
-
-    scalar: Any
-
-
 def is_parquet(start: bytes) -> bool:
     return start.startswith(b"PAR1\x15")
 
@@ -52,9 +46,13 @@ def small_batches(file: Any) -> Iterator[Any]:
             yield pa.concat_batches([batch.slice(start, step)])
 
 
-def to_records(batch: Any) -> list[dict[str, Any]]:
-    columns = map(_to_values, batch.columns)
-    return [dict(zip(batch.schema.names, row, strict=True)) for row in zip(*columns, strict=True)]
+def to_records(batch: Any, name: str) -> list[dict[str, Any]]:
+    """The rows of a record batch from the file `name`."""
+    try:
+        return batch.to_pylist()
+    except Exception as error:  # Arrow, `datetime`, `zoneinfo` and the codecs each raise their own.
+        cause = f"it has a value that Python cannot hold ({error}). Cast that column to text."
+        raise FileError(name, None, cause) from None
 
 
 def read_parquet(data: bytes, name: str, *, name_classes: bool) -> list[tuple[int, Any]]:
@@ -69,7 +67,7 @@ def read_parquet(data: bytes, name: str, *, name_classes: bool) -> list[tuple[in
         for batch in small_batches(file):
             n_bytes += batch.nbytes
             check_size(n_bytes, name)
-            records += to_records(batch)
+            records += to_records(batch, name)
     return [(RecordNumber(n), _named(record, features)) for n, record in enumerate(records, 1)]
 
 
@@ -88,21 +86,6 @@ def _named(value: Any, feature: Any) -> Any:
     if isinstance(names, list) and type(value) is int and value < len(names):
         return names[value] if value >= 0 else None  # A negative class means that none is known.
     return value
-
-
-def _to_values(column: Any) -> list[Any]:
-    try:
-        return column.to_pylist()
-    except Exception:  # Arrow, `datetime`, `zoneinfo` and the codecs each raise their own.
-        if len(column) > 1:
-            return [_to_values(column.slice(i, 1))[0] for i in range(len(column))]
-    try:
-        shown = column.to_string(skip_new_lines=True, window=10**6, container_window=10**6)
-    except UnicodeError as error:
-        shown = getattr(error, "object", b"[]").decode("utf-8", "backslashreplace")
-    value = Unconverted(shown[1:-1].strip())
-    value.scalar = column[0]
-    return [value]
 
 
 def sheet_names(stream: IO[bytes], name: str) -> list[str]:

@@ -9,7 +9,7 @@ from typing import Any
 
 from ..errors import InputError
 from .chunks import Chunk, Format, RowLayout
-from .containers import Unconverted, to_records
+from .containers import to_records
 from .fields import match_field, no_such_field
 from .inputs import InputOptions, find_sources, read_chunks
 from .limits import MAX_ROW_CHARS
@@ -62,11 +62,12 @@ def read_rows(path: Path, options: InputOptions) -> Iterator[Row]:
 
 
 def parse_rows(chunks: Iterable[Chunk]) -> Iterator[Row]:
-    """Yield a row for each of the chunks' records. A bad one has an `error`, and nothing raises."""
+    """Yield a row for each of the chunks' records. A bad one has an `error`."""
     for chunk in chunks:
         layout = chunk.layout
         if layout.format is Format.parquet:
-            for line, fields in zip(chunk.lines, to_records(chunk.records), strict=True):
+            records = to_records(chunk.records, chunk.file)
+            for line, fields in zip(chunk.lines, records, strict=True):
                 yield _with_text(Row(chunk.file, line, fields), layout.text_field)
             continue
         for line, record in zip(chunk.lines, chunk.records, strict=True):
@@ -116,6 +117,4 @@ def _with_text(row: Row, text_field: str) -> Row:
     if name is None:
         return row.fail(no_such_field(row.fields, text_field))
     row.text = row.fields[name]
-    if isinstance(row.text, Unconverted):
-        return row.fail("the text is not a string in UTF-8")
     return row

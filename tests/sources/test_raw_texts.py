@@ -136,6 +136,14 @@ def test_read_texts_takes_the_encoding(tmp_path, name, layout):
     assert list(read_texts(tmp_path / name, encoding="cp1250")) == ["Łódź i Kraków"]
 
 
+def test_a_parquet_value_that_python_cannot_hold_is_refused(read):
+    pa, pq = pytest.importorskip("pyarrow"), pytest.importorskip("pyarrow.parquet")
+    far = pa.array([2**31 - 1], pa.date32())
+    pq.write_table(pa.table({"text": ["Ada"], "until": far}), file := io.BytesIO())
+    with pytest.raises(InputError, match="in.parquet: it has a value that Python cannot hold"):
+        read("in.parquet", file.getvalue())
+
+
 def test_shift_jis(read):
     rows = [{"text": "東京で山田さんに会いました。"}]
     assert fields(read("in.csv", as_csv(rows).encode("cp932"))) == rows
