@@ -149,9 +149,11 @@ def _words_outside(text: str, findings: list[Finding]) -> set[str]:
     """The words that no finding covers, without accents: as written, and in lower case."""
     edges = [0, *(edge for finding in _merge(findings) for edge in finding[:2]), len(text)]
     gaps = [text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
-    rest = fold(",".join(gaps)).text
+    chunks = set(fold(",".join(gaps)).text.split())
+    # Most chunks are a word in lower case already.
+    rest = " ".join([c for c in chunks if not (c.islower() and c.isalpha() and c.isascii())])
     words = _without_accents(" ".join(_word_pattern(rest).findall(rest)))
-    return set(f"{words} {words.casefold()}".split())
+    return chunks.union(words.split(), words.casefold().split())
 
 
 @lru_cache(maxsize=20_000)

@@ -62,7 +62,7 @@ class BatchTagger:
         self._nlp = copy.copy(load_pipeline(model))
         # Custom components cannot be pickled, so another process loads such a pipeline anew.
         source = model if code else self._nlp
-        options = {"min_prob": min_prob, "recall_bias": recall_bias, "redact": redact}
+        options: dict = {"min_prob": min_prob, "recall_bias": recall_bias, "redact": redact}
         self._rebuild = partial(BatchTagger, source, gpu_id=gpu_id, code=code, **options)
         if isinstance(self._nlp.tokenizer, Tokenizer) and not isinstance(model, Language):
             self._nlp.tokenizer.max_cache_size = 2 * KEPT_WORDS

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from functools import lru_cache
 from operator import itemgetter
-from typing import Any
+from typing import Any, cast
 
 import numpy
 from spacy import util
@@ -121,7 +121,7 @@ def create_tokenizer() -> Callable[[Language], Tokenizer]:
 
 
 def _make_tokenizer(nlp: Language) -> Tokenizer:
-    getters = nlp.vocab.lex_attr_getters
+    getters = cast(Any, nlp.vocab).lex_attr_getters
     getters.update({attr: _FASTER_GETTERS.get(getter, getter) for attr, getter in getters.items()})
     rules: Any = nlp.Defaults
     suffixes = util.compile_suffix_regex([_HTML_TAG, *rules.suffixes]).pattern

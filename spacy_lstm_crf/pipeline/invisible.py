@@ -49,7 +49,8 @@ def hide_invisible(docs: list[Doc], constraints: Constraints, *, spaces_only: bo
 
 def _visible_copy(doc: Doc, needed: set[int], spaces_only: bool) -> tuple[Doc, list[int]]:
     """The copy, and the place in `doc` of each of its tokens. Those in `needed` are all kept."""
-    kept, words, spaces, sent_starts = [], [], [], []
+    kept, words, sent_starts = [], [], []
+    spaces: list[bool] = []
     starts_sentence = False
     for token, sent_start in zip(doc, doc.to_array(SENT_START).view("int64"), strict=True):
         word = token.text if spaces_only else visible(token.text)

@@ -116,7 +116,8 @@ class Match(NamedTuple):
 
 def choose_matches(matches: list[Match], taken: Sequence[Offsets] = ()) -> list[Match]:
     """Those that overlap no other and nothing `taken`. The longest wins, and then the first."""
-    is_taken = bytearray(max((span[1] for span in (*matches, *taken)), default=0))
+    ends = [match.end for match in matches] + [end for _, end in taken]
+    is_taken = bytearray(max(ends, default=0))
     for start, end in taken:
         is_taken[start:end] = b"\1" * (end - start)
     chosen = []
