@@ -122,4 +122,4 @@ def _advice(figures: Json, has_vectors: bool) -> str:
         return more
     if scores.get("teacher", 0.0) - scores["student"] > 2 * _WORTHWHILE_GAIN:
         return "the student is behind its teacher, so give more --text, or raise --max-words."
-    return "the teacher is the limit, so label more texts, or try a stronger teacher."
+    return "the teacher is the limit, so label more texts."

@@ -195,7 +195,7 @@ class Annotator:
             what = "No term of the list occurs" if terms else "No entity was found"
             raise InputError(f"{what} in the text, so {name!r} has nothing to learn from.")
         if terms:
-            (model,) = learner.fit_each([[]], terms.with_other_terms(docs))
+            (model,) = learner.fit_each([[]], docs)
             teacher: Teacher = ExtendedTermTeacher(terms, model)
             ready[0].is_auxiliary = True  # Its matches are now among the learner's answers.
         else:

@@ -261,5 +261,5 @@ def _why_no_entities(sources: Sequence[Source], passages: _Passages) -> str:
         )
     return (
         "The teacher found entities in the text, but is too unsure of all of them, or the sources "
-        "disagree on all. Give more labelled data, or a stronger teacher."
+        "disagree on all. Give more labelled data, or another teacher."
     )
