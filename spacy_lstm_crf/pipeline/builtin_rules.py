@@ -113,6 +113,11 @@ def _compiled(pattern: str) -> Any:
     return regex.compile(pattern)
 
 
+def may_match(text: str) -> bool:
+    """Whether `text` has a digit, an @ or the start of a URL, as every built-in rule needs."""
+    return any(map(text.__contains__, "0123456789@")) or "://" in text or "www." in text.lower()
+
+
 def _find_emails(text: str) -> Iterator[Offsets]:
     if "@" not in text and "%40" not in text:
         return

@@ -18,7 +18,7 @@ from ..annotation import BEGIN, INSIDE, OUTSIDE, UNKNOWN
 from ..errors import InputError
 from ..normalization import Normalized, fold
 from .annotate import write_span_group
-from .builtin_rules import BUILTINS, Offsets, default_regions, find_phones
+from .builtin_rules import BUILTINS, Offsets, default_regions, find_phones, may_match
 from .factory import require_plugin
 from .recognizer import LSTMCRFRecognizer
 from .regex_limits import compile_within_limits, find_within_limits
@@ -195,7 +195,8 @@ class RuleMatcher(Pipe):
         folded, matches = fold(text), []
         if self._last_timeout and (message := self._last_timeout.get(self._attempt(text))):
             raise InputError(message)
-        for rule in self.rules:
+        rules = self.rules if may_match(folded.text) else [r for r in self.rules if r.regex]
+        for rule in rules:
             try:
                 offsets = rule.find(folded, lang=self.lang, timeout=self.timeout)
             except InputError as error:

@@ -94,6 +94,7 @@ def test_untidy_text(case):
         ("email", "en", "<ann&bo@example.org> <ｂｏ＠ｅｘａｍｐｌｅ．ｃｏｍ> <a..b@example.jp>"),
         ("email", "zh", "邮箱：<林岚@例子.中国>，或<bo@example.com>.请联系 @张三"),
         ("url", "ja", "<https://example.jp/a>をご覧ください。<https://example.jp/wiki/東京>です"),
+        ("url", "en", "See <WWW.example.org>"),
         ("url", "zh", "<https://a.cn/x>，<https://b.cn/>了解（<www.c.cn>）<https://例子.cn/y>？2"),
         ("url", "en", '|<https://a.org/x>|b| <https://a.org/{id}?q={"a":1}&u=ivo>.'),
         ("ip", "en", "<１９２．０．２．１> <2001:db8::1>.443 source:<fe80::1>%eth0 <10.0.0.1>.53"),
