@@ -35,6 +35,6 @@ def serve(
                 f"serve needs the package {error.name}. Install spacy-lstm-crf with its extra "
                 "`serve`, or run: pip install fastapi uvicorn httptools"
             ) from None
-        code_file = str(code) if code else None
-        options = server.AppOptions(model, code_file, min_prob, max_body_bytes, max_queue)
-        server.serve(options, host=host, port=port, workers=workers)
+        tagger = {"model": model, "code": code, "min_prob": min_prob}
+        limits = {"max_body_bytes": max_body_bytes, "max_queue": max_queue}
+        server.serve(host, port, workers, tagger=tagger, limits=limits)

@@ -6,6 +6,7 @@ import hmac
 import json
 import logging
 from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from fastapi import FastAPI, HTTPException, Request, Response
@@ -66,9 +67,7 @@ def create_app(
 
     async def read(request: Request, model: type[Body], max_bytes: int = max_body_bytes) -> Body:
         if token is not None and not _has_token(request.headers.get("authorization", ""), token):
-            raise HTTPException(
-                401, "The token is missing or wrong.", {"WWW-Authenticate": "Bearer"}
-            )
+            raise HTTPException(401, "Wrong or missing token.", {"WWW-Authenticate": "Bearer"})
         return _parse(await _read_body(request, max_bytes), model)
 
     async def tag_texts(texts: list[Any], max_texts: int = MAX_TEXTS, **options: Any) -> Rows:
@@ -108,12 +107,14 @@ def create_app(
 
     @app.post("/setup", include_in_schema=False)
     async def setup(request: Request) -> Response:
+        """Label Studio calls this when a project connects, to check its labelling config."""
         body = await read(request, SetupRequest)
         _read_project(body.label_config, tagger.labels)
         return _json({"model_version": model_version})
 
     @app.post("/predict", include_in_schema=False)
     async def predict(request: Request) -> Response:
+        """Give Label Studio a prediction for each of its tasks."""
         try:
             body = await read(request, PredictRequest, LABEL_STUDIO_FACTOR * max_body_bytes)
             project = _read_project(body.label_config, tagger.labels)
@@ -138,13 +139,13 @@ def create_app(
     return app
 
 
+@dataclass
 class _Shortcut:
     """Takes a POST for `path` past FastAPI's routing, which saves a quarter of the HTTP work."""
 
-    def __init__(
-        self, app: ASGIApp, path: str, endpoint: Callable[[Request], Awaitable[Response]]
-    ) -> None:
-        self.app, self.path, self.endpoint = app, path, endpoint
+    app: ASGIApp
+    path: str
+    endpoint: Callable[[Request], Awaitable[Response]]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope.get("path") != self.path or scope.get("method") != "POST":
@@ -167,8 +168,8 @@ def _read_project(label_config: str, labels: list[str]) -> Project:
 
 def _has_token(authorization: str, token: str) -> bool:
     scheme, _, credentials = authorization.partition(" ")
-    given = credentials.strip().encode("latin-1")  # as the header was decoded
-    if scheme.lower() == "basic":  # which is all that Label Studio can send
+    given = credentials.strip().encode("latin-1")  # That is how the header was decoded.
+    if scheme.lower() == "basic":  # Label Studio can send no other kind.
         try:
             given = base64.b64decode(given).partition(b":")[2]
         except ValueError:
@@ -192,19 +193,14 @@ def _parse(body: bytearray, model: type[Body]) -> Body:
     try:
         # Pydantic's own parser would refuse the whole body for one text's lone surrogate.
         value = json.loads(body)
-    except json.JSONDecodeError as error:
-        raise HTTPException(400, f"The body is not JSON: {error}.") from None
     except (ValueError, RecursionError):
-        detail = "The body is not in UTF-8, is nested too deeply, or has a huge number."
-        raise HTTPException(400, detail) from None
+        raise HTTPException(400, "The body is not JSON in UTF-8, or is nested too deep.") from None
     try:
         return model.model_validate(value)
     except ValidationError as error:
         problem = error.errors(include_input=False)[0]
         field = str(problem["loc"][0])[:40] if problem["loc"] else "the body"
-        fields = ", ".join(each.alias or name for name, each in model.model_fields.items())
-        detail = f"{field}: {problem['msg']}. The fields are {fields}."
-        raise HTTPException(422, printable(detail)) from None
+        raise HTTPException(422, printable(f"{field}: {problem['msg']}.")) from None
 
 
 def _json(content: dict[str, Any]) -> Response:

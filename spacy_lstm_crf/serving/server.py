@@ -5,7 +5,6 @@ import json
 import os
 import signal
 import sys
-from dataclasses import asdict, dataclass
 from typing import Any
 
 import uvicorn
@@ -24,29 +23,6 @@ _WORKER_TIMEOUT_SECONDS = 120
 MAX_HEADER_BYTES = 64 * 1024
 # How long a client may take to send a request's headers, or its body, or to read an answer.
 CLIENT_SECONDS, CLIENT_SECONDS_WHEN_STOPPING = 30, 5
-
-
-@dataclass(frozen=True)
-class AppOptions:
-    """What each process needs to build the app."""
-
-    model: str
-    code: str | None
-    min_prob: str | None
-    max_body_bytes: int
-    max_queue: int
-
-    def build(self) -> FastAPI:
-        token = os.environ.get(TOKEN_VARIABLE)
-        # An unset secret often turns into an empty variable, which must not open the server.
-        if token is not None and not token.strip():
-            raise InputError(f"{TOKEN_VARIABLE} is empty. Give it a value, or unset it.")
-        return create_app(
-            BatchTagger(self.model, code=self.code, min_prob=self.min_prob),
-            token=token and token.strip(),
-            max_body_bytes=self.max_body_bytes,
-            max_queue=self.max_queue,
-        )
 
 
 class LimitedProtocol(HttpToolsProtocol):
@@ -96,8 +72,11 @@ class LimitedProtocol(HttpToolsProtocol):
             self.transport.abort()
 
 
-def serve(options: AppOptions, *, host: str, port: int, workers: int) -> None:
-    """Serve until SIGTERM or Ctrl-C, and then finish the requests that have been accepted."""
+def serve(host: str, port: int, workers: int, **options: Any) -> None:
+    """Serve until SIGTERM or Ctrl-C, and then finish the requests that have been accepted.
+
+    options: `tagger` and `limits`, which hold the keywords of `BatchTagger` and of `create_app`.
+    """
     if TOKEN_VARIABLE not in os.environ and host not in ("127.0.0.1", "::1", "localhost"):
         print(
             f"Warning: anyone who can reach port {port} can use this server. "
@@ -106,12 +85,12 @@ def serve(options: AppOptions, *, host: str, port: int, workers: int) -> None:
         )
     # uvicorn raises the signal again once it has shut down, and that should count as success.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    os.environ[_OPTIONS_VARIABLE] = json.dumps(options, default=str)
     # With workers too, this reports a wrong pipeline once, and compiles the kernels once.
-    app: FastAPI | str = options.build()
+    app: FastAPI | str = build_app()
     if workers > 1:
-        os.environ[_OPTIONS_VARIABLE] = json.dumps(asdict(options))
-        app = f"{__name__}:{build_in_worker.__name__}"
-    _settle_memory()
+        app = f"{__name__}:build_app"
+        gc.collect()  # This process has no more use for its copy of the pipeline.
     uvicorn.run(
         app,
         factory=workers > 1,
@@ -127,13 +106,11 @@ def serve(options: AppOptions, *, host: str, port: int, workers: int) -> None:
     )
 
 
-def build_in_worker() -> FastAPI:
-    app = AppOptions(**json.loads(os.environ[_OPTIONS_VARIABLE])).build()
-    _settle_memory()
-    return app
-
-
-def _settle_memory() -> None:
-    """Free what loading left, and keep later collections from walking through the pipeline."""
-    gc.collect()
-    gc.freeze()
+def build_app() -> FastAPI:
+    """Build the app from the token and the options in the environment."""
+    options, token = json.loads(os.environ[_OPTIONS_VARIABLE]), os.environ.get(TOKEN_VARIABLE)
+    # An unset secret often turns into an empty variable, which must not open the server.
+    if token is not None and not token.strip():
+        raise InputError(f"{TOKEN_VARIABLE} is empty. Give it a value, or unset it.")
+    tagger = BatchTagger(**options["tagger"])
+    return create_app(tagger, token=token and token.strip(), **options["limits"])
