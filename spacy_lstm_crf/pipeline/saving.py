@@ -1,7 +1,6 @@
 """The component's files: `cfg` (JSON), `model` (sealed Thinc bytes) and any compact vectors."""
 
 import json
-import math
 import warnings
 import zlib
 from collections.abc import Callable, Sequence
@@ -42,14 +41,9 @@ def _read_cfg(data: bytes | str, what: str) -> dict[str, Any]:
     except (TypeError, ValueError) as error:
         raise damaged(what, "it is not a JSON object") from error
     check_version(cfg.get("format_version"), what)
-    labels, temperature = cfg.get("labels"), cfg.get("temperature")
-    if not isinstance(labels, list) or not all(isinstance(label, str) for label in labels):
-        raise damaged(what, "it has no list of labels")
-    if not isinstance(temperature, int | float) or not 0 < temperature < math.inf:
-        raise damaged(what, "it has no positive temperature")
-    if not isinstance(cfg.get("model_id"), str):
-        raise damaged(what, "it has no model_id")
-    checksum = cfg.pop("crc32", None)
+    if missing := [key for key in new_cfg() if key not in cfg]:
+        raise damaged(what, f"it has no {missing[0]}")
+    checksum = cfg.pop("crc32", None)  # Format 1 has none.
     if (checksum is not None or cfg["format_version"] > 1) and checksum != _checksum(cfg):
         raise damaged(what, "its checksum does not match")
     return cfg | {"format_version": FORMAT_VERSION}
@@ -102,9 +96,7 @@ class SavedPipe(TrainablePipe):
             raise damaged(what, "it is cut short or is something else") from error
         if "vocab" in parts and "vocab" not in exclude:
             self.vocab.from_bytes(parts["vocab"], exclude=exclude)
-        self._load({name: (what, parts.get(name, b"")) for name in _files(exclude)})
-        for name, encoder in self._compact_encoders(exclude).items():
-            encoder.read_compact_vectors(parts.get(name, b""), what)
+        self._load(lambda name: (parts.get(name, b""), what), exclude)
         return self
 
     def to_disk(self, path: str | Path, *, exclude: Sequence[str] = ()) -> None:
@@ -120,23 +112,32 @@ class SavedPipe(TrainablePipe):
 
     def from_disk(self: PipeT, path: str | Path, *, exclude: Sequence[str] = ()) -> PipeT:
         """Load what `to_disk` wrote in `path`, but for `exclude`, and return the component."""
-        files = {name: _existing_file(path, name) for name in _files(exclude)}
+
+        def find(name: str) -> tuple[Path, str]:
+            if not (file := Path(path, name)).is_file():
+                raise damaged(str(path), f"its file '{name}' is missing")
+            return file, str(file)
+
         if "vocab" not in exclude and Path(path, "vocab").exists():
             self.vocab.from_disk(Path(path, "vocab"), exclude=exclude)
-        self._load({name: (str(file), file.read_bytes()) for name, file in files.items()})
-        for name, encoder in self._compact_encoders(exclude).items():
-            file = _existing_file(path, name)
-            encoder.read_compact_vectors(file, str(file))
+        self._load(find, exclude)
         return self
 
-    def _load(self, parts: dict[str, tuple[str, bytes]]) -> None:
-        """Each part is where it came from, for messages, and its content."""
-        cfg = _read_cfg(parts["cfg"][1], parts["cfg"][0]) if "cfg" in parts else self.cfg
-        if "model" in parts:
-            what, data = parts["model"]
+    def _load(self, find: Callable[[str], tuple[Any, str]], exclude: Sequence[str]) -> None:
+        """`find` gives a part's file or bytes, and what to call it in an error."""
+
+        def read(name: str) -> tuple[bytes, str]:
+            part, what = find(name)
+            return part.read_bytes() if isinstance(part, Path) else part, what
+
+        cfg = self.cfg if "cfg" in exclude else _read_cfg(*read("cfg"))
+        if "model" not in exclude:
+            data, what = read("model")
             self.model.from_bytes(unseal(data, what))
-            if "cfg" in parts and self._head.n_labels not in (0, len(cfg["labels"])):
+            if "cfg" not in exclude and self._head.n_labels not in (0, len(cfg["labels"])):
                 raise damaged(what, "its weights are for another number of labels than its cfg has")
+        for name, encoder in self._compact_encoders(exclude).items():
+            encoder.read_compact_vectors(*find(name))
         self.cfg = cfg
         for label in cfg["labels"]:
             self.vocab.strings.add(label)
@@ -147,13 +148,3 @@ class SavedPipe(TrainablePipe):
                 raise
             # They may have been excluded, to be set after loading. Until then, use is an error.
             warnings.warn(str(error), stacklevel=2)
-
-
-def _existing_file(folder: str | Path, name: str) -> Path:
-    if not Path(folder, name).is_file():
-        raise damaged(str(folder), f"its file '{name}' is missing")
-    return Path(folder, name)
-
-
-def _files(exclude: Sequence[str]) -> list[str]:
-    return [name for name in ("cfg", "model") if name not in exclude]
