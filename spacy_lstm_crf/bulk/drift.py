@@ -10,9 +10,6 @@ MEAN_PROBS_KEY = "mean_ner_probs"
 MIN_COUNTED_PROB = 0.25
 # A mean over fewer entities is neither recorded nor compared.
 MIN_ENTITIES = 20
-# A mean is well below another if it is lower by this much, plus two standard errors.
-MIN_DROP = 0.1
-_STANDARD_DEVIATION = 0.25  # of an entity's probability, on unfamiliar text
 
 # For each label, the number of entities and the sum of their probabilities.
 ProbSums = dict[str, tuple[int, float]]
@@ -30,14 +27,12 @@ def sum_probs(entities: Iterable[tuple[str, float | None]]) -> ProbSums:
 
 def drift_warnings(sums: ProbSums, expected: dict[str, float]) -> Iterator[str]:
     """Yield a warning if any label's mean probability is well below the `expected` one."""
-    drops = [
-        f"{label} {total / number:.2f} against {expected[label]:.2f}"
-        for label, (number, total) in sorted(sums.items())
-        if label in expected
-        and number >= MIN_ENTITIES
-        and expected[label] - total / number
-        > MIN_DROP + 2 * _STANDARD_DEVIATION / math.sqrt(number)
-    ]
+    drops = []
+    for label, (number, total) in sorted(sums.items()):
+        # A drop counts if it is over 0.1 by two standard errors, for a deviation of 0.25.
+        mean, margin = total / number, 0.1 + 0.5 / math.sqrt(number)
+        if number >= MIN_ENTITIES and mean < expected.get(label, 0) - margin:
+            drops.append(f"{label} {mean:.2f} against {expected[label]:.2f}")
     if drops:
         yield (
             "Warning: the mean probability is well below that on the held-out data in training "

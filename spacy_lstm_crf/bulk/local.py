@@ -4,7 +4,7 @@ import os
 import signal
 import sys
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import ExitStack, closing, contextmanager, redirect_stdout
 from itertools import chain
@@ -32,14 +32,9 @@ _workers_tagger: RowTagger  # Only a worker process has this.
 
 
 def tag_locally(
-    tagger: RowTagger,
-    sources: list[TextFile],
-    output: Path,
-    *,
-    n_process: int,
-    on_progress: Callable[[Tally], None],
-) -> None:
-    """Tag the sources in order. A file appears under its name only when it is complete."""
+    tagger: RowTagger, sources: list[TextFile], output: Path, n_process: int
+) -> Generator[Tally, None, None]:
+    """Tag the sources in order, and yield each batch's tally. The file appears only at the end."""
     batches = in_batches(read_chunks(sources), CHUNK_BYTES)
     if any(source.file.is_stream for source in sources):  # Its rows must not wait for more.
         batches = ([chunk] for chunk in read_chunks(sources))
@@ -48,11 +43,11 @@ def tag_locally(
         results = (_tag(batch, tagger) for batch in batches)
     else:
         results = _tag_in_workers(tagger, batches, n_process)
-    with _writing(output, sources) as file, closing(results):
+    with _writing(output) as file, closing(results):
         for lines, tally in results:
             file.write(lines)
             file.flush()
-            on_progress(tally)
+            yield tally
 
 
 def _tag(chunks: list[Chunk], tagger: RowTagger | None = None) -> tuple[bytes, Tally]:
@@ -89,7 +84,7 @@ def _start_worker(tagger: RowTagger) -> None:
 
 
 @contextmanager
-def _writing(output: Path, sources: list[TextFile]) -> Iterator[IO[bytes]]:
+def _writing(output: Path) -> Iterator[IO[bytes]]:
     if output == STANDARD_STREAM:
         yield sys.stdout.buffer
         return
@@ -98,8 +93,7 @@ def _writing(output: Path, sources: list[TextFile]) -> Iterator[IO[bytes]]:
             f"{output} would hold JSONL: give it a name that ends in .jsonl. "
             "With --ray, a name that ends in .parquet gets Parquet."
         )
-    paths = (source.file.path for source in sources)
-    check_not_input(output, [Path("/dev/stdin") if p == STANDARD_STREAM else p for p in paths])
+    check_not_input(output)
     with ExitStack() as stack:
         # A stream is added to, as the shell may have opened a file for it with `>>`.
         path = output if is_stream(output) else stack.enter_context(replacing(output))

@@ -15,17 +15,10 @@ from ..sources.rows import parse_rows
 from .jsonl import to_json
 from .rows import RESULT_FIELDS, Tagged, error_field, redact_fields
 
-ENTS = pa.list_(
-    pa.struct(
-        [
-            ("start", pa.int64()),
-            ("end", pa.int64()),
-            ("label", pa.string()),
-            ("text", pa.string()),
-            ("prob", pa.float64()),
-        ]
-    )
-)
+_OFFSET, _TEXT = pa.int64(), pa.string()
+_ENTITY = {"start": _OFFSET, "end": _OFFSET, "label": _TEXT, "text": _TEXT, "prob": pa.float64()}
+_ENTITIES = pa.list_(pa.struct(_ENTITY))
+# What Arrow raises for values that do not fit a type.
 _MISFIT = (pa.ArrowException, OverflowError, UnicodeError, RecursionError)
 
 
@@ -57,7 +50,7 @@ def merge_schemas(schemas: Iterable[pa.Schema]) -> pa.Schema:
             try:
                 kind = pa.unify_schemas(both, promote_options="permissive")[0].type
             except _MISFIT:
-                kind = pa.string()
+                kind = _TEXT
             merged[field.name] = pa.field(field.name, kind)
     return pa.schema(merged.values())
 
@@ -65,12 +58,12 @@ def merge_schemas(schemas: Iterable[pa.Schema]) -> pa.Schema:
 def output_schema(fields: pa.Schema, *, with_unsure: bool = False) -> pa.Schema:
     """Add the columns that tagging fills to those of the input. The last is that of errors."""
     kept = [
-        field if _can_store(field) else field.with_type(pa.string())
+        field if _can_store(field) else field.with_type(_TEXT)
         for field in fields
         if field.name not in RESULT_FIELDS
     ]
-    found = [(name, ENTS) for name in (RESULT_FIELDS if with_unsure else ["ents"])]
-    return pa.schema([*kept, *found, (error_field(fields.names), pa.string())])
+    found = [(name, _ENTITIES) for name in (RESULT_FIELDS if with_unsure else ["ents"])]
+    return pa.schema([*kept, *found, (error_field(fields.names), _TEXT)])
 
 
 def write_parquet(rows: list[Tagged], schema: pa.Schema, path: Path) -> None:
@@ -86,12 +79,12 @@ def write_parquet(rows: list[Tagged], schema: pa.Schema, path: Path) -> None:
 
 
 def _column(values: list[Any], kind: pa.DataType) -> pa.Array:
-    if kind == pa.string():
+    if kind == _TEXT:
         texts = (value if isinstance(value, str | None) else to_json(value) for value in values)
         return pa.array([text and _encodable(text) for text in texts], kind)
     try:
         return pa.array(values, kind)
-    except _MISFIT:  # integers that a float must round
+    except _MISFIT:  # Large integers among floats have to be rounded.
         scalars = map(pa.scalar, values)
         return pa.concat_arrays([pa.repeat(each, 1).cast(kind, safe=False) for each in scalars])
 
@@ -100,7 +93,7 @@ def _infer_type(values: list[Any]) -> pa.DataType:
     try:
         return pa.array(values).type
     except _MISFIT:
-        return pa.string()
+        return _TEXT
 
 
 def _can_store(field: pa.Field) -> bool:

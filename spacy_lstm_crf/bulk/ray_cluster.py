@@ -1,17 +1,38 @@
-"""Joining a Ray cluster, or starting one that talks to nothing off this machine."""
+"""`tag --ray`: joining a cluster, or starting one that talks to nothing off this machine."""
 
 import logging
 import os
 import socket
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
+from unittest.mock import patch
 
 from ..errors import InputError
+from ..sources.inputs import TextFile
+from .parts import new_folder
+from .rows import RowTagger
+from .tally import Tally
 
 CLUSTER_CONFIG = "ray_bootstrap_config.yaml"
+
+
+def tag_on_ray(
+    tagger: RowTagger, sources: list[TextFile], output: Path, address: str | None, n_process: int
+) -> Generator[Tally, None, None]:
+    """Tag the sources into a new folder of parts, and yield each part's tally."""
+    if any(source.file.is_stream for source in sources):
+        raise InputError("--ray reads a file or a folder, not standard input or a pipe.")
+    with new_folder(output) as folder:
+        # A wrong pipeline fails here, before a cluster starts. Workers load their own copies.
+        with_unsure = tagger.make_tagger().may_be_unsure
+        suffix = ".parquet" if output.suffix.lower() == ".parquet" else ".jsonl"
+        with ray_cluster(address):
+            from .ray_job import run_job
+
+            yield from run_job(tagger, sources, folder, suffix, with_unsure, n_process)
 
 
 @contextmanager
@@ -66,14 +87,8 @@ def offline_settings() -> Iterator[None]:
             # address by opening a socket towards a public one.
             "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
         }
-        before = {name: os.environ[name] for name in settings if name in os.environ}
-        os.environ.update(settings)
-        try:
+        with patch.dict(os.environ, settings):
             yield
-        finally:
-            for name in settings:
-                os.environ.pop(name, None)
-            os.environ.update(before)
 
 
 def _check_reachable(address: str) -> None:

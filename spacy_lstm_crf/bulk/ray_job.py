@@ -5,6 +5,7 @@ each piece and writes it as one part. Only the counts come back to the driver.
 """
 
 import logging
+import math
 import pickle
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -33,41 +34,38 @@ READERS_IF_GROWING = 4  # their number is fixed at the start, so it allows for a
 NOT_SHARED = "Every node must see the pipeline, the input and the output under the same paths."
 
 
-def count_workers(wanted: int | None) -> int:
-    """The workers to start with: one for each CPU there is now, but for one in 17 that reads."""
-    n_cpus = int(ray.cluster_resources().get("CPU", 0))
-    most = max(1, n_cpus * WORKERS_A_READER // (WORKERS_A_READER + 1))
-    return min(wanted or most, most)
-
-
-def tag_on_ray(
+def run_job(
     tagger: RowTagger,
     sources: list[TextFile],
     folder: Path,
-    *,
-    as_parquet: bool,
+    suffix: str,
     with_unsure: bool,
-    n_workers: int,
-    max_workers: int | None,
-    on_progress: Callable[[Tally], None],
-) -> None:
+    n_process: int,
+) -> Iterator[Tally]:
     """Tag the sources into parts in `folder`, on the cluster that this process has joined.
 
-    The pool starts with `n_workers`, and grows with the cluster up to any `max_workers`.
+    suffix: ".jsonl" or ".parquet".
+    with_unsure: Whether Parquet needs a column for the entities under `min_prob`.
+    n_process: The most workers, or -1 for a pool that grows with the cluster.
     """
+    max_workers = None if n_process == -1 else n_process
+    # The pool starts with a worker for each CPU that there is now, less those left for reading.
+    n_cpus = int(ray.cluster_resources().get("CPU", 0))
+    n_workers = max(1, n_cpus * WORKERS_A_READER // (WORKERS_A_READER + 1))
+    n_workers = min(n_workers, max_workers or n_workers)
+    yield Tally(notes={"workers": f"Workers on Ray: {n_workers}"})
     context = ray.data.DataContext.get_current()
     context.target_max_block_size = 1  # Each piece is passed on as soon as it is read.
     context.enable_progress_bars = context.print_on_execution_start = False
     logging.getLogger("ray.data").setLevel(logging.ERROR)
     pieces = _read(sources, max_workers or n_workers, grows=max_workers is None)
     schema = None
-    if as_parquet:
+    if suffix == ".parquet":
         # A first pass, so that all the parts have the same columns.
         schema_of = partial(_apply, lambda _, chunks: infer_schema(chunks, tagger.keep))
         schemas = pieces.map_batches(schema_of, batch_size=1, batch_format="pyarrow")
         fields = merge_schemas(each for _, each in sorted(_results(schemas)))
         schema = output_schema(fields, with_unsure=with_unsure)
-    suffix = ".parquet" if as_parquet else ".jsonl"
     tallies = pieces.map_batches(
         _Worker,
         fn_constructor_args=(tagger, folder, suffix, schema),
@@ -81,7 +79,7 @@ def tag_on_ray(
     for name, tally in _results(tallies):
         if not (folder / (name + suffix)).exists():
             raise InputError(f"A worker's part did not arrive in {folder}. {NOT_SHARED}")
-        on_progress(tally)
+        yield tally
 
 
 def _read(sources: list[TextFile], n_workers: int, *, grows: bool) -> ray.data.Dataset:
@@ -95,7 +93,7 @@ def _read(sources: list[TextFile], n_workers: int, *, grows: bool) -> ray.data.D
         sources, part_bytes, 0, get_length=lambda source: min(source.file.n_bytes, part_bytes)
     )
     tables = [_pack(f"part-{number:05}", group) for number, group in enumerate(groups)]
-    n_readers = max(-(-n_workers // WORKERS_A_READER), READERS_IF_GROWING * grows)
+    n_readers = max(math.ceil(n_workers / WORKERS_A_READER), READERS_IF_GROWING if grows else 1)
     # Readers reserve no CPU, so workers cannot starve them even on a cluster that is busy. That
     # also keeps Ray from fusing them into the workers, which would give each file to just one.
     return ray.data.from_arrow(tables).map_batches(

@@ -1,10 +1,9 @@
 """Rows through the tagger. This is the work that workers do."""
 
-from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 from spacy.training.batchers import minibatch_by_words
 
@@ -14,14 +13,10 @@ from ..sources.fields import match_field
 from ..sources.rows import Row, parse_rows
 from .drift import MEAN_PROBS_KEY, sum_probs
 from .tagger import BatchTagger
-from .tally import MAX_ERRORS, Tally
+from .tally import Tally
 
 RESULT_FIELDS = ("ents", UNSURE_FIELD)  # An earlier run's are replaced.
-
-
-class Tagged(NamedTuple):
-    row: Row
-    found: dict[str, Any]  # under `RESULT_FIELDS`
+Tagged = tuple[Row, dict[str, Any]]  # A row, and the values of its `RESULT_FIELDS`.
 
 
 @dataclass
@@ -40,10 +35,10 @@ class RowTagger:
 
     def __call__(self, chunks: list[Chunk]) -> tuple[list[Tagged], Tally]:
         """Return the chunks' rows, with the bad ones in their places, and their counts."""
-        tally = Tally(
-            detected={chunk.describe(): chunk.file for chunk in reversed(chunks)},
-            expected_probs=self.tagger.meta.get(MEAN_PROBS_KEY, {}),
-        )
+        tally = Tally(expected_probs=self.tagger.meta.get(MEAN_PROBS_KEY, {}))
+        for chunk in chunks:
+            tally.counts["bytes"] += chunk.n_bytes
+            tally.notes.setdefault(chunk.describe(), f"Reading {chunk.file} as {chunk.describe()}")
         parsed = [(row, chunk.layout.text_field) for chunk in chunks for row in parse_rows([chunk])]
         results = iter(self.tagger([row.text for row, _ in parsed if not row.error]))
         tagged = []
@@ -51,21 +46,16 @@ class RowTagger:
             found = {"ents": []} if row.error else next(results)
             if self.keep is not None:
                 tally.left_out |= redact_fields(row, text_field, found.pop("text", None), self.keep)
-                tally.fields.update(row.fields)
             if "error" in found:
                 row.fail(found.pop("error"))
-            tagged.append(Tagged(row, found))
-        errors = [row.error for row, _ in tagged if row.error]
+            if "ents" in row.fields:
+                tally.notes["ents"] = 'Replacing the "ents" that some rows already have.'
+            tally.counts["ents"] += len(found["ents"])
+            tagged.append((row, found))
         ents = (ent for _, found in tagged for name in RESULT_FIELDS for ent in found.get(name, ()))
         tally.probs = sum_probs((ent["label"], ent["prob"]) for ent in ents)
-        tally.errors = errors[:MAX_ERRORS]
-        tally.counts = Counter(
-            bytes=sum(chunk.n_bytes for chunk in chunks),
-            rows=len(tagged),
-            bad=len(errors),
-            ents=sum(len(found["ents"]) for _, found in tagged),
-            replaced=sum("ents" in row.fields for row, _ in tagged),
-        )
+        tally.errors = [row.error for row, _ in tagged if row.error]
+        tally.counts.update(rows=len(tagged), bad=len(tally.errors))
         return tagged, tally
 
 

@@ -2,30 +2,26 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import typer
 from tqdm import tqdm
 
 from ..bulk import BatchTagger
 from ..bulk.redaction import Style
+from ..bulk.rows import RowTagger
+from ..bulk.tally import Tally
 from ..errors import InputError
 from ..files import exiting_on_signals, protect_inputs
 from ..loading import locate_pipeline
 from ..progress import Console
 from ..sources.chunks import Format
-from ..sources.fields import match_field
+from ..sources.inputs import InputOptions, find_sources
 from ..sources.messages import count
 from ._app import CODE, app, exit_on_bad_input
-
-if TYPE_CHECKING:
-    from ..bulk.rows import RowTagger
-    from ..bulk.tally import Tally
-    from ..sources.inputs import TextFile
 
 _console = Console(to_stderr=True)
 
@@ -80,13 +76,11 @@ def tag(
     from joblib import cpu_count
 
     from ..bulk.local import tag_locally
-    from ..bulk.rows import RowTagger
-    from ..bulk.tally import Tally
-    from ..sources.inputs import InputOptions, find_sources
+    from ..bulk.ray_cluster import tag_on_ray
 
     model = locate_pipeline(model)
     kept = [name.strip() for name in (keep or "").split(",") if name.strip()]
-    with exit_on_bad_input(), protect_inputs(model, code), exiting_on_signals(), _quiet_on_hangup():
+    with exit_on_bad_input(), exiting_on_signals(), _quiet_on_hangup():
         if n_process is not None and n_process < 1 and n_process != -1:
             raise InputError(f"--n-process must be at least 1, or -1, not {n_process}.")
         if gpu_id >= 0 and (ray or ray_address):
@@ -107,71 +101,27 @@ def tag(
             gpu_id=gpu_id,
         )
         tagger, total = RowTagger(make_tagger, kept if redact else None), Tally()
-        with _showing_progress(sources, total) as show:
-            if ray or ray_address:
-                wanted = None if n_process == -1 else n_process
-                _tag_on_ray(tagger, sources, output_path, ray_address, wanted, show)
-            else:
-                n_process = cpu_count() if n_process == -1 else n_process or 1
-                tag_locally(tagger, sources, output_path, n_process=n_process, on_progress=show)
+        if ray or ray_address:
+            tallies = tag_on_ray(tagger, sources, output_path, ray_address, n_process or -1)
+        else:
+            n_process = cpu_count() if n_process == -1 else n_process or 1
+            tallies = tag_locally(tagger, sources, output_path, n_process)
+        n_bytes = sum(source.file.n_bytes for source in sources)
+        with (
+            protect_inputs(model, code, *{source.file.path for source in sources}),
+            tqdm(total=n_bytes, unit="B", unit_scale=True, leave=False, disable=None) as bar,
+            closing(tallies),
+        ):
+            for tally in tallies:
+                for line in total.add(tally):
+                    _console.say(line)
+                bar.update(tally.counts["bytes"])
     for line in total.summary():
         _console.say(line)
-    if absent := [name for name in kept if match_field(total.fields, name) is None]:
-        _console.say(f"Warning: no row has these fields of --keep: {', '.join(absent)}.")
     if redact:
         _console.say("No model finds every name, so check a sample of the output.")
     if total.counts["bad"]:
         raise typer.Exit(1)
-
-
-@contextmanager
-def _showing_progress(
-    sources: list["TextFile"], total: "Tally"
-) -> Iterator[Callable[["Tally"], None]]:
-    """Give a function that adds a tally to `total`, reports its bad rows and moves the bar."""
-    n_bytes = sum(source.file.n_bytes for source in sources)
-    with tqdm(total=n_bytes or None, unit="B", unit_scale=True, leave=False, disable=None) as bar:
-
-        def show(tally: "Tally") -> None:
-            for line in total.add(tally):
-                _console.say(line)
-            bar.set_postfix_str(count(total.counts["rows"], "row"), refresh=False)
-            bar.update(tally.counts["bytes"])
-
-        yield show
-
-
-def _tag_on_ray(
-    tagger: "RowTagger",
-    sources: list["TextFile"],
-    output: Path,
-    address: str | None,
-    wanted: int | None,
-    on_progress: Callable[["Tally"], None],
-) -> None:
-    from ..bulk.parts import new_folder
-    from ..bulk.ray_cluster import ray_cluster
-
-    if any(source.file.is_stream for source in sources):
-        raise InputError("--ray reads a file or a folder, not standard input or a pipe.")
-    with new_folder(output) as folder:
-        # A wrong pipeline fails here, before a cluster starts. Workers load their own copies.
-        with_unsure = tagger.make_tagger().may_be_unsure
-        with ray_cluster(address):
-            from ..bulk.ray_job import count_workers, tag_on_ray
-
-            n_workers = count_workers(wanted)
-            _console.say(f"Workers on Ray: {n_workers}")
-            tag_on_ray(
-                tagger,
-                sources,
-                folder,
-                as_parquet=output.suffix.lower() == ".parquet",
-                with_unsure=with_unsure,
-                n_workers=n_workers,
-                max_workers=wanted,
-                on_progress=on_progress,
-            )
 
 
 @contextmanager

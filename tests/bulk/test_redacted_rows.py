@@ -29,12 +29,7 @@ def test_other_fields_are_left_out_and_named(tag):
 def test_keep_copies_a_field_but_never_the_text_or_earlier_entities(tag, keep):
     result = tag("-", "-", *REDACT, "--keep", keep, stdin=json.dumps(ROW))
     assert result.rows == [{"id": 7, "Text": "[PER] left.", "ents": ENTS}]
-    assert "unredacted: 'meta', 'tokens'." in result.said and "Warning" not in result.said
-
-
-def test_a_misspelt_field_of_keep_is_named(tag):
-    result = tag("-", "-", *REDACT, "--keep", "id,idd", stdin=json.dumps(ROW))
-    assert "no row has these fields of --keep: idd." in result.said
+    assert "unredacted: 'meta', 'tokens'." in result.said
 
 
 @pytest.mark.parametrize("flags, kept", [([], {}), (["--keep", "data"], {"by": "Ada"})])
