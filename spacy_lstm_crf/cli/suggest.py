@@ -40,6 +40,7 @@ def suggest(
 ) -> None:
     """Choose the texts most worth labelling, and pre-annotate them for an annotation tool."""
     # Each flag is the keyword of the same name. --format names the tool, and is not the reader's.
-    flags = context.params | asdict(options) | {"format": format.lower()}
+    flags = context.params | asdict(options)
+    flags["format"] = format.lower()
     with exit_on_bad_input():
         spacy_lstm_crf.suggest(**flags, overrides=overrides_of(context))

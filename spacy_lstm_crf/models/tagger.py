@@ -178,9 +178,8 @@ def _states(tok2vec: Model, docs: list[Doc]) -> Iterator[Floats2d]:
     if encoder := encoder_of(tok2vec):
         yield from encoder.stream(docs)
     elif any(docs):
-        yield tok2vec.ops.xp.concatenate(
-            [states for states in tok2vec.predict(docs) if len(states)]
-        )
+        by_doc = [states for states in tok2vec.predict(docs) if len(states)]
+        yield tok2vec.ops.xp.concatenate(by_doc)
 
 
 def _head_inputs(model: Model, docs: list[Doc]) -> Iterator[Floats2d]:
@@ -213,9 +212,9 @@ def scores_to_decode(model: Model, docs: list[Doc]) -> list[DecodingScores]:
     frozen = head.frozen
     if not head.uses_kernels or frozen.emit.width <= frozen.emit.depth:
         getters = [own.emissions.__getitem__ for own in model.predict(docs).by_crf()]
-    else:
-        none = numpy.zeros((0, frozen.emit.depth), "float32")
-        states = numpy.concatenate([none, *map(to_numpy, _head_inputs(model, docs))])
+    else:  # With so many tags, the states are smaller than the emissions, so they are kept instead.
+        empty = numpy.zeros((0, frozen.emit.depth), "float32")
+        states = numpy.concatenate([empty, *map(to_numpy, _head_inputs(model, docs))])
         getters = [partial(_emit, layer, states) for layer in frozen.emit_by_crf]
     return list(map(DecodingScores, getters, frozen.transitions))
 

@@ -27,10 +27,12 @@ def _mark(span: Span) -> tuple[float | None, str | None]:
 
 
 def get_ner_prob(span: Span) -> float | None:
+    """The entity's probability, or None if none of our components gave it one."""
     return _mark(span)[0]
 
 
 def owner_of(span: Span) -> str | None:
+    """Which of our components set the entity, if any did."""
     return _mark(span)[1]
 
 

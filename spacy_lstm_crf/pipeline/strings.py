@@ -7,7 +7,7 @@ addresses in it.
 
 import copy
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -26,7 +26,8 @@ def save_pipeline(nlp: Language, folder: str | os.PathLike) -> None:
     not changed.
     """
     nlp.to_disk(Path(folder), exclude=["strings"])
-    strings = sorted({*_vector_words(nlp), *_labels(nlp)})
+    labels = [label for _, pipe in nlp.components for label in getattr(pipe, "labels", ())]
+    strings = sorted({*_vector_words(nlp), *(label for label in labels if isinstance(label, str))})
     srsly.write_json(Path(folder, "vocab", "strings.json"), strings)
     for name, pipe in nlp.components:
         # An entity linker's knowledge base has saved a second copy of all the strings.
@@ -44,11 +45,6 @@ def _vector_words(nlp: Language) -> list[str]:
         # The table came without its words, so those that we do know may have come from the text.
         # Vectors are looked up by hash, and work without them.
         return []
-
-
-def _labels(nlp: Language) -> Iterator[str]:
-    for _, pipe in nlp.components:
-        yield from (label for label in getattr(pipe, "labels", ()) if isinstance(label, str))
 
 
 @registry.callbacks("spacy_lstm_crf.drop_unused_strings.v1")

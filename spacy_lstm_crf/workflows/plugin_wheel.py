@@ -24,10 +24,9 @@ def write_plugin_wheel(folder: Path, *, for_server: bool = False) -> Path:
     """
     installed = metadata.distribution(PLUGIN)
     about = next(filter(None, map(installed.read_text, (_FULL_METADATA, "METADATA", "PKG-INFO"))))
-    records = {"METADATA": about, "WHEEL": _WHEEL} | {
-        record: installed.read_text(record)
-        for record in ("entry_points.txt", "top_level.txt", "licenses/LICENSE")
-    }
+    records: dict[str, str | None] = {"METADATA": about, "WHEEL": _WHEEL}
+    for record in ("entry_points.txt", "top_level.txt", "licenses/LICENSE"):
+        records[record] = installed.read_text(record)
     if for_server:
         records |= {"METADATA": _for_server(about), _FULL_METADATA: about}
     name = f"{_PACKAGE.name}-{email.message_from_string(records['METADATA'] or '')['Version']}"
@@ -35,7 +34,8 @@ def write_plugin_wheel(folder: Path, *, for_server: bool = False) -> Path:
         path.relative_to(_PACKAGE.parent).as_posix(): path.read_bytes()
         for path in sorted(_PACKAGE.rglob("*"))
         if path.is_file() and path.parent.name != "__pycache__"
-    } | {f"{name}.dist-info/{record}": text.encode() for record, text in records.items() if text}
+    }
+    files |= {f"{name}.dist-info/{key}": text.encode() for key, text in records.items() if text}
     listing = f"{name}.dist-info/RECORD"
     lines = [f"{path},sha256={_checksum(data)},{len(data)}\n" for path, data in files.items()]
     files[listing] = "".join([*lines, f"{listing},,\n"]).encode()
