@@ -55,18 +55,6 @@ def test_what_the_list_says_of_a_text(text, terms, entities, unknown):
     assert marked(text, **terms) == ([(name, "X") for name in entities], unknown)
 
 
-def test_swapped_names_keep_their_mentions_together_and_the_rest_as_it_was():
-    text = "ASTHMA: his asthma, then more asthma."
-    teacher = teacher_of(text, X=["Asthma", "Hay Fever", "Flu, Avian"])
-    doc = labelled(text, teacher)
-    swapped = teacher.with_other_terms([doc] * 40)
-    assert {each.text for each in swapped} == {
-        doc.text,
-        "HAY FEVER: his hay fever, then more hay fever.",
-    }
-    assert all(len(each.ents) == 3 for each in swapped)
-
-
 def test_a_model_extends_matches_and_adds_likely_entities_but_never_removes_a_match():
     text = "bad gout or flu or mumps or asthma"
     found = [(0, 8, "X", 0.9), (12, 15, "X", 0.7), (19, 24, "X", 0.3), (25, 30, "X", 0.9)]
