@@ -1,10 +1,9 @@
 """Users' annotation files as `Doc`s, and what is wrong with them."""
 
-from .docbin import write_docs
 from .language import blank_pipeline
 from .options import ReadOptions
 from .problems import Problem
-from .read import Corpus, read_corpus
+from .read import Corpus, read_corpus, write_docs
 from .split import split_docs
 
 __all__ = [

@@ -3,7 +3,8 @@
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from itertools import accumulate
+from typing import NamedTuple
 
 import regex
 
@@ -19,7 +20,6 @@ _UNIT = regex.compile(
     r"|(?![\s\p{Cf}])\X"
 )
 _PLAIN_PUNCTUATION = str.maketrans("‘’ʼ“”‐‑‒–—−", "'''\"\"------", "\u00ad")
-_END = ""  # The key under which a node of the trie holds the string that ends there.
 
 
 class Alignment(NamedTuple):
@@ -58,7 +58,7 @@ def align_mentions(text: str, mentions: Iterable[tuple[str, str]]) -> Alignment:
     spans = []
     placed = set()
     is_taken = bytearray(len(text))
-    for key in sorted(occurrences, key=len, reverse=True):
+    for key in sorted(occurrences, key=lambda key: (-len(key), occurrences[key][0])):
         used: dict[str, int] = defaultdict(int)
         for (start, end, _), spelling in _pair_up(occurrences[key], list(labels[key])):
             if is_taken.find(1, start, end) < 0:
@@ -69,9 +69,7 @@ def align_mentions(text: str, mentions: Iterable[tuple[str, str]]) -> Alignment:
                 spans.append((start, end, label))
                 placed.add((key, label))
     unplaced = [
-        (string, label)
-        for string, label, spelling in listed
-        if (_key(spelling), label) not in placed
+        (string, label) for string, label, own in listed if (_key(own), label) not in placed
     ]
     return Alignment(sorted(spans), list(dict.fromkeys(unplaced)))
 
@@ -91,30 +89,20 @@ def _key(spelling: str) -> str:
 
 
 def _find_occurrences(text: str, keys: Iterable[str]) -> dict[str, list[_Occurrence]]:
-    """Every run of whole units in `text` that spells one of `keys`, by walking a trie of them."""
-    trie: dict[str, Any] = {}
-    for key in keys:
-        node = trie
-        for character in key:
-            node = node.setdefault(character, {})
-        node[_END] = key
-
+    """Every run of whole units in `text` that spells one of `keys`."""
     units = list(_UNIT.finditer(text))
     spellings = [_normalize(unit[0]) for unit in units]
     unit_keys = list(map(_key, spellings))
+    joined = "".join(unit_keys)
+    unit_at = {place: i for i, place in enumerate(accumulate(map(len, unit_keys), initial=0))}
     found = defaultdict(list)
-    for first in range(len(units)):
-        node = trie
-        for last in range(first, len(units)):
-            for character in unit_keys[last]:
-                node = node.get(character, {})
-            if not node:
-                break
-            if _END in node:
-                spelling = " ".join(spellings[first : last + 1])
-                found[node[_END]].append(
-                    _Occurrence(units[first].start(), units[last].end(), spelling)
-                )
+    for key in keys:
+        place = -1
+        while (place := joined.find(key, place + 1)) >= 0:
+            if place in unit_at and place + len(key) in unit_at:
+                first, end = unit_at[place], unit_at[place + len(key)]
+                spelling = " ".join(spellings[first:end])
+                found[key].append(_Occurrence(units[first].start(), units[end - 1].end(), spelling))
     return found
 
 
@@ -135,6 +123,4 @@ def _pair_up(
 def _differs_by_capitals(listed: str, written: str) -> bool:
     """Whether `written` is `listed` with none or some of its letters in upper case."""
     pairs = zip(listed, written, strict=False)
-    return len(listed) == len(written) and all(
-        own in (other, other.lower()) for own, other in pairs
-    )
+    return len(listed) == len(written) and all(a in (b, b.lower()) for a, b in pairs)

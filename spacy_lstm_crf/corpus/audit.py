@@ -4,10 +4,10 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain
 from textwrap import shorten
 
 from spacy.language import Language
+from spacy.matcher import PhraseMatcher
 from spacy.tokens import Doc, Span
 from spacy.util import filter_spans
 from spacy.vocab import Vocab
@@ -28,7 +28,7 @@ Corpora = Mapping[str, Sequence[Doc]]  # by name, the training data first
 
 @dataclass
 class Finding:
-    """The cases of one kind, worst first. `advice` is empty if they may well be harmless."""
+    """The cases of one kind. `advice` is empty if they may well be harmless."""
 
     title: str
     items: list[str]
@@ -45,15 +45,24 @@ def audit(corpora: Corpora, nlp: Language) -> list[Finding]:
     counts = {name: count_labels(docs) for name, docs in corpora.items()}
     train, *others = corpora
     rare = [f"{label}: {n}" for label, n in counts[train].most_common()[::-1] if n < RARE_LABEL]
+    labels = sorted(set().union(*counts.values()))
+    unseen = [label for label in labels if label not in counts[train]]
+    n_spellings = Counter(label.casefold() for label in labels)
+    variants = [label for label in labels if n_spellings[label.casefold()] > 1]
+    docs = [doc for each in corpora.values() for doc in each]
     findings = [
         Finding("Data with no entities", [name for name in counts if not counts[name]]),
         Finding(f"Labels with under {RARE_LABEL} examples in train", rare, "Label more of them."),
-        Finding("Labels that are not in train", list(_unseen(counts)), "Add examples to train."),
-        Finding("Labels that differ only in case", _case_variants(counts.values()), "Rename one."),
+        Finding("Labels that are not in train", unseen, "Add examples to train."),
+        Finding("Labels that differ only in case", variants, "Rename one."),
         Finding(_OVERLAPS, list(_overlaps(corpora)), "Train with --nested to keep them."),
-        *_against_tokenizer(corpora, nlp),
-        Finding("Texts labelled in different ways", _relabelled_texts(corpora), "Keep one copy."),
-        Finding("Names labelled in different ways", _relabelled_names(corpora)),
+        Finding(
+            "Entities that miss the tokenizer's boundaries",
+            [case for doc in docs for case in _inside_tokens(doc, nlp)],
+            'See "Entities inside tokens" in docs/data.md.',
+        ),
+        Finding("Texts labelled in different ways", _relabelled_texts(docs), "Keep one copy."),
+        Finding("Names labelled in different ways", _relabelled_names(docs)),
     ]
     for name in others:
         shared = _shared(corpora[train], corpora[name])
@@ -100,19 +109,6 @@ def _has_vector(word: str, vocab: Vocab) -> bool:
     return find_vector_row(vocab.vectors.key2row, word, re.sub(r"\d", "0", word)) >= 0
 
 
-def _unseen(counts: Mapping[str, Counter[str]]) -> Iterator[str]:
-    known = next(iter(counts.values()))
-    for name, found in counts.items():
-        yield from (f"{label}: {n:,} in {name}" for label, n in found.items() if label not in known)
-
-
-def _case_variants(counts: Iterable[Counter[str]]) -> list[str]:
-    spellings = defaultdict(list)
-    for label in sorted(set().union(*counts)):
-        spellings[label.casefold()].append(label)
-    return [", ".join(labels) for labels in spellings.values() if len(labels) > 1]
-
-
 def _overlaps(corpora: Corpora) -> Iterator[str]:
     for name, docs in corpora.items():
         groups = [doc.spans.get(ALL_SPANS, ()) for doc in docs]
@@ -121,28 +117,17 @@ def _overlaps(corpora: Corpora) -> Iterator[str]:
             yield f"{name}: a flat model would lose {n_lost:,} of {count(total, 'span')}"
 
 
-def _against_tokenizer(corpora: Corpora, nlp: Language) -> list[Finding]:
+def _inside_tokens(doc: Doc, nlp: Language) -> Iterator[str]:
     """A file's own tokens may be finer than those that the pipeline makes from its text."""
-    missed = []
-    refused = []
-    for name, docs in corpora.items():
-        for doc in docs:
-            try:
-                tokens = tokenize(doc.text, nlp)
-            except InputError as error:
-                refused.append(f"{name}: {error}")
-                continue
-            for ent in doc.ents:
-                if tokens.char_span(ent.start_char, ent.end_char) is None:
-                    around = tokens.char_span(ent.start_char, ent.end_char, alignment_mode="expand")
-                    missed.append(
-                        f"{name}: {quote(ent.text)} ({ent.label_}) in {quote(str(around))}"
-                    )
-    advice = 'See "Entities inside tokens" in docs/data.md.'
-    return [
-        Finding("Entities that miss the tokenizer's boundaries", missed, advice),
-        Finding("Texts that the tokenizer refuses", refused, "`tag` would refuse them too."),
-    ]
+    try:
+        tokens = tokenize(doc.text, nlp)
+    except InputError as error:
+        yield f"the tokenizer refuses {quote(doc.text)}: {error}"
+        return
+    for ent in doc.ents:
+        around = tokens.char_span(ent.start_char, ent.end_char, alignment_mode="expand")
+        if str(around) != ent.text:
+            yield f"{quote(ent.text)} ({ent.label_}) in {quote(str(around))}"
 
 
 def _passages(docs: Iterable[Doc]) -> Iterator[tuple[str, Span]]:
@@ -153,63 +138,34 @@ def _passages(docs: Iterable[Doc]) -> Iterator[tuple[str, Span]]:
                 yield key, span
 
 
-def _relabelled_texts(corpora: Corpora) -> list[str]:
-    """Texts whose fully labelled copies differ, each with one entity that they differ in."""
-    copies = defaultdict(list)
-    for docs in corpora.values():
-        for key, span in _passages(docs):
-            copies[key].append(span)
-    items = []
-    for spans in (spans for spans in copies.values() if len(spans) > 1):
-        versions = [_entities(span) for span in spans if all(token.ent_iob for token in span)]
-        for text, label in dict.fromkeys(chain(*versions)):
-            numbers = [version[text, label] for version in versions]
-            if min(numbers) < max(numbers):
-                share = f"{numbers.count(max(numbers))} of {len(numbers)} copies"
-                items.append(f"{quote(text, 30)} is {label} in {share} of {quote(spans[0].text)}")
-                break
-    return items
+def _relabelled_texts(docs: list[Doc]) -> list[str]:
+    """Texts whose fully labelled copies differ."""
+    versions = defaultdict(set)
+    for _, span in _passages(docs):
+        if all(token.ent_iob for token in span):
+            tags = tuple(
+                (token.text, token.ent_iob, token.ent_type) for token in span if token.ent_type
+            )
+            versions[span.text.strip()].add(tags)
+    return [quote(text) for text, found in versions.items() if len(found) > 1]
 
 
-def _entities(span: Span) -> Counter[tuple[str, str]]:
-    """The text and label of each entity. `span.ents` would go through the whole document."""
-    found: list[list[str]] = []
-    for token in span:
-        if token.ent_type and (token.ent_iob_ == "B" or not found):
-            found.append(["", token.ent_type_])
-        if token.ent_type:
-            found[-1][0] += token.text_with_ws
-    return Counter((text.strip(), label) for text, label in found)
-
-
-def _relabelled_names(corpora: Corpora) -> list[str]:
+def _relabelled_names(docs: list[Doc]) -> list[str]:
     """Names with several labels, or also found with none. Context can make both right."""
-    labels: defaultdict[tuple[int, ...], Counter[str]] = defaultdict(Counter)
-    texts = {}
-    docs = [doc for each in corpora.values() for doc in each]
+    labels: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    vocab = Vocab()  # The pipeline's own may be saved, and must not get the names.
+    matcher = PhraseMatcher(vocab)
     for ent in (ent for doc in docs for ent in doc.ents):
-        name = tuple(token.orth for token in ent)
-        labels[name][ent.label_] += 1
-        texts[name] = ent.text
-    lengths = defaultdict(set)
-    for name in labels:
-        if len(name) <= _MAX_MENTION_TOKENS:
-            lengths[name[0]].add(len(name))
+        if ent.text not in labels and len(ent) <= _MAX_MENTION_TOKENS:
+            matcher.add(ent.text, [Doc(vocab, words=[token.text for token in ent])])
+        labels[ent.text][ent.label_] += 1
     for doc in docs:
-        orths = doc.to_array("ORTH").tolist()
-        outside = (doc.to_array("ENT_IOB") == OUTSIDE).tolist()
-        for start, orth in enumerate(orths):
-            for end in (start + length for length in lengths.get(orth, ())):
-                name = tuple(orths[start:end])
-                if end <= len(orths) and name in labels and all(outside[start:end]):
-                    labels[name]["no label"] += 1
+        for name, start, end in matcher(doc):
+            if all(token.ent_iob == OUTSIDE for token in doc[start:end]):
+                labels[vocab.strings[name]]["no label"] += 1
     disputed = [name for name, found in labels.items() if len(found) > 1]
     disputed.sort(key=lambda name: max(labels[name].values()) - labels[name].total())
-    return [
-        f"{quote(texts[name])}: "
-        + ", ".join(f"{label} ({number:,})" for label, number in labels[name].most_common())
-        for name in disputed
-    ]
+    return [f"{quote(name)}: {dict(labels[name].most_common())}" for name in disputed]
 
 
 def _shared(train: Sequence[Doc], other: Sequence[Doc]) -> list[str]:
@@ -220,5 +176,4 @@ def _shared(train: Sequence[Doc], other: Sequence[Doc]) -> list[str]:
         return found | {"".join(doc.text.split()): doc.text for doc in docs if doc.text.strip()}
 
     known = texts(train)
-    shared = [text for key, text in texts(other).items() if key in known]
-    return [quote(text) for text in sorted(shared, key=len, reverse=True)]
+    return [quote(text) for key, text in texts(other).items() if key in known]

@@ -2,109 +2,91 @@
 
 import re
 
+from spacy.tokens import DocBin
 from spacy.vocab import Vocab
 
 from ..sources.containers import is_parquet, read_parquet
-from ..sources.csv_tables import SEPARATOR_NAMES, read_table
 from ..sources.paths import File
 from ..sources.text import decode, unify_lines
 from ..sources.values import has_values, read_values
-from .docbin import is_docbin, read_docbin
-from .formats.brat import read_brat
-from .formats.clinical_xml import is_xml, read_xml
-from .formats.columns import read_columns
-from .formats.conllu import is_conllu, read_conllu
-from .formats.exports import is_record, read_records
-from .formats.inline import is_inline, read_inline
-from .formats.markup import is_markup, read_markup
-from .formats.ontonotes import is_ontonotes, read_ontonotes
-from .formats.pubtator import is_pubtator, read_pubtator
-from .formats.text_rows import find_text_table
-from .formats.webanno import is_webanno, read_webanno
-from .offsets import in_code_points
+from .formats import clinical_xml, columns, conllu, exports, inline, markup, standoff, webanno
+from .formats.text_rows import read_text_rows
 from .problems import OWN_FORMAT
 from .records import Found, Reading
 
-MAX_ROW_LENGTH = 1_000_000  # characters in a line that has one token, sentence or span
-_HEAD_CHARS = 1_000_000
-_RASA_YAML = re.compile(r"(?m)^nlu:\s*\n\s*[-#]")
-_FENCE = re.compile(r"\s*```\w*\n")
+SPACY_FORMAT = "spaCy's binary format"
+MAX_LINE_LENGTH = 1_000_000  # characters in a line that has one token, sentence or span
+_HEAD_LINES, _HEAD_CHARS = 2000, 1_000_000  # A format is recognised from this much of a file.
+
+# Each format that is read from lines, with its test and its reader. The first that fits is taken.
+_LINE_FORMATS = {
+    "webanno": (webanno.is_webanno, webanno.read_webanno),
+    "pubtator": (standoff.is_pubtator, standoff.read_pubtator),
+    "conllu": (conllu.is_conllu, conllu.read_conllu),
+    "ontonotes": (inline.is_ontonotes, inline.read_ontonotes),
+    "markup": (markup.is_markup, markup.read_markup),
+    "inline": (inline.is_inline, inline.read_inline),
+    "columns": (bool, columns.read_columns),
+}
+_ZLIB_HEADERS = (b"\x78\x9c", b"\x78\x01", b"\x78\xda")  # A `.spacy` file starts with one.
 
 
-def read_file(file: File, vocab: Vocab, reading: Reading) -> Found:
-    """Sentences, and texts with offsets in code points. Ready `Doc`s go straight to `reading`."""
-    options = reading.options
+def read_file(file: File, brat_text: File | None, vocab: Vocab, reading: Reading) -> Found:
+    """What `file` holds. Ready `Doc`s go straight to `reading`. An `.ann` has a `brat_text`."""
+    options, format = reading.options, reading.options.format
     data = file.read_bytes()
     if is_parquet(data):
         records = read_parquet(data, file.name, name_classes=options.labels is None)
-        return read_records(records, "Parquet", reading)
-    if options.format == "spacy" or (options.format is None and is_docbin(data)):
-        reading.docs += read_docbin(data, vocab, reading)
-        return [], []
+        return exports.read_records(records, "Parquet", reading)
+    if format == "spacy" or (format is None and data.startswith(_ZLIB_HEADERS)):
+        _read_docbin(data, vocab, reading)
+        return []
     text, encoding = decode(data, file.name, "utf-8" if file.sheet else options.encoding)
     reading.guesses.append("a sheet" if file.sheet else encoding)
     text = unify_lines(text)
-    if _FENCE.match(text):
+    lines = text.split("\n")  # `splitlines` also breaks at characters that occur inside tokens.
+    if format == "brat" or (format is None and file.suffix == ".ann"):
+        if brat_text is None:
+            raise reading.error(None, "brat needs a .txt and an .ann of one name.")
+        text, _ = decode(brat_text.read_bytes(), brat_text.name, options.encoding)
+        return standoff.read_brat(text, lines, reading)
+    if re.match(r"\s*```\w*\n", text):
         raise reading.error(1, "the data is inside a Markdown block. Remove the lines with ```.")
-    if options.format == "json" or (options.format in (None, "markup") and has_values(text)):
-        values = read_values(text, file.name, lambda value: is_record(value, options))
-        return read_records(values, "JSON", reading)
-    return _read_text(text, options.format or _detect_format(text, reading), reading)
-
-
-def read_brat_pair(standoff: File, text_file: File, reading: Reading) -> Found:
-    """The text of a `.txt`, with the spans of its `.ann`."""
-    text, encoding = decode(text_file.read_bytes(), text_file.name, reading.options.encoding)
-    spans, _ = decode(standoff.read_bytes(), standoff.name, reading.options.encoding)
-    reading.guesses += [encoding, "brat"]
-    found = read_brat(text, _lines(unify_lines(spans), reading), reading)
-    return [], in_code_points([found], reading)
-
-
-def _detect_format(text: str, reading: Reading) -> str | None:
-    """The format's name, or `None` for what can only be a table."""
-    if _RASA_YAML.search(text, 0, 10_000):
+    if format == "json" or (format in (None, "markup") and has_values(text)):
+        values = read_values(text, file.name, lambda value: exports.is_record(value, options))
+        return exports.read_records(values, "JSON", reading)
+    if format is None and re.search(r"(?m)^nlu:\s*\n\s*[-#]", text[:10_000]):
         raise reading.error(None, f"this is Rasa's YAML. {OWN_FORMAT}")
-    if is_xml(text):
-        return "xml"
-    tests = {"webanno": is_webanno, "pubtator": is_pubtator}
-    if not (reading.options.separator or reading.options.sentence_column):
-        tests |= {"ontonotes": is_ontonotes, "conllu": is_conllu}
-        tests |= {"markup": is_markup, "inline": is_inline}
-    head = text[:_HEAD_CHARS].split("\n")
-    return next((name for name, fits in tests.items() if fits(head)), None)
+    if format == "xml" or (format is None and clinical_xml.is_xml(text)):
+        return clinical_xml.read_xml(text, reading)
+    return _read_lines(lines, text[:_HEAD_CHARS].split("\n")[:_HEAD_LINES], reading)
 
 
-def _read_text(text: str, format: str | None, reading: Reading) -> Found:
-    may_be_table = format in (None, "rows", "markup")
-    if may_be_table and (table := find_text_table(text, reading, is_markup=format == "markup")):
-        reading.guesses.append(f"{SEPARATOR_NAMES[table.separator]}-separated rows")
-        records = read_table(text.split("\n"), table, str(reading.path))
-        return read_records(records, "a text on each", reading)
-    match format:
-        case "rows":
-            raise reading.error(None, "no column holds a text's tags or spans. Check --separator.")
-        case "markup":
-            return [], read_markup(text, reading)
-        case "xml":
-            return [], in_code_points(read_xml(text, reading), reading)
-        case "pubtator":
-            return [], in_code_points(read_pubtator(_lines(text, reading), reading), reading)
-        case "webanno":
-            return [], read_webanno(_lines(text, reading), reading)
-        case "ontonotes":
-            return read_ontonotes(_lines(text, reading), reading), []
-        case "conllu":
-            return read_conllu(_lines(text, reading), reading), []
-        case "inline":
-            return read_inline(_lines(text, reading), reading), []
-    return read_columns(_lines(text, reading), reading), []
-
-
-def _lines(text: str, reading: Reading) -> list[str]:
-    lines = text.split("\n")  # `splitlines` also breaks at characters that occur inside tokens
+def _read_lines(lines: list[str], head: list[str], reading: Reading) -> Found:
+    chosen = reading.options.format
+    if reading.options.separator or reading.options.sentence_column:
+        format = chosen or "columns"
+    else:
+        format = chosen or next(name for name, (fits, _) in _LINE_FORMATS.items() if fits(head))
+    may_have_texts = format in ("rows", "markup") or (format == "columns" and not chosen)
+    if may_have_texts and (rows := read_text_rows(lines, head, format, reading)) is not None:
+        return exports.read_records(rows, "a text on each row", reading)
+    if format == "rows":
+        raise reading.error(None, "no column holds a text's tags or spans. Check --separator.")
     for number, line in enumerate(lines, 1):
-        if len(line) > MAX_ROW_LENGTH:
-            cause = f"the line is over the limit of {MAX_ROW_LENGTH:,} characters. Split it."
+        if len(line) > MAX_LINE_LENGTH:
+            cause = f"the line is over the limit of {MAX_LINE_LENGTH:,} characters. Split it."
             raise reading.error(number, cause)
-    return lines
+    _, read = _LINE_FORMATS[format]
+    return read(lines, reading)
+
+
+def _read_docbin(data: bytes, vocab: Vocab, reading: Reading) -> None:
+    reading.guesses.append(SPACY_FORMAT)
+    try:
+        reading.docs += DocBin().from_bytes(data).get_docs(vocab)
+        for doc in reading.docs:
+            _ = [ent.label_ for ent in doc.ents]  # This fails on tags that spell no entities.
+    except Exception:  # zlib, msgpack, NumPy and spaCy each have their own.
+        cause = "this is not a whole .spacy file: it is damaged, cut short or something else."
+        raise reading.error(None, cause) from None

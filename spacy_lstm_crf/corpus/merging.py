@@ -21,12 +21,13 @@ def merge_copies(texts: list[Copy]) -> list[Copy]:
     groups = defaultdict(list)
     for key, copy in zip(keys, texts, strict=True):
         groups[key].append(copy)
-    merged = {key: _merge(group) for key, group in groups.items() if _are_copies(group)}
-    return [
-        (reading, merged.get(key, text))
-        for key, (reading, text) in zip(keys, texts, strict=True)
-        if key not in merged or text is groups[key][0][1]
-    ]
+    merged = []
+    for key, copy in zip(keys, texts, strict=True):
+        if key in groups and copy is groups[key][0] and _are_copies(groups[key]):
+            merged.append((copy[0], _merge(groups.pop(key))))
+        elif key in groups:
+            merged.append(copy)
+    return merged
 
 
 def without_unopened(texts: list[Copy]) -> list[Copy]:
@@ -60,29 +61,26 @@ def _are_copies(group: list[Copy]) -> bool:
         return False
     if first.task is not None or len({reading for reading, _ in group}) > 1:
         return True
-    return not first.is_joined and len({frozenset(_spans(text)) for _, text in group}) > 1
+    return not first.tokens and len({frozenset(_spans(text)) for _, text in group}) > 1
 
 
 def _merge(group: list[Copy]) -> AnnotatedText:
     """Keep each span, unless as many copies have another on its words. Those become unknown."""
     reading, first = group[0]
-    versions = [_spans(text) for _, text in group]
     voters: defaultdict[LabelledRange, set[int]] = defaultdict(set)
     annotations: dict[LabelledRange, Annotation] = {}
     others = []
     for number, (own, text) in enumerate(group):
-        for span, annotation in versions[number].items():
+        for span, annotation in _spans(text).items():
             voters[span].add(number)
             annotations.setdefault(span, replace(annotation, reading=own))
         others += [replace(a, reading=own) for a in text.annotations if a.rejected or not a.label]
     outvoted = _outvoted(voters)
     for span in outvoted:
         annotations[span].label = ""
-    if outvoted or _disagree([text for _, text in group], versions):
+    if outvoted or _disagree([text for _, text in group]):
         cause = f"{quote(first.text)} has {len(group)} annotations that differ"
-        action = "kept the spans of all"
-        if outvoted:
-            action += ", but conflicting spans train as unknown"
+        action = "kept the spans of all, but any that conflict train as unknown"
         reading.report(first.line, "rival annotations", cause, action)
     reading.left_out["merged copy"] += len(group) - 1
     return replace(
@@ -93,12 +91,10 @@ def _merge(group: list[Copy]) -> AnnotatedText:
     )
 
 
-def _disagree(copies: list[AnnotatedText], versions: list[dict[LabelledRange, Annotation]]) -> bool:
+def _disagree(copies: list[AnnotatedText]) -> bool:
     """Whether copies differ. Unopened or partial ones, and passes for other labels, do not."""
-    pairs = zip(copies, versions, strict=True)
-    distinct = {
-        frozenset(spans) for text, spans in pairs if text.complete and (spans or text.opened)
-    }
+    finished = [text for text in copies if text.complete and (text.opened or _spans(text))]
+    distinct = {frozenset(_spans(text)) for text in finished}
     labels = [label for spans in distinct for label in {span.label for span in spans}]
     return len(labels) > len(set(labels)) if copies[0].covers_some_labels else len(distinct) > 1
 
@@ -110,21 +106,15 @@ def _outvoted(voters: dict[LabelledRange, set[int]]) -> set[LabelledRange]:
     for span in sorted(voters):
         reaching = [other for other in reaching if other.end > span.start]
         for other in (other for other in reaching if voters[other].isdisjoint(voters[span])):
-            most = max(len(voters[span]), len(voters[other]))
-            is_tie = len(voters[span]) == len(voters[other])
-            outvoted |= {each for each in (span, other) if is_tie or len(voters[each]) < most}
+            if len(voters[span]) <= len(voters[other]):
+                outvoted.add(span)
+            if len(voters[other]) <= len(voters[span]):
+                outvoted.add(other)
         reaching.append(span)
     return outvoted
 
 
 def _spans(text: AnnotatedText) -> dict[LabelledRange, Annotation]:
     """The accepted spans, by their place without any whitespace at the edges."""
-    spans = {}
-    for annotation in text.annotations:
-        start, end = annotation.fragments[0][0], annotation.fragments[-1][1]
-        words = text.text[start:end]
-        start += len(words) - len(words.lstrip())
-        end -= len(words) - len(words.rstrip())
-        if annotation.label and not annotation.rejected:
-            spans[LabelledRange(start, end, annotation.label)] = annotation
-    return spans
+    accepted = (each for each in text.annotations if each.label and not each.rejected)
+    return {LabelledRange(*each.trimmed(text.text), each.label): each for each in accepted}

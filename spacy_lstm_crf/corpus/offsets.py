@@ -11,12 +11,11 @@ from itertools import accumulate
 
 from .options import ENDS
 from .records import AnnotatedText, Annotation, Reading
-from .spacing import spaces_between
+from .spacing import is_unspaced_script, spaces_between
 
 _ASTRAL = re.compile("[\U00010000-\U0010ffff]")  # two units each in UTF-16
 _IN_WORD = re.compile(r"[^\W\u0e00-\U0010ffff]{2}")  # in the scripts that have spaces
 _NO_NAME_ENDS_WITH = ",;:。、，；："
-_UNIT_NAMES = {"code-points": "code points", "utf-16": "UTF-16 units", "tokens": "tokens"}
 
 
 def in_code_points(
@@ -32,22 +31,14 @@ def in_code_points(
     units = _possible_units(unsure, reading)
     ends = [reading.options.ends] if reading.options.ends else dict.fromkeys([usual_ends, *ENDS])
     versions = {(u, e): [_converted(text, u, e) for text in unsure] for e in ends for u in units}
-    n_fitting = {
-        (unit, end): sum(_fits(text, span, unit) for text in own for span in text.annotations)
-        for (unit, end), own in versions.items()
-    }
+    n_fitting = {way: _count_fitting(version) for way, version in versions.items()}
     unit, end = max(versions, key=n_fitting.__getitem__)
     if len(units) > 1 and n_fitting[units[0], end] == n_fitting[units[1], end]:
         for one, other in zip(versions[units[0], end], versions[units[1], end], strict=True):
             if one != other:
-                raise reading.error(
-                    one.line,
-                    "offsets after an emoji fit equally as code points and as UTF-16 units. "
-                    "Pass --offsets code-points or --offsets utf-16.",
-                )
-    reading.guesses.append(f"offsets in {_UNIT_NAMES[unit]}")
-    if end == "inclusive":
-        reading.guesses.append("with inclusive ends")
+                cause = "offsets after an emoji fit equally as code points and as UTF-16 units."
+                raise reading.error(one.line, f"{cause} Pass --offsets code-points or utf-16.")
+    reading.guesses.append(f"offsets in {unit}, {end} ends")
     converted = iter(versions[unit, end])
     return [text if text.has_exact_offsets else next(converted) for text in texts]
 
@@ -59,10 +50,13 @@ def _possible_units(texts: list[AnnotatedText], reading: Reading) -> list[str]:
             cause = "--offsets tokens needs a list of tokens in each record."
             raise reading.error(lacking[0].line, cause)
         return [unit]
-    spans = [(text, span) for text in texts for span in text.annotations]
-    n_within = sum(s.fragments[-1][1] <= len(t.tokens.words) for t, s in spans if t.tokens)
-    n_fitting = sum(_fits(text, span, "code-points") for text, span in spans if not text.is_joined)
-    if n_within > 0.9 * len(spans) and 2 * n_fitting < len(spans):
+    n_spans = sum(len(text.annotations) for text in texts)
+    with_tokens = [(text, len(text.tokens.words)) for text in texts if text.tokens]
+    n_within = sum(s.fragments[-1][1] <= n for text, n in with_tokens for s in text.annotations)
+    n_fitting = _count_fitting([replace(text, tokens=None) for text in texts])
+    if not any(text.text for text in texts) or (
+        n_within > 0.9 * n_spans and 2 * n_fitting < n_spans
+    ):
         return ["tokens"]
     has_emoji = any(_ASTRAL.search(text.text) for text in texts)
     return ["code-points", "utf-16"] if has_emoji else ["code-points"]
@@ -72,13 +66,9 @@ def _converted(text: AnnotatedText, unit: str, ends: str) -> AnnotatedText:
     """The text as it is meant, if its offsets count `unit` and have this kind of `ends`."""
     if ends == "inclusive":
         text = _moved(text, lambda start, end: (start, end + 1))
-    if unit == "tokens":
-        return from_token_spans(text) if text.tokens else text
-    if text.tokens and text.is_joined:
-        spaces = [True] * (len(text.tokens.words) - 1) + [False]
-        text = replace(text, tokens=replace(text.tokens, spaces=spaces))
-    elif text.tokens:
-        text = replace(text, tokens=None)
+    if text.tokens and (unit == "tokens" or not text.text):
+        return from_token_spans(text)
+    text = replace(text, tokens=None)
     if unit == "utf-16":
         wide = [match.start() + i for i, match in enumerate(_ASTRAL.finditer(text.text))]
         text = _without_units(text, wide)
@@ -88,25 +78,31 @@ def _converted(text: AnnotatedText, unit: str, ends: str) -> AnnotatedText:
 def from_token_spans(text: AnnotatedText) -> AnnotatedText:
     """The text that its tokens spell, with offsets that count its characters."""
     assert text.tokens
-    tokens = replace(text.tokens, spaces=text.tokens.spaces or spaces_between(text.tokens.words))
-    spaced = zip(tokens.words, tokens.spaces, strict=True)
-    pieces = [f"{word} " if space else word for word, space in spaced]
+    words = text.tokens.words
+    spaces = text.tokens.spaces or spaces_between(words, not is_unspaced_script(words))
+    pieces = [f"{word} " if space else word for word, space in zip(words, spaces, strict=True)]
     starts = [0, *accumulate(map(len, pieces))]
 
     def move(first: int, end: int) -> tuple[int, int]:
         if not 0 <= first < end <= len(pieces):
             return starts[-1] + 1, starts[-1] + 1  # to be reported as out of range
-        return starts[first], starts[end - 1] + len(tokens.words[end - 1])
+        return starts[first], starts[end - 1] + len(words[end - 1])
 
-    return replace(_moved(text, move), text="".join(pieces), tokens=tokens, is_joined=True)
+    return replace(
+        _moved(text, move), text="".join(pieces), tokens=replace(text.tokens, spaces=spaces)
+    )
 
 
-def _fits(annotated: AnnotatedText, span: Annotation, unit: str) -> bool:
+def _count_fitting(texts: list[AnnotatedText]) -> int:
+    return sum(_fits(text, span) for text in texts for span in text.annotations)
+
+
+def _fits(annotated: AnnotatedText, span: Annotation) -> bool:
     """Whether a span has the words that it quotes, or else begins and ends as a name could."""
     text, start, end = annotated.text, span.fragments[0][0], span.fragments[-1][1]
     if not 0 <= start < end <= len(text) or text[start].isspace() or text[end - 1].isspace():
         return False
-    if span.quoted or unit == "tokens":
+    if span.quoted or annotated.tokens:
         return matches_quote(text, span)
     cuts_word = any(_IN_WORD.fullmatch(text, edge - 1, edge + 1) for edge in (start, end) if edge)
     return not cuts_word and text[end - 1] not in _NO_NAME_ENDS_WITH
@@ -127,8 +123,9 @@ def _as_annotated(text: AnnotatedText) -> AnnotatedText:
     Where spans quote their text, that tells which the offsets counted.
     """
     spans = text.annotations
-    is_quoted = not text.tokens and all(span.quoted for span in spans)
-    if not is_quoted or all(matches_quote(text.text, span) for span in spans):
+    if not all(span.quoted for span in spans) or all(
+        matches_quote(text.text, span) for span in spans
+    ):
         return text
     unix = replace(text, text=re.sub(r"\r\r?\n", "\n", text.text))
     returns = [match.start() + i for i, match in enumerate(re.finditer("\n", unix.text))]

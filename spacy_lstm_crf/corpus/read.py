@@ -1,28 +1,24 @@
-"""Reading a file or a folder, whatever its format."""
+"""Reading a file or a folder, whatever its format, and writing a `.spacy` file."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from textwrap import shorten
 
-from spacy.attrs import ENT_IOB
 from spacy.language import Language
-from spacy.tokens import Doc
+from spacy.tokens import Doc, DocBin
 
-from ..annotation import ALL_SPANS, INCORRECT_SPANS, UNKNOWN
+from ..annotation import ALL_SPANS, UNKNOWN
+from ..files import replacing
 from ..sources.messages import FileError, count, printable
-from ..sources.paths import File
-from .detection import read_brat_pair, read_file
-from .docbin import DESCRIPTION
-from .folders import DataFiles, brat_text, data_files
+from .detection import SPACY_FORMAT, read_file
+from .folders import data_files
 from .from_offsets import check_spans, doc_from_text
 from .from_tokens import docs_from_sentences
 from .merging import merge_copies, without_unopened
 from .options import ReadOptions
 from .problems import NoAnnotation, Problem
-from .records import AnnotatedText, Reading
-
-_MAX_DESCRIPTION = 500  # characters
+from .records import AnnotatedText, Reading, Sentence
 
 
 @dataclass
@@ -44,80 +40,61 @@ def read_corpus(path: Path | str, nlp: Language, options: ReadOptions | None = N
     """
     path, options = Path(path), options or ReadOptions()
     listed = data_files(path, options.format)
-    readings = [Reading(Path(file.name), options) for file in listed.files]
-    texts = [
-        (reading, text)
-        for file, reading in zip(listed.files, readings, strict=True)
-        for text in _read(file, listed, nlp, reading)
-    ]
+    readings, texts = [], []
+    for file in listed.files:
+        readings.append(reading := Reading(Path(file.name), options))
+        try:
+            found = read_file(file, listed.texts.get(file), nlp.vocab, reading)
+        except NoAnnotation as error:
+            if not file.sheet or len(listed.files) == 1:
+                raise
+            reading.report(error.line, "other sheet", error.cause.partition(". ")[0], "left it out")
+            continue
+        if sentences := [each for each in found if isinstance(each, Sentence)]:
+            reading.docs += docs_from_sentences(sentences, nlp, reading)
+        elif not (found or reading.docs or reading.problems):
+            reading.report(None, "empty file", "the file has nothing to read", "left it out")
+        texts += [(reading, each) for each in found if isinstance(each, AnnotatedText)]
     texts = merge_copies(texts)
-    if not options.trust:
-        texts = without_unopened(texts)
-    for reading, text in texts:
+    for reading, text in texts if options.trust else without_unopened(texts):
         if doc := doc_from_text(text, nlp, reading):
             reading.docs.append(doc)
     check_spans(list(dict.fromkeys(reading for reading, _ in texts)))
-    problems = listed.problems + [
-        problem
-        for reading in readings
-        for problem in sorted(reading.problems, key=lambda problem: problem.line or 0)
-    ]
+
+    docs = [doc for reading in readings for doc in reading.docs]
+    problems = listed.problems.copy()
+    for reading in readings:
+        problems += sorted(reading.problems, key=lambda problem: problem.line or 0)
     left_out = sum((reading.left_out for reading in readings), Counter[str]())
     notes = [f"{count(number, what)} left out" for what, number in left_out.items()]
-    docs = [doc for reading in readings for doc in reading.docs]
     if not docs:
-        why = notes + [f"{p.cause}; {p.action}" for p in problems if p.kind != "empty file"][:1]
-        where = "the folder" if listed.is_folder else "it"
-        cause = f"there is no annotated text in {where}{''.join(f' ({each})' for each in why)}."
-        raise FileError(path, None, cause)
+        why = "; ".join(notes + [f"{each.cause}; {each.action}" for each in problems[:1]])
+        raise FileError(path, None, f"there is no annotated text in it ({why or 'it is empty'}).")
     if options.strict and problems:
         first = problems[0]
         raise FileError(first.path, first.line, f"{first.cause}, which --strict does not allow.")
-    made = (doc for each in readings if DESCRIPTION not in each.guesses for doc in each.docs)
+    made = (doc for each in readings if SPACY_FORMAT not in each.guesses for doc in each.docs)
     if any(ALL_SPANS in doc.spans for doc in made):
         for doc in docs:
             doc.spans.setdefault(ALL_SPANS, list(doc.ents))
-    kinds = Counter(", ".join(reading.guesses) for reading in readings if reading.docs)
-    how = next(iter(kinds))
-    if listed.is_folder:
-        parts = (f"{count(number, 'file')} ({kind})" for kind, number in kinds.most_common())
-        how = shorten("; ".join(parts), _MAX_DESCRIPTION)
-    detected = printable(f"{path}: {', '.join([how, *notes])}: {_totals(docs)}")
+    ways = dict.fromkeys(", ".join(reading.guesses) for reading in readings if reading.docs)
+    detected = printable(f"{path}: {'; '.join([*ways, *notes])}: {_totals(docs)}")
     files = dict.fromkeys(file.path for file in [*listed.texts.values(), *listed.files])
     return Corpus(docs, detected, problems, list(files))
 
 
-def _read(file: File, listed: DataFiles, nlp: Language, reading: Reading) -> list[AnnotatedText]:
-    """Put the file's tokenised text in `reading.docs`, and give the rest, which may be merged."""
-    chosen = reading.options.format
-    texts: list[AnnotatedText] = []
-    try:
-        if chosen == "brat" or (chosen is None and file.suffix == ".ann"):
-            sentences, texts = read_brat_pair(file, brat_text(file, listed), reading)
-        else:
-            sentences, texts = read_file(file, nlp.vocab, reading)
-        if sentences:
-            reading.docs += docs_from_sentences(sentences, nlp, reading)
-    except NoAnnotation as error:
-        if not (file.sheet and listed.is_folder):
-            raise
-        reading.report(error.line, "other sheet", error.cause.partition(". ")[0], "left it out")
-    if not (texts or reading.docs or reading.problems):
-        reading.report(None, "empty file", "the file has nothing to read", "left it out")
-    return texts
+def write_docs(docs: Iterable[Doc], path: Path | str, *, inputs: Iterable[Path] = ()) -> None:
+    """Save a `.spacy` file, whole or not at all, and never over one of `inputs`."""
+    with replacing(Path(path), inputs=inputs) as partial:
+        DocBin(docs=docs, store_user_data=True).to_disk(partial)
 
 
 def _totals(docs: list[Doc]) -> str:
     parts = [count(len(docs), "document")]
     if all(doc.has_annotation("SENT_START") for doc in docs):
-        starts = sum(int((doc.to_array("SENT_START") == 1).sum()) for doc in docs)
-        parts.append(count(starts, "sentence"))
+        parts.append(count(sum(len(list(doc.sents)) for doc in docs), "sentence"))
     parts.append(count(sum(map(len, docs)), "token"))
     parts.append(count(sum(len(doc.ents) for doc in docs), "entity"))
-    if spans := sum(len(doc.spans.get(ALL_SPANS, ())) for doc in docs):
-        parts.append(f"{count(spans, 'span')} with the overlapping ones")
-    if rejected := sum(len(doc.spans.get(INCORRECT_SPANS, ())) for doc in docs):
-        parts.append(count(rejected, "rejected span"))
-    if unknown := sum(int((doc.to_array(ENT_IOB) == UNKNOWN).sum()) for doc in docs):
+    if unknown := sum(int((doc.to_array("ENT_IOB") == UNKNOWN).sum()) for doc in docs):
         parts.append(f"{count(unknown, 'token')} of unknown tag")
     return ", ".join(parts)

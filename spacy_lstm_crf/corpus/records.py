@@ -1,7 +1,7 @@
 """What a format's reader finds in a file, before it becomes `Doc`s."""
 
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -49,13 +49,12 @@ class Sentence:
     spaces: list[bool] = field(default_factory=list)  # after each word, as far as the file says
     starts_doc: bool = False
     inner: list[tuple[str, ...]] = field(default_factory=list)  # each word's tags of nested levels
+    spans: list[LabelledRange] = field(default_factory=list)  # what `tags` mean, once they are read
 
-    def add(self, word: str, tag: str, line: int, inner: tuple[str, ...] = ()) -> None:
+    def add(self, word: str, tag: str, line: int) -> None:
         self.words.append(word)
         self.tags.append(tag)
         self.lines.append(line)
-        if inner:
-            self.inner.append(inner)
 
 
 @dataclass(slots=True)
@@ -71,6 +70,12 @@ class Annotation:
     quoted: str | None = None
     rejected: bool = False
     reading: Reading | None = None  # its own file, once merged into the text of another
+
+    def trimmed(self, text: str) -> tuple[int, int]:
+        """Its start and end in `text`, without any whitespace at its edges."""
+        start, end = self.fragments[0][0], self.fragments[-1][1]
+        words = text[start:end]
+        return start + len(words) - len(words.lstrip()), start + len(words.rstrip())
 
 
 @dataclass(slots=True)
@@ -90,8 +95,8 @@ class AnnotatedText:
     opened: Whether the file says that somebody looked at the text.
     covers_some_labels: Whether it may be annotated for only some labels, as in a Prodigy pass.
     task: The annotation tool's id for the text, if it has one.
-    tokens: The file's own tokens. They are used if the offsets count them or `is_joined`.
-    is_joined: Whether the file gave no text, so that it is made from `tokens`.
+    tokens: The file's own tokens. They are used if the offsets count them.
+    has_layers: Whether the spans come from several columns of tags, and so are meant to overlap.
     has_exact_offsets: Whether the offsets are known to count code points, with exclusive ends.
     """
 
@@ -103,8 +108,8 @@ class AnnotatedText:
     covers_some_labels: bool = False
     task: Hashable = None
     tokens: Tokens | None = None
-    is_joined: bool = False
+    has_layers: bool = False
     has_exact_offsets: bool = False
 
 
-Found = tuple[list[Sentence], list[AnnotatedText]]
+Found = Sequence[Sentence | AnnotatedText]

@@ -1,10 +1,7 @@
 """Where the spaces go in a text made from tokens."""
 
 import re
-from collections.abc import Iterable
 from itertools import pairwise
-
-UNSPACED_LANGUAGES = ("ja", "zh")
 
 _CLITICS = ("'s", "'re", "'ve", "'ll", "'d", "'m", "n't")
 _NONE_BEFORE = {*",.:;?!)%", *_CLITICS, *(clitic.replace("'", "’") for clitic in _CLITICS)}
@@ -12,22 +9,20 @@ _NONE_AFTER = {"(", "$"}
 _KANA_OR_HAN = re.compile("[\u3040-\u30ff\u3400-\u9fff]")
 
 
-def is_unspaced_script(words: Iterable[str]) -> bool:
+def is_unspaced_script(words: list[str]) -> bool:
     """Whether most words are Japanese or Chinese."""
-    found = [bool(_KANA_OR_HAN.search(word)) for word in words]
-    return 2 * sum(found) > len(found)
+    return 2 * sum(bool(_KANA_OR_HAN.search(word)) for word in words) > len(words)
 
 
-def has_space_between(word: str, following: str) -> bool:
+def spaces_between(words: list[str], is_spaced: bool) -> list[bool]:
+    """Whether a space would follow each word in ordinary writing."""
+    return [is_spaced and _has_space(*pair) for pair in pairwise(words)] + [False]
+
+
+def _has_space(word: str, following: str) -> bool:
     if word.isspace() or following.isspace():  # as spaCy's tokenizer has them
         return not word.isspace() and following.startswith(" ")
     return word not in _NONE_AFTER and following.lower() not in _NONE_BEFORE
-
-
-def spaces_between(words: list[str]) -> list[bool]:
-    """Whether a space would follow each word in ordinary writing."""
-    spaced = not is_unspaced_script(words)
-    return [spaced and has_space_between(*pair) for pair in pairwise(words)] + [False]
 
 
 def spaces_in_text(words: list[str], text: str) -> list[bool]:

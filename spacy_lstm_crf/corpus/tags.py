@@ -1,7 +1,7 @@
 """Tag schemes: which one a file uses, and the entities that its tags spell."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
@@ -17,7 +17,9 @@ DEFAULT_LABEL = "ENTITY"  # for files tagged with only B, I and O
 _PREFIXED = re.compile(r"([BIESLUM])[-_](\S.*)|([BIESLUM])", re.IGNORECASE)
 _SUFFIXED = re.compile(r"(\w.*)[-_]([BIESLUM])")
 _SEVERAL = re.compile(r"[,;|+#\s][BIESLU][-_]\w")
-_PREFIXES = {"iob1": "BI", "iob2": "BI", "bioes": "BIES", "biluo": "BILU", "bmes": "BMES"}
+# The prefixes that one entity's tags may have in each scheme.
+_SCHEMES = {"iob2": "BI*", "bioes": "S|BI*E", "biluo": "U|BI*L", "bmes": "S|BM*E", "io": "I+"}
+_ALLOWED = _SCHEMES | {"iob1": "[BI]I*", "bare": "I+"}
 _OPENERS, _CLOSERS = "BSU", "ELSU"
 _MIN_TOKENS = 8  # Fewer may well all be in entities.
 
@@ -61,130 +63,102 @@ def name_integer(number: int, line: int, reading: Reading) -> str:
     """The name that `--labels` gives to an integer tag or label."""
     labels = reading.options.labels
     if labels is None:
-        raise reading.error(
-            line, "the labels are integers. Name them from 0 up, as in --labels O,B-PER,I-PER."
-        )
+        cause = "the labels are integers. Name them from 0 up, as in --labels O,B-PER,I-PER."
+        raise reading.error(line, cause)
     if not 0 <= number < len(labels):
-        raise reading.error(
-            line, f"--labels names 0 to {len(labels) - 1}, but here is {number}. Name them all."
-        )
+        cause = f"--labels names 0 to {len(labels) - 1}, but here is {number}. Name them all."
+        raise reading.error(line, cause)
     return labels[number]
-
-
-class Scheme:
-    """The meaning of each tag in a file, decided over the whole of it."""
-
-    def __init__(self, sentences: list[Sentence], reading: Reading):
-        self._reading = reading
-        first_lines: dict[str, int] = {}
-        for sentence in sentences:
-            for tag, line in zip(sentence.tags, sentence.lines, strict=True):
-                first_lines.setdefault(tag, line)
-        names = {tag: clean_label(name) for tag, name in self._name_integers(first_lines).items()}
-        if outside := reading.options.outside:
-            names = {tag: "O" if name == outside else name for tag, name in names.items()}
-        labelled = {name for name in names.values() if name not in OUTSIDE + BLANK}
-        chosen = reading.options.scheme
-        self._bare = chosen == "bare" or (not chosen and _are_bare(labelled))
-        self._has_outside = any(name in OUTSIDE for name in names.values())
-        self.tags = {tag: self._parse(name, first_lines[tag]) for tag, name in names.items()}
-        self.name = chosen or ("bare" if self._bare else self._detect(sentences))
-        if set(names.values()) == labelled:
-            self._check_for_outside(sentences)
-        shown = "bare labels" if self._bare else f"{self.name.upper()} tags"
-        reading.guesses.append(shown if labelled else "no entity tags")
-
-    def entities(self, sentence: Sentence) -> list[LabelledRange]:
-        """Read tags as conlleval does, and report those that the scheme does not allow."""
-        tags = [self.tags[tag] for tag in sentence.tags]
-        entities = list(_runs(tags))
-        for start, end, label in entities:
-            if not self._allows("".join(tag.prefix for tag in tags[start:end])):
-                self._reading.report(
-                    sentence.lines[start],
-                    "irregular tags",
-                    f"{quote(' '.join(sentence.tags[start:end]))} is not {self.name.upper()}",
-                    f"kept {quote(' '.join(sentence.words[start:end]))} as one {label}",
-                )
-        return entities
-
-    def _check_for_outside(self, sentences: list[Sentence]) -> None:
-        """With no `O`, the file has another name for it, or these are not entity tags."""
-        counts = Counter(tag for sentence in sentences for tag in sentence.tags)
-        if counts.total() < _MIN_TOKENS:
-            return
-        cause = "no tag is O, so every token is in an entity"
-        if self._bare and not self._reading.options.trust:
-            raise self._reading.error(
-                None,
-                f"{cause}. If {quote(counts.most_common(1)[0][0])} or another tag means none, name "
-                "it with --outside. If these are parts of speech, pass --tag-column. If the file "
-                "is right as it is, pass --trust.",
-            )
-        self._reading.report(None, "unlikely data", cause, "read it as it is written")
-
-    def _name_integers(self, first_lines: dict[str, int]) -> dict[str, str]:
-        written = set(first_lines) - set(BLANK)
-        numbered = all(map(is_integer, written)) and self._reading.options.scheme != "bare"
-        if not (numbered or self._reading.options.labels):
-            return {tag: tag for tag in first_lines}
-        names = {"-100": "-"}  # Hugging Face's mark for a token to skip
-        return {
-            tag: names.get(tag) or name_integer(int(tag), line, self._reading)
-            if is_integer(tag)
-            else tag
-            for tag, line in first_lines.items()
-        }
-
-    def _parse(self, name: str, line: int) -> Tag:
-        if name in OUTSIDE:
-            return Tag("O")
-        if name in BLANK:
-            return Tag("?" if self._has_outside or name == "-" else "O")
-        if _SEVERAL.search(name) and split_tag(name):
-            cause = f"the cell {quote(name)} holds several tags. Keep one, and put those of nested "
-            raise self._reading.error(line, f"{cause}entities in further columns.")
-        if self._bare:
-            return Tag("I", name)
-        tag = split_tag(name)
-        if tag is None:
-            raise self._reading.error(
-                line,
-                f"{quote(name)} is not a tag like O or B-PER. Mend it, or pass --tag-column, "
-                "or --outside if it means O, or --scheme bare if labels have no prefix.",
-            )
-        return Tag("I", tag.label) if self._reading.options.scheme == "io" else tag
-
-    def _detect(self, sentences: list[Sentence]) -> str:
-        """The scheme's name, by the prefixes with which most entities begin and end."""
-        first: Counter[str] = Counter()
-        last: Counter[str] = Counter()
-        for sentence in sentences:
-            tags = [self.tags[tag] for tag in sentence.tags]
-            for start, end, _ in _runs(tags):
-                first[tags[start].prefix] += 1
-                last[tags[end - 1].prefix] += 1
-        if 2 * (last["L"] + last["U"]) > last.total():
-            return "biluo"
-        if 2 * (last["E"] + last["S"]) > last.total():
-            return "bmes" if any(tag.prefix == "M" for tag in self.tags.values()) else "bioes"
-        if not first["B"]:
-            return "io"
-        return "iob2" if first["B"] >= first["I"] else "iob1"
-
-    def _allows(self, prefixes: str) -> bool:
-        if self.name in ("io", "bare"):
-            return not prefixes.strip("I")
-        begin, inside, *ends = list(_PREFIXES[self.name])
-        if ends:
-            return prefixes in (ends[1], begin + inside * max(0, len(prefixes) - 2) + ends[0])
-        openers = begin + inside if self.name == "iob1" else begin
-        return prefixes[0] in openers and not prefixes[1:].strip(inside)
 
 
 def entities_in(tags: Iterable[str]) -> list[LabelledRange]:
     """Those that tags such as `B-PER` spell. Anything else is outside."""
     return list(_runs([split_tag(clean_label(tag)) or Tag("O") for tag in tags]))
+
+
+def read_tags(sentences: list[Sentence], reading: Reading) -> None:
+    """Set each sentence's `spans`, as conlleval would. A token of unknown tag has no label."""
+    meanings, scheme = _meanings(sentences, reading)
+    by_prefixes = defaultdict(list)
+    for sentence in sentences:
+        tags = [meanings[tag] for tag in sentence.tags]
+        sentence.spans = list(_runs(tags))
+        for start, end, _ in sentence.spans:
+            by_prefixes["".join(tag.prefix for tag in tags[start:end])].append(
+                (sentence, start, end)
+            )
+        for i in (i for i, tag in enumerate(tags) if tag.prefix == "?"):
+            sentence.spans.append(LabelledRange(i, i + 1, ""))
+            if not sentence.tags[i]:
+                cause = f"{quote(sentence.words[i])} has no tag"
+                reading.report(sentence.lines[i], "missing tag", cause, "it trains as unknown")
+    scheme = scheme or _find_scheme({prefixes: len(own) for prefixes, own in by_prefixes.items()})
+    reading.guesses.append("bare labels" if scheme == "bare" else f"{scheme.upper()} tags")
+    for prefixes in (each for each in by_prefixes if not re.fullmatch(_ALLOWED[scheme], each)):
+        for sentence, start, end in by_prefixes[prefixes]:
+            cause = f"{quote(' '.join(sentence.tags[start:end]))} is not {scheme.upper()}"
+            action = f"kept {quote(' '.join(sentence.words[start:end]))} as one entity"
+            reading.report(sentence.lines[start], "irregular tags", cause, action)
+
+
+def _find_scheme(counts: dict[str, int]) -> str:
+    """The scheme that most entities fit, given how many have each sequence of prefixes."""
+
+    def count_fitting(name: str) -> int:
+        return sum(n for prefixes, n in counts.items() if re.fullmatch(_SCHEMES[name], prefixes))
+
+    name = max(_SCHEMES, key=count_fitting)
+    return "iob1" if name == "io" and any("B" in prefixes for prefixes in counts) else name
+
+
+def _meanings(sentences: list[Sentence], reading: Reading) -> tuple[dict[str, Tag], str | None]:
+    """What each tag of the file means, and the scheme if it is chosen or the labels are bare."""
+    options = reading.options
+    lines: dict[str, int] = {}
+    for sentence in sentences:
+        for tag, line in zip(sentence.tags, sentence.lines, strict=True):
+            lines.setdefault(tag, line)
+    names = {tag: "O" if clean_label(tag) == options.outside else clean_label(tag) for tag in lines}
+    is_numbered = all(is_integer(tag) for tag in lines if tag not in BLANK)
+    if options.labels or (is_numbered and options.scheme != "bare"):
+        for tag in filter(is_integer, lines):  # -100 is Hugging Face's mark for a token to skip.
+            name = "-" if tag == "-100" else name_integer(int(tag), lines[tag], reading)
+            names[tag] = "O" if name == options.outside else clean_label(name)
+    labelled = {name for name in names.values() if name not in OUTSIDE + BLANK}
+    scheme = options.scheme or ("bare" if _are_bare(labelled) else None)
+    if scheme == "bare" and labelled == set(names.values()) and not options.trust:
+        counts = Counter(tag for sentence in sentences for tag in sentence.tags)
+        if counts.total() >= _MIN_TOKENS:
+            raise reading.error(
+                None,
+                f"no tag is O. If {quote(counts.most_common(1)[0][0])} or another tag means no "
+                "entity, name it with --outside. If these are parts of speech, pass --tag-column. "
+                "If the file is right as it is, pass --trust.",
+            )
+    has_outside = any(name in OUTSIDE for name in names.values())
+    meanings = {}
+    for tag, name in names.items():
+        if name in labelled:
+            meanings[tag] = _entity_tag(name, scheme, lines[tag], reading)
+        else:
+            meanings[tag] = Tag("?" if name == "-" or (name in BLANK and has_outside) else "O")
+    return meanings, scheme
+
+
+def _entity_tag(name: str, scheme: str | None, line: int, reading: Reading) -> Tag:
+    tag = split_tag(name)
+    if tag and _SEVERAL.search(name):
+        cause = f"the cell {quote(name)} holds several tags."
+        raise reading.error(line, f"{cause} Put those of nested entities in further columns.")
+    if scheme == "bare":
+        return Tag("I", name)
+    if tag is None:
+        raise reading.error(
+            line,
+            f"{quote(name)} is not a tag like O or B-PER. Mend it, or pass --tag-column, "
+            "or --outside if it means O, or --scheme bare if labels have no prefix.",
+        )
+    return Tag("I", tag.label) if scheme == "io" else tag
 
 
 def _are_bare(names: set[str]) -> bool:

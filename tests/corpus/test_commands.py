@@ -100,11 +100,11 @@ def test_check_finds_each_fault(run):
     assert ["PER", "2,502", "1"] in [line.split() for line in output.splitlines()]
     for expected in [
         "under 50 examples in train (1)\n  LOC: 1\n",
-        "not in train (2)\n  loc: 1 in dev\n  ORG: 2 in dev\n",
-        "only in case (1)\n  LOC, loc\n",
-        "boundaries (1)\n  dev: 'U.S' (ORG) in 'U.S.'\n",
-        "'Oslo' is LOC in 1 of 2 copies of 'Anna went to Oslo today'\n  Keep one copy.\n",
-        "Names labelled in different ways (1)\n  'Oslo': LOC (1), no label (1)\n",
+        "not in train (2)\n  ORG\n  loc\n",
+        "only in case (2)\n  LOC\n  loc\n",
+        "boundaries (1)\n  'U.S' (ORG) in 'U.S.'\n",
+        "Texts labelled in different ways (1)\n  'Anna went to Oslo today'\n  Keep one copy.\n",
+        "Names labelled in different ways (1)\n  'Oslo': {'LOC': 1, 'no label': 1}\n",
         "both train and dev (1)\n  'Anna went to Oslo today'\n",
     ]:
         assert expected in output
@@ -134,7 +134,7 @@ def test_notes_for_training_are_short_and_have_a_remedy(read, english):
     docs = read("\n".join(copies)).docs
     assert len(audit({"train": docs}, english)) == 2  # The names are labelled in three ways too.
     [note] = training_notes({"train": docs}, english)
-    assert note.startswith("Note: Texts labelled in different ways (1), such as 'Nameaa' is PER")
+    assert note.startswith("Note: Texts labelled in different ways (1), such as 'Nameaa")
     assert note.endswith("Keep one copy.") and len(note) < 200
 
 

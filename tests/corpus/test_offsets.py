@@ -62,7 +62,7 @@ def test_prodigy_whole_texts(read):
     corpus = read([{**task, "answer": answer} for answer in ("accept", "reject", "ignore")])
     assert entities(corpus) == [("Oslo", "LOC")] and len(corpus.docs) == 1
     assert not unknown(corpus) and not rejected(corpus)
-    assert "1 rejected text left out, 1 ignored answer left out" in corpus.detected
+    assert "1 rejected text left out; 1 ignored answer left out" in corpus.detected
 
 
 def test_prodigy_questions_about_one_text_are_merged(read):
@@ -231,7 +231,7 @@ def studio_row(number, **fields):
 
 @pytest.mark.parametrize("container", [list, as_csv])
 def test_label_studios_flat_exports_leave_out_unreviewed_predictions(read, container):
-    rows = [studio_row(1, lead_time=2.5), studio_row(2, lead_time=None)]
+    rows = [studio_row(i, created_at="May", lead_time=time) for i, time in [(1, 2.5), (2, None)]]
     content = (
         container(rows) if container is list else as_csv(rows, lambda v: json.dumps(v) * bool(v))
     )

@@ -45,9 +45,10 @@ def test_refusals_and_the_flag_that_lifts_them(read, content, cause):
         (f"```\n{columns(WORDS, TAGS)}```\n", "Markdown"),
         ('```json\n{"text": "Bo", "label": []}\n```\n', "Markdown"),
         ([{"doc_key": "a", "sentences": [WORDS], "ner": [[[2, 3, "X"]]]}], "no text or tokens"),
+        ([{"text": "Bo", "spans": {"start": [0], "end": [2], "label": ["X"]}}], "not a span"),
         ("[[('Bo', 'B-PER'), ('ran', 'O')]]", "not a record"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_other_shapes_are_refused_with_the_shape_that_is_read(read, content, cause):
     with pytest.raises(InputError, match=cause):
@@ -63,7 +64,6 @@ def test_another_name_for_outside(read):
         assert entities(read(content, outside="Z")) == [("Anna", "PER"), ("Oslo", "LOC")]
 
 
-def test_labels_that_occur_once_and_a_file_with_no_o_are_reported(read):
+def test_labels_that_occur_once_are_reported(read):
     records = [{"text": f"a {i}", "label": [[0, 1, f"Q{i}"]]} for i in range(40)]
-    for content in (records, columns(WORDS, "B-STREET " * 10)):
-        assert problems(read(content)) == [(None, "unlikely data")]
+    assert problems(read(records)) == [(None, "unlikely data")]

@@ -59,13 +59,6 @@ SHAPES = {
         lambda s, e, label, name: {"start": s, "end": e, "value": name, "entity": label}
     ),
     "by label": by_label,
-    "by field": lambda text, _, spans: {
-        "text": text,
-        "spans": {
-            name: [span[i] for span in in_characters(text, spans)]
-            for i, name in enumerate(["start", "end", "label"])
-        },
-    },
     "two lists": lambda text, tags, _: {"tokens": text.split(), "ner_tags": tags.split()},
     "two strings": lambda text, tags, _: {"Sentence": text, "Tags": tags},
     "commas": lambda text, tags, _: {"sentence": text, "word_labels": tags.replace(" ", ",")},
@@ -84,10 +77,6 @@ SHAPES = {
     "inclusive token spans": lambda text, _, spans: {
         "tokens": text.split(),
         "ner": [[s, e - 1, label] for s, e, label in spans],
-    },
-    "tokens with character spans": lambda text, _, spans: {
-        "words": text.split(),
-        "entities": [list(span[:3]) for span in in_characters(text, spans)],
     },
 }
 

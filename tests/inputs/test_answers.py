@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from spacy_lstm_crf.bulk import BatchTagger
-from spacy_lstm_crf.corpus import blank_pipeline, read_corpus, split_docs
+from spacy_lstm_crf.corpus import ReadOptions, blank_pipeline, read_corpus, split_docs
 from spacy_lstm_crf.errors import InputError
 from spacy_lstm_crf.sources import read_texts
 
@@ -71,6 +71,20 @@ def test_as_it_is(name, languages):
     if name.endswith(".parquet"):
         pytest.importorskip("pyarrow")
     check(FILES / name, languages)
+
+
+@pytest.mark.parametrize(
+    "name, flags",
+    [
+        ("outside-name.csv", {"outside": "OTHER"}),
+        ("ground-truth.manifest", {"word_column": "source", "tag_column": "harbour-ner"}),
+    ],
+)
+def test_the_flags_that_a_refusal_names_give_the_answer(name, flags, languages):
+    with pytest.raises(InputError, match=".*".join(flag.replace("_", "-") for flag in flags)):
+        read_corpus(FILES / name, languages["en"])
+    corpus = read_corpus(FILES / name, languages["en"], ReadOptions(**flags))
+    assert list(map(list, entities(corpus))) == ANSWERS[name]["entities"]
 
 
 @pytest.mark.parametrize("name", TEXT_FILES)

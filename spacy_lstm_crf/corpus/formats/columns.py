@@ -50,10 +50,10 @@ def read_columns(lines: list[str], reading: Reading) -> list[Sentence]:
         elif number in sentence_starts:
             builder.end_sentence()
         if cells := tokens.get(number):
-            nested = tuple(cells[i] for i in layout.nested)
-            builder.current.add(cells[layout.word], cells[layout.tag], number, nested)
-        else:
-            builder.comment(lines[number - 1])
+            builder.current.add(cells[layout.word], cells[layout.tag], number)
+            builder.current.inner.append(tuple(cells[i] for i in layout.nested))
+        elif row:
+            builder.other_line(lines[number - 1])
     return builder.finish()
 
 

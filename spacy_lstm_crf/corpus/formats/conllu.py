@@ -6,9 +6,9 @@ from itertools import takewhile
 from ...sources.csv_tables import Cells
 from ...sources.messages import quote
 from ..records import Reading, Sentence
-from ..tags import split_tag
-from .cells import SAMPLE_LINES, most, split_at_spaces
-from .layout import TAG, choose_layers, chosen_column, holds_tags, named
+from ..tags import entities_in
+from .cells import most, split_at_spaces
+from .layout import TAG, chosen_column, holds_tags, named
 from .sentences import SentenceBuilder
 
 _ID = re.compile(r"[0-9]{1,9}([-.][0-9]{1,9})?")
@@ -17,70 +17,56 @@ _CSV_BLANK = re.compile(r"[,;]_[,;]")
 _DECLARED = re.compile(r'"?#\s*global\.columns\s*=(.*)')
 _COLUMNS = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
 _TAG_KEYS = ("ne", "ner", "name")
+# The prefix of a token that closes an entity, by those of its first and last words.
+_CLOSING_PREFIXES = {"BL": "U", "BE": "S", "IL": "L", "IE": "E", "ME": "E"}
 
 
 def is_conllu(lines: list[str]) -> bool:
     """Whether the file declares CoNLL-U's columns, or most lines have its ID and HEAD."""
     # One that a spreadsheet saved as CSV is recognised too, so as to be refused and not misread.
-    sample = [re.sub("[,;]", "\t", x) if _CSV_BLANK.search(x) else x for x in lines[:SAMPLE_LINES]]
+    sample = [re.sub("[,;]", "\t", x) if _CSV_BLANK.search(x) else x for x in lines]
     rows = _token_rows(sample).values()
     fits = most(rows, lambda r: len(r) > 9 and _ID.fullmatch(r[0]) and _HEAD.fullmatch(r[6]))
-    return fits or {"ID", "FORM"} <= set(_declared(lines))
+    return fits or (_declared(lines)[:1] == ("ID",) and "FORM" in _declared(lines))
 
 
 def read_conllu(lines: list[str], reading: Reading) -> list[Sentence]:
     """The sentences. A multiword token is split only where its words spell it, or must be."""
-    names = _declared(lines) or _COLUMNS
-    reading.guesses.append("CoNLL-U" if names is _COLUMNS else "CoNLL-U Plus")
-    if not {"ID", "FORM"} <= set(names):
-        raise reading.error(1, "the columns must have an ID and a FORM. Pass --format columns.")
-    rows = _token_rows(lines)
-    ids, forms, miscs = (
-        {n: row[names.index(name)] if name in names[: len(row)] else "_" for n, row in rows.items()}
-        for name in ("ID", "FORM", "MISC")
-    )
+    reading.guesses.append("CoNLL-U")
+    names, rows = _declared(lines) or _COLUMNS, _token_rows(lines)
+    choice = reading.options.word_column or "FORM"
+    word = chosen_column(choice, "--word-column", names, len(names), reading) or 0
     for number, row in rows.items():
         # A spreadsheet saves a quote as four, and may change the separator.
-        if len(row) < len(names) or not _ID.fullmatch(ids[number]) or forms[number] == '""""':
-            cause = f"has an index and {len(names)} columns in all, with tabs and no quoting"
-            raise reading.error(
-                number, f"{quote(lines[number - 1])} is not CoNLL-U, which {cause}."
-            )
-    if not rows:
-        return []
-    width = min(map(len, rows.values()))
-    column = chosen_column(reading.options.word_column, "--word-column", names, width, reading)
-    words = forms if column is None else {number: row[column] for number, row in rows.items()}
-    levels = _find_tags(list(rows.values()), names, list(miscs.values()), reading)
-    tags = dict(zip(rows, zip(*levels, strict=True), strict=True))
-    has_spacing = any("SpaceAfter=No" in misc for misc in miscs.values())
+        if len(row) < len(names) or not _ID.fullmatch(row[0]) or row[word] == '""""':
+            cause = f"is not CoNLL-U, which has {len(names)} columns, with tabs and no quoting."
+            raise reading.error(number, f"{quote(lines[number - 1])} {cause}")
+    tags = dict(zip(rows, _find_tags(list(rows.values()), names, reading), strict=True))
+    has_spacing = any("SpaceAfter=No" in lines[number - 1] for number in rows)
     builder = SentenceBuilder()
     skip_to = 0
     for number, line in enumerate(lines, 1):
         if number not in rows:
-            if line.startswith("#"):
-                builder.comment(line)
-            else:
+            builder.other_line(line)
+        elif number > skip_to and "." not in rows[number][0]:  # An empty node is not in the text.
+            first, _, last = rows[number][0].partition("-")
+            if first == "1":
                 builder.end_sentence()
-            continue
-        if number <= skip_to or "." in ids[number]:  # an empty node is not in the text
-            continue
-        if ids[number].partition("-")[0] == "1":
-            builder.end_sentence()
-        parts = _words_of_range(number, ids)
-        skip_to = number + len(parts)
-        spells_it = "".join(forms[part] for part in parts) == forms[number]
-        found = [(words[part], tags[part], part) for part in parts]
-        whole = [_as_one(level) for level in zip(*(tags[part] for part in parts), strict=True)]
-        if not parts or (tags[number][0] and not any(tags[part][0] for part in parts)):
-            found = [(words[number], tags[number], number)]
-        elif not spells_it and whole[0] is not None:  # `del` stays as written, and is not `de el`
-            found = [(forms[number], tuple(tag or "" for tag in whole), number)]
-        for word, (tag, *inner), line_number in found:
-            builder.current.add(word, tag or "O", line_number, tuple(inner))
-        if has_spacing:
-            builder.current.spaces += [not spells_it] * (len(found) - 1)
-            builder.current.spaces.append("SpaceAfter=No" not in miscs[number].split("|"))
+            spanned = range(number + 1, number + 2 + int(last) - int(first)) if last else ()
+            parts = list(takewhile(rows.__contains__, spanned))
+            skip_to = number + len(parts)
+            form = rows[number][word]
+            tokens = [(rows[part][word], tags[part]) for part in parts]
+            spells_it = "".join(text for text, _ in tokens) == form
+            if not parts or (tags[number] and not any(tag for _, tag in tokens)):
+                tokens = [(form, tags[number])]
+            elif not spells_it and (whole := _as_one([tag or "O" for _, tag in tokens])):
+                tokens = [(form, whole)]  # `del` stays as it is written, and is not `de el`.
+            for text, tag in tokens:
+                builder.current.add(text, tag or "O", number)
+            if has_spacing:
+                builder.current.spaces += [not spells_it for _ in tokens[1:]]
+                builder.current.spaces.append("SpaceAfter=No" not in line)
     return builder.finish()
 
 
@@ -97,63 +83,41 @@ def _token_rows(lines: list[str]) -> dict[int, Cells]:
     }
 
 
-def _words_of_range(number: int, ids: dict[int, str]) -> list[int]:
-    """The lines of the words that line `number` spans, if its index is a range."""
-    first, _, last = ids[number].partition("-")
-    lines = range(number + 1, number + 2 + int(last) - int(first)) if last else ()
-    return list(takewhile(ids.__contains__, lines))
-
-
-def _as_one(tags: tuple[str, ...]) -> str | None:
+def _as_one(tags: list[str]) -> str | None:
     """The tag for these words as one token; `None` if an entity begins or ends among them."""
-    parsed = [split_tag(tag) for tag in tags]
-    first, last = parsed[0], parsed[-1]
-    if not any(parsed):
-        return tags[0] if len({tag or "O" for tag in tags}) == 1 else None
-    if not (first and last):
+    entities = entities_in(tags)
+    if not entities:
+        return tags[0] if len(set(tags)) == 1 else None
+    if entities[0][:2] != (0, len(tags)):
         return None
-    if not all(tag and tag.label == first.label and tag.prefix not in "BSU" for tag in parsed[1:]):
-        return None
-    if last.prefix in "IM":
-        return tags[0]
-    if first.prefix != "B":
-        return tags[-1]
-    return f"U-{last.label}" if last.prefix == "L" else f"S-{last.label}"
+    return _CLOSING_PREFIXES.get(tags[0][0] + tags[-1][0], tags[0][0]) + tags[0][1:]
 
 
-def _find_tags(
-    rows: list[Cells], names: Cells, miscs: list[str], reading: Reading
-) -> list[list[str]]:
-    """Each row's tag, empty where it has none; then the same for each nested level."""
+def _find_tags(rows: list[Cells], names: Cells, reading: Reading) -> list[str]:
+    """Each row's tag, which is empty where it has none."""
     choice = reading.options.tag_column
-    width = min(map(len, rows))
-    index = None
+    columns = list(zip(*rows, strict=False))
     if str(choice).isdigit() or str(choice).upper() in names:
-        index = chosen_column(choice, "--tag-column", names, width, reading)
-    if index is None:
-        misc = [dict(item.partition("=")[::2] for item in cell.split("|")) for cell in miscs]
-        keys = sorted({key for fields in misc for key in fields})
-        found = [key for key in keys if key == choice or (not choice and key.lower() in _TAG_KEYS)]
-        if len(found) == 1:
-            reading.guesses.append(f"tags in MISC under {found[0]}=")
-            return [[fields.get(found[0], "") for fields in misc]]
-        if found or choice:
-            raise reading.error(None, f"MISC has the keys {quote(keys)}. Give one to --tag-column.")
-    columns = [_plain_tags([row[i] for row in rows]) for i in range(width)]
-    nested: list[int] = []
-    if index is None:
-        words = [names.index("ID"), names.index("FORM")]
-        tagged = {i: each for i, each in enumerate(columns) if i not in words and holds_tags(each)}
-        if not tagged:
-            cause = "this CoNLL-U has no tags such as NE=B-PER. If it does, pass --tag-column."
-            raise reading.error(None, cause)
+        found = [chosen_column(choice, "--tag-column", names, len(columns), reading) or 0]
+    else:
+        cells = (row[names.index("MISC")] if "MISC" in names else "" for row in rows)
+        misc = [dict(item.partition("=")[::2] for item in cell.split("|")) for cell in cells]
+        keys = sorted(set().union(*misc))
+        wanted = [key for key in keys if key == choice or (not choice and key.lower() in _TAG_KEYS)]
+        if len(wanted) == 1:
+            reading.guesses.append(f"tags in MISC under {wanted[0]}=")
+            return [fields.get(wanted[0], "") for fields in misc]
+        found = [i for i in range(2, len(columns)) if holds_tags(_plain_tags(columns[i]))]
         by_name = named(tuple(name.rpartition(":")[2] for name in names), TAG)
-        index, nested = choose_layers(tagged, by_name, reading)
-    reading.guesses.append(f"tag in column {index + 1}")
-    return [columns[i] for i in (index, *nested)]
+        found = [i for i in found if i in by_name] or found
+        if wanted or choice or len(found) != 1:
+            cause = f"this CoNLL-U has no tags, or several kinds. MISC has the keys {quote(keys)}."
+            raise reading.error(None, f"{cause} Give a key or a column to --tag-column.")
+    reading.guesses.append(f"tag in column {found[0] + 1}")
+    return _plain_tags(columns[found[0]])
 
 
-def _plain_tags(cells: list[str]) -> list[str]:
+def _plain_tags(cells: Cells) -> list[str]:
     """CoNLL-U Plus may write `*` for no entity, and then `_` means that it is not known."""
     meanings = {"*": "O", "_": "-"} if "*" in cells else {"_": ""}
     return [meanings.get(cell, cell) for cell in cells]

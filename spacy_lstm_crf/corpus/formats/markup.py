@@ -7,7 +7,7 @@ from ...sources.messages import quote
 from ..problems import OWN_FORMAT, NoAnnotation
 from ..records import AnnotatedText, Annotation, Reading
 from ..tags import clean_label, is_labelled_tag
-from .cells import SAMPLE_LINES, most
+from .cells import most
 
 _TAG = re.compile(r"<(/?)([^\W\d][\w.-]*)((?:\s+[\w:-]+\s*=[^<>]*)?)\s*(/?)>")
 _LABEL_ATTRIBUTE = re.compile(
@@ -34,28 +34,25 @@ def has_markup(text: str) -> bool:
 
 def is_markup(lines: list[str]) -> bool:
     """Whether many lines have markup, and the file is not one of tokens with their tags."""
-    sample = [line for line in lines[:SAMPLE_LINES] if line.strip()]
+    sample = [line for line in lines if line.strip()]
     cells = (tuple(re.split(r"[\s,;]+", line.strip())) for line in sample)
     has_tags = most(cells, lambda row: "O" in row or any(map(is_labelled_tag, row)))
     return 20 * sum(map(has_markup, sample)) > len(sample) and not has_tags
 
 
-def read_markup(text: str, reading: Reading) -> list[AnnotatedText]:
+def read_markup(lines: list[str], reading: Reading) -> list[AnnotatedText]:
     """A text for each line."""
-    if reading.path.suffix.lower() in (".csv", ".tsv") and not has_markup(text.partition("\n")[0]):
-        cause = (
-            "for tags inside a table's texts, pass --format markup and name their --word-column."
-        )
+    if reading.path.suffix.lower() in (".csv", ".tsv") and not has_markup(lines[0]):
+        cause = "for tags inside a table's texts, pass --format markup and their --word-column."
         raise NoAnnotation(reading.path, 1, cause)
     reading.guesses.append("tags inside the text")
-    shown = _NOT_SHOWN.sub(lambda match: "\n" * match[0].count("\n"), text)
-    lines = enumerate(shown.split("\n"), 1)
-    filled = ((number, line) for number, line in lines if _TAG.sub("", line).strip())
+    shown = _NOT_SHOWN.sub(lambda match: "\n" * match[0].count("\n"), "\n".join(lines))
+    filled = [
+        (n, line) for n, line in enumerate(shown.split("\n"), 1) if _TAG.sub("", line).strip()
+    ]
     texts = [parse_markup(line.strip(), number, reading) for number, line in filled]
-    n_wrapped = sum(
-        any(span.fragments == [(0, len(one.text))] for span in one.annotations) for one in texts
-    )
-    if text.lstrip().startswith("<?xml") and 2 * n_wrapped > len(texts):
+    n_wrapped = sum(s.fragments == [(0, len(one.text))] for one in texts for s in one.annotations)
+    if lines[0].lstrip().startswith("<?xml") and 2 * n_wrapped > len(texts):
         raise reading.error(None, f"this XML has fields, not tags inside a text. {OWN_FORMAT}")
     return texts
 
@@ -63,21 +60,16 @@ def read_markup(text: str, reading: Reading) -> list[AnnotatedText]:
 def parse_markup(marked: str, line: int, reading: Reading) -> AnnotatedText:
     """The text without its tags, and the entities that they mark. Tags may be nested."""
     found = AnnotatedText("", [], line, opened=True, has_exact_offsets=True)
-    pieces: list[str] = []
-    length = position = 0
+    text, position = "", 0
     open_tags: dict[str, list[tuple[int, str | None]]] = {}
     unpaired: list[str] = []
     source = _LINK.sub(r'<span label="\2">\1</span>', marked) + "<span/>"  # It ends the last piece.
     for tag in _TAG.finditer(source):
         closes, name, attributes, _ = tag.groups()
-        breaks_line = not closes and name.lower() in ("br", "p", "div", "li")
-        piece = _REFERENCE.sub(
-            lambda match: html.unescape(match[0]), source[position : tag.start()]
-        )
-        if breaks_line and (length or piece):
-            piece += "\n"
-        pieces.append(piece)
-        length, position = length + len(pieces[-1]), tag.end()
+        text += _REFERENCE.sub(lambda m: html.unescape(m[0]), source[position : tag.start()])
+        if text and not closes and name.lower() in ("br", "p", "div", "li"):
+            text += "\n"
+        length, position = len(text), tag.end()
         stack = open_tags.setdefault(name.casefold(), [])
         if closes and stack:
             start, label = stack.pop()
@@ -92,7 +84,7 @@ def parse_markup(marked: str, line: int, reading: Reading) -> AnnotatedText:
         found.complete = False
         cause = f"the tag for {quote(unpaired[0])} is not both opened and closed"
         reading.report(line, "irregular tags", cause, "all tokens in no entity train as unknown")
-    found.text = "".join(pieces)
+    found.text = text
     return found
 
 
@@ -101,9 +93,8 @@ def _label(name: str, attributes: str) -> str | None:
     is_layout = _LAYOUT.fullmatch(name)
     if is_layout and name.lower() not in ("span", "mark"):
         return None
-    values = {
-        key.lower(): value.strip("\"'") for key, value in _LABEL_ATTRIBUTE.findall(attributes)
-    }
+    found = _LABEL_ATTRIBUTE.findall(attributes)
+    values = {key.lower(): value.strip("\"'") for key, value in found}
     classes = values.pop("class", "").split()  # In class="entity PER", the last is the label.
     label = next(filter(None, [*values.values(), *classes[-1:]]), "" if is_layout else name)
     return clean_label(label) or None

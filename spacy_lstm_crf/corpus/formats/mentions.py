@@ -53,10 +53,6 @@ def place_mentions(
     return found
 
 
-def is_langextract(record: Fields) -> bool:
-    return isinstance(record.get("extractions"), list)
-
-
 def read_langextract(record: Fields, text: str, line: int, reading: Reading) -> AnnotatedText:
     """Keep the offsets of exact matches. LangExtract's other offsets are rough, or missing."""
     found = AnnotatedText(text, [], line, opened=True)

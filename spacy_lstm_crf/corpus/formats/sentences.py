@@ -32,8 +32,11 @@ class SentenceBuilder:
         self._text: str | None = None
         self.current = Sentence()
 
-    def comment(self, line: str) -> None:
-        if _NEW_DOC.match(line):
+    def other_line(self, line: str) -> None:
+        """Take in a line that is blank or a comment."""
+        if not line.strip():
+            self.end_sentence()
+        elif _NEW_DOC.match(line):
             self.end_document()
         elif match := _TEXT.match(line):
             self.end_sentence()

@@ -69,10 +69,8 @@ def parse_span(span: Any, text: str, line: int, reading: Reading) -> Annotation:
     if isinstance(label, list) and len(label) > 1:
         cause = f"a span has the labels {quote(label)}"
         reading.report(line, "overlapping span", cause, "kept the first")
-    if isinstance(label, list) and label:
-        label = label[0]
     if isinstance(label, list) and label:  # A path in Label Studio's taxonomy ends at the choice.
-        label = label[-1]
+        label = _flat(label[:1])[-1] if label[0] else ""
     if type(label) is int:
         label = name_integer(label, line, reading)
     if label in ([], ""):
@@ -128,13 +126,8 @@ def _as_list(value: Any) -> list | None:
         return value if not value or any(isinstance(item, list | dict) for item in value) else None
     if not isinstance(value, dict):
         return None
-    if isinstance(inner := value.get("entities"), list | dict):
+    if (inner := Fields(value).first(("entities", "annotations"), list | dict)) is not None:
         return _as_list(inner)
-    if Fields(value).first(_START, list) is not None:  # a list for each field, as Arrow has it
-        columns = {name: each for name, each in value.items() if isinstance(each, list)}
-        return [
-            dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=False)
-        ]
     spans = []
     for label, places in value.items():
         for words, pairs in places.items() if isinstance(places, dict) else [(None, places or [])]:
@@ -143,9 +136,8 @@ def _as_list(value: Any) -> list | None:
             for item in pairs:  # Offsets, an object, or only the entity's words.
                 if isinstance(item, list):
                     item = {"span": item, "text": words}
-                spans.append(
-                    {"label": label} | (item if isinstance(item, dict) else {"text": item})
-                )
+                fields = item if isinstance(item, dict) else {"text": item}
+                spans.append({"label": label} | fields)
     return spans
 
 

@@ -1,9 +1,8 @@
 """Tables with a whole text on each row, whose rows are read as records."""
 
 import re
-from dataclasses import replace
 
-from ...sources.csv_tables import SEPARATORS, Cells, Table, find_table
+from ...sources.csv_tables import SEPARATORS, Cells, Table, find_table, read_table
 from ...sources.fields import plain
 from ...sources.literals import parse_cell
 from ..records import Reading
@@ -13,15 +12,17 @@ from .fields import TEXT_FIELDS, names_for
 from .markup import has_markup
 from .tokens import split_tags
 
-_SAMPLE_LINES, _SAMPLE_CHARS = 500, 1_000_000
+_SAMPLE_LINES = 500
 
 
-def find_text_table(text: str, reading: Reading, *, is_markup: bool) -> Table | None:
-    """The table, if a column has whole texts' tags or spans, or `is_markup` and one is the text."""
-    chosen = reading.options.separator
-    separators = SEPARATORS[chosen] if chosen else "\t,;|"
-    head = [line + "\n" for line in text[:_SAMPLE_CHARS].split("\n")[:_SAMPLE_LINES]]
-    text_names = names_for(reading.options.word_column, (*TEXT_FIELDS, "tokens", "words"))
+def read_text_rows(
+    lines: list[str], head: list[str], format: str, reading: Reading
+) -> list[tuple[int, dict]] | None:
+    """Each row as a record, with its line. `None` if no column has whole texts' tags or spans."""
+    options = reading.options
+    separators = SEPARATORS[options.separator] if options.separator else "\t,;|"
+    head = [line + "\n" for line in head[:_SAMPLE_LINES]]
+    text_names = names_for(options.word_column, (*TEXT_FIELDS, "tokens", "words"))
 
     def names_text(row: Cells) -> bool:
         return any(plain(cell) in text_names for cell in row) and not any(map(has_markup, row))
@@ -29,43 +30,28 @@ def find_text_table(text: str, reading: Reading, *, is_markup: bool) -> Table | 
     def has_no_annotation(row: Cells) -> bool:
         return sum(map(bool, row)) > 1 and not any(is_tag(c) or _is_annotation(c) for c in row)
 
-    dialects = [Table(separator, is_spaced=True) for separator in separators if separator != " "]
-    if "\t" in separators:
-        dialects.insert(0, Table("\t", is_plain_tsv=True))
-    for dialect in dialects:
-        rows = [row for _, row in dialect.records(head) if isinstance(row, tuple)]
-        rows = [row for row in rows if not re.match("#+( |$)", row[0])]  # Comments are no rows.
-        column = _annotation_column(rows)
-        if column is None:
-            continue
-        table = find_table(head, dialect.separator, names_text)
-        table = table or find_table(head[:1], dialect.separator, has_no_annotation)
-        if table and any(table.columns[column : column + 1]):
-            return table
-        first = next(row for row in rows if len(row) > max(1, column))
-        return replace(dialect, columns=_made_up_header(first, column))
-    return find_table(head, separators, names_text) if is_markup else None
+    named = find_table(head, separators, names_text)
+    tables = [named, find_table(head[:1], separators, has_no_annotation)]
+    tables += [Table(each, ("text", "labels"), is_plain_tsv=each == "\t") for each in separators]
+    table = next((each for each in tables if each and _has_annotation(each, head)), None)
+    if table is None and format == "markup":
+        table = named
+    return read_table(lines, table, str(reading.path)) if table else None
 
 
-def _annotation_column(rows: list[Cells]) -> int | None:
-    """The first column where half of the filled cells or more hold a text's tags or spans."""
+def _has_annotation(table: Table, head: list[str]) -> bool:
+    """Whether in some column, half of the filled cells or more hold a text's tags or spans."""
+    rows = [row for _, row in table.records(head) if isinstance(row, tuple)]
+    rows = [row for row in rows if not re.match("#+( |$)", row[0])]  # Comments are no rows.
     # In a file of tokens, a list is something else, such as a word's box on the page.
-    single_tags = {
-        cell for row in rows for cell in row if is_tag(cell) and not _is_annotation(cell)
-    }
-    if not most(rows, lambda row: len(row) > 1 and single_tags.isdisjoint(row)):
-        return None
-    for column in range(min(50, max(map(len, rows)))):
-        cells = [row[column] for row in rows[1:] or rows if any(row[column : column + 1])]
+    tags = {cell for row in rows for cell in row if is_tag(cell) and not _is_annotation(cell)}
+    if not most(rows, lambda row: len(row) > 1 and tags.isdisjoint(row)):
+        return False
+    for column in range(len(table.columns)):
+        cells = [row[column] for row in rows if any(row[column : column + 1])]
         if cells and not most(cells, lambda cell: not _is_annotation(cell)):
-            return column
-    return None
-
-
-def _made_up_header(row: Cells, column: int) -> Cells:
-    """With no header, the text is the longest cell beside the annotation."""
-    longest = max(range(len(row)), key=lambda i: i != column and len(row[i]))
-    return tuple({column: "labels", longest: "text"}.get(i, "") for i in range(len(row)))
+            return True
+    return False
 
 
 def _is_annotation(cell: str) -> bool:

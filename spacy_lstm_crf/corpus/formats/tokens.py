@@ -1,7 +1,6 @@
 """Records that have a tag for each token: in two lists, in two strings, or token by token."""
 
 import re
-from typing import Any
 
 from ...sources.fields import Fields
 from ...sources.messages import count, quote
@@ -29,10 +28,8 @@ def split_tags(cell: str) -> list[str]:
     return tags if all(is_tag(tag) or tag.isdigit() for tag in tags) else []
 
 
-def read_tokens(record: Any, line: int, reading: Reading) -> list[Sentence] | None:
-    """The sentences of a `Fields` or a list; `None` if it has spans in place of tags."""
-    if isinstance(record, list):
-        return _from_objects(record, line, reading, _TAG_KEYS + _LAST_TAG_FIELDS)
+def read_tokens(record: Fields, line: int, reading: Reading) -> list[Sentence] | None:
+    """The record's sentences; `None` if it has spans in place of tags."""
     options = reading.options
     words = record.first(names_for(options.word_column, _TOKEN_FIELDS + _PART_FIELDS), list)
     has_spans = has_span_field(record, reading)
@@ -49,8 +46,7 @@ def read_tokens(record: Any, line: int, reading: Reading) -> list[Sentence] | No
         lists = [each for each in lists if any(split_tags(str(tag)) for tag in each)]
         if text is None or not lists or (has_spans and len(lists[0]) != len(text.split())):
             return None
-        has_tag_per_character = len(text) == len(lists[0]) > len(text.split())
-        words = list(text) if has_tag_per_character else text.split()
+        words = list(text) if len(text) == len(lists[0]) > len(text.split()) else text.split()
     elif words and has_spans and all(len(each) != len(words) for each in lists):
         return None
     if not lists:

@@ -1,16 +1,14 @@
 """WebAnno TSV 3, as INCEpTION and WebAnno export it. Their user guide has the format."""
 
 import re
-from collections import defaultdict
 from itertools import pairwise
 
 from ...sources.fields import plain
 from ...sources.messages import quote
-from ..offsets import from_token_spans
 from ..records import AnnotatedText, Annotation, Reading, Tokens
 from ..tags import clean_label
 
-_TOKEN = re.compile(r"(\d+)-\d+(\.\d+)?\t(\d{1,15})-(\d{1,15})\t")
+_TOKEN = re.compile(r"(\d+)-\d+(\.\d+)?\t(\d{1,15})-(\d{1,15})\t[^\t]")
 _STACKED = re.compile(r"((?:\\.|[^\\|\[])*)(?:\[(\d+)\])?(?:\||$)")
 _ESCAPES = {"t": "\t", "n": "\n", "r": "\r"}
 _BUILT_IN = "de.tudarmstadt.ukp.dkpro.core.api."
@@ -25,68 +23,60 @@ def read_webanno(lines: list[str], reading: Reading) -> list[AnnotatedText]:
     """One text, or one for each header in files that were joined."""
     reading.guesses.append("WebAnno TSV")
     starts = [i for i, line in enumerate(lines) if is_webanno([line])] or [0]
-    bounds = pairwise([*starts, len(lines)])
-    texts = [_read_text(lines[a:b], a + 1, reading) for a, b in bounds]
+    texts = [_read_text(lines[a:b], a + 1, reading) for a, b in pairwise([*starts, len(lines)])]
     return [text for text in texts if text]
 
 
 def _read_text(lines: list[str], first: int, reading: Reading) -> AnnotatedText | None:
     column = _label_column(lines, reading)
-    tokens: list[tuple[int, int, str, str]] = []
-    cuts: dict[int, set[int]] = defaultdict(set)
-    spans: dict[tuple[str, str | int], tuple[int, int, int]] = {}
+    text, word = "", ""
+    word_start = word_end = 0  # The file's own offsets for the last token, in UTF-16 units.
+    sentence_starts: dict[str, int] = {}
+    edges = set()  # Where each token, and each part of one that has a span, starts and ends.
+    spans: dict[tuple[str, str | int], Annotation] = {}
     for number, line in enumerate(lines, first):
         if not line.strip() or line.startswith("#"):
             continue
         row = [cell.strip(" ") for cell in line.split("\t")]
         match = _TOKEN.match("\t".join(row))
         # A spreadsheet saves a quote as four, and may change the separator.
-        is_whole = len(row) > (column or 2) and row[2] != '""""'
-        if not (match and is_whole) or (match[2] and not tokens):
+        if not match or len(row) <= (column or 2) or row[2] == '""""':
             cause = "is not a token like '1-1\\t0-3\\tAda\\tPER', with tabs and no quoting."
             raise reading.error(number, f"{quote(line)} {cause} Export the file again.")
-        start, end = int(match[3]), int(match[4])
-        if match[2]:  # a part of the last token, which is cut there
-            cuts[len(tokens) - 1] |= {start, end}
-        else:
-            tokens.append((start, end, _unescaped(row[2]), match[1]))
-        for label, name in _STACKED.findall(row[column]) if column else ():
-            if label not in ("", "_"):
-                key = label, name or number
-                before = spans.get(key, (start, end, number))
-                spans[key] = min(start, before[0]), max(end, before[1]), before[2]
-    if not tokens:
-        return None
-    own, places = _cut(tokens, cuts)
-    starts = {start: i for i, (start, _) in enumerate(places)}
-    ends = {end: i + 1 for i, (_, end) in enumerate(places)}
-    annotations = []
-    for (label, _), (start, end, number) in spans.items():
-        if label == "*":
-            reading.report(
-                number, "missing tag", "a span has no label", "its tokens train as unknown"
+        if match[2]:  # This is a part of the last token, which is cut there.
+            start, end = (
+                len(text) - len(word) + _count_characters(word, int(offset) - word_start)
+                for offset in (match[3], match[4])
             )
-        label = "" if label == "*" else clean_label(_unescaped(label))
-        annotations.append(Annotation([(starts.get(start, -1), ends.get(end, -1))], label, number))
-    return from_token_spans(AnnotatedText("", annotations, None, tokens=own))
+        else:
+            if text and int(match[3]) > word_end:
+                text += " "
+            word, word_start, word_end = _unescaped(row[2]), int(match[3]), int(match[4])
+            start, end = len(text), len(text) + len(word)
+            text += word
+            sentence_starts.setdefault(match[1], start)
+        edges |= {start, end}
+        for label, name in _STACKED.findall(row[column]) if column else ():
+            if label == "*":
+                cause = "a span has no label"
+                reading.report(number, "missing tag", cause, "its tokens train as unknown")
+            if label not in ("", "_"):
+                span = Annotation(
+                    [], "" if label == "*" else clean_label(_unescaped(label)), number
+                )
+                spans.setdefault((label, name or number), span).fragments.append((start, end))
+    if not text:
+        return None
+    places = [(start, end) for start, end in pairwise(sorted(edges)) if text[start:end] != " "]
+    spaces = [before[1] < after[0] for before, after in pairwise(places)] + [False]
+    starts = set(sentence_starts.values())
+    firsts = [i for i, (start, _) in enumerate(places) if start in starts]
+    tokens = Tokens([text[start:end] for start, end in places], spaces, firsts)
+    return AnnotatedText(text, list(spans.values()), None, tokens=tokens)
 
 
-def _cut(
-    tokens: list[tuple[int, int, str, str]], cuts: dict[int, set[int]]
-) -> tuple[Tokens, list[tuple[int, int]]]:
-    """The words, and where each is. Offsets count UTF-16 units."""
-    own = Tokens([], [], [])
-    places: list[tuple[int, int]] = []
-    for i, (start, end, word, sentence) in enumerate(tokens):
-        if i == 0 or sentence != tokens[i - 1][3]:
-            own.sentence_starts.append(len(own.words))
-        units = word.encode("utf-16-le")
-        for a, b in pairwise([start, *sorted(n for n in cuts[i] if start < n < end), end]):
-            piece = units[2 * (a - start) : 2 * (b - start) if b < end else None]
-            own.words.append(piece.decode("utf-16-le", "replace") or " ")
-            places.append((a, b))
-    own.spaces = [before[1] < after[0] for before, after in pairwise(places)] + [False]
-    return own, places
+def _count_characters(word: str, n_units: int) -> int:
+    return len(word.encode("utf-16-le")[: 2 * n_units].decode("utf-16-le", "ignore"))
 
 
 def _label_column(lines: list[str], reading: Reading) -> int | None:
@@ -110,10 +100,8 @@ def _label_column(lines: list[str], reading: Reading) -> int | None:
         found = found or list(features)
         found = [key for key in found if key[1] == "value"] or found
     if len(found) > 1 or (choice is not None and not found):
-        names = [".".join(key) for key in features]
-        raise reading.error(
-            None, f"the layers are {quote(names, 200)}. Choose one with --tag-column."
-        )
+        names = quote([".".join(key) for key in features], 200)
+        raise reading.error(None, f"the layers are {names}. Choose one with --tag-column.")
     return features[found[0]] if found else None
 
 
