@@ -87,7 +87,7 @@ def test_entities_are_found_throughout_a_text_longer_than_the_model_reads(model_
 
 @pytest.mark.slow
 @pytest.mark.conflicting_extra
-@pytest.mark.parametrize("filler", [f" {LONG_WORD} ", f" {'we' * 49} ", "東東東東"])
+@pytest.mark.parametrize("filler", [f" {LONG_WORD} it saw ", f" {'we' * 49} ", "東東東東"])
 def test_text_with_many_subwords_or_no_spaces_is_read_to_its_end(model_folder, filler):
     text = f"{filler}aspirin" * 25
     (answer,) = teacher_of(model_folder).annotate([text])
