@@ -28,12 +28,9 @@ class KernelSums:
     ) -> None:
         self.bounds = bounds
         _, moves, backward = transitions.moves(scale)
-        if chains is None:  # Training keeps NumPy's rounding, so that a seed gives the same model.
-            chains = numpy.arange(len(bounds) - 1)
-            weights = numpy.exp(numpy.multiply(emissions, scale, dtype="float64")) * allowed
-        else:
-            weights = numpy.empty(emissions.shape)
-            chain.exponentiate(emissions.ravel(), scale, allowed.ravel(), weights.ravel())
+        chains = numpy.arange(len(bounds) - 1) if chains is None else chains
+        weights = numpy.empty(emissions.shape)
+        chain.exponentiate(emissions.ravel(), scale, allowed.ravel(), weights.ravel())
         alpha, beta = numpy.zeros((2, *emissions.shape))
         log_z = numpy.zeros(len(bounds) - 1)
         chain.forward_backward(moves, backward, bounds, chains, weights, alpha, beta, log_z)

@@ -21,7 +21,7 @@ from .loading import read_config, read_tokenizer, revision
 from .tags import visible_words
 
 if TYPE_CHECKING:
-    from .tagger import PretrainedTagger
+    from .tagger import Passage, PretrainedTagger
 
 _MOST_AXES = 192
 _AXIS_POWER = -0.25
@@ -90,7 +90,8 @@ class StateWriter:
         return path
 
     def _read(self, docs: Sequence[Doc]) -> dict[str, ndarray]:
-        passages, places, n_tokens = [], [], 0
+        passages: list[Passage] = []
+        places, n_tokens = [], 0
         for doc in docs:
             visible, words, breaks = visible_words(doc)
             passages += self._tagger.passages(words, breaks)
