@@ -28,6 +28,8 @@ def exit_on_bad_input() -> Iterator[None]:
     """Turn a fault in the user's input into one message and a non-zero exit."""
     try:
         yield
+    except BrokenPipeError:
+        raise  # The reader has had enough, as `head` will, and Typer ends quietly on this.
     except (InputError, OSError) as error:
         lines = map(printable, f"Error: {error}".split("\n"))
         print(*lines, sep="\n", file=sys.stderr)

@@ -1,9 +1,7 @@
 """`spacy lstm-crf tag`."""
 
 import os
-import sys
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 
@@ -80,7 +78,7 @@ def tag(
 
     model = locate_pipeline(model)
     kept = [name.strip() for name in (keep or "").split(",") if name.strip()]
-    with exit_on_bad_input(), exiting_on_signals(), _quiet_on_hangup():
+    with exit_on_bad_input(), exiting_on_signals():
         if n_process is not None and n_process < 1 and n_process != -1:
             raise InputError(f"--n-process must be at least 1, or -1, not {n_process}.")
         if gpu_id >= 0 and (ray or ray_address):
@@ -122,14 +120,3 @@ def tag(
         _console.say("No model finds every name, so check a sample of the output.")
     if total.counts["bad"]:
         raise typer.Exit(1)
-
-
-@contextmanager
-def _quiet_on_hangup() -> Iterator[None]:
-    """End quietly when the reader of a pipe does, as `head` will."""
-    try:
-        yield
-    except BrokenPipeError:
-        # Python would complain again when it flushes standard output at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        raise typer.Exit(141) from None

@@ -90,6 +90,7 @@ def serve(host: str, port: int, workers: int, **options: Any) -> None:
     app: FastAPI | str = build_app()
     if workers > 1:
         app = f"{__name__}:build_app"
+        gc.unfreeze()
         gc.collect()  # This process has no more use for its copy of the pipeline.
     uvicorn.run(
         app,
@@ -113,4 +114,5 @@ def build_app() -> FastAPI:
     if token is not None and not token.strip():
         raise InputError(f"{TOKEN_VARIABLE} is empty. Give it a value, or unset it.")
     tagger = BatchTagger(**options["tagger"])
+    gc.freeze()  # Later collections need not walk through the pipeline.
     return create_app(tagger, token=token and token.strip(), **options["limits"])

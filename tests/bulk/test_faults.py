@@ -87,6 +87,16 @@ def test_standard_output_by_name_is_added_to(rules, tmp_path):
     ]
 
 
+@pytest.mark.slow
+@posix
+def test_a_reader_that_hangs_up_ends_the_run_quietly(rules, tmp_path):
+    (tmp_path / "in.txt").write_text("Ada\n" * 9000)
+    command = [sys.executable, "-m", "spacy", "lstm-crf", "tag", rules, tmp_path / "in.txt", "-"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert b"Error" not in process.stderr.read() and process.wait() == 1
+
+
 @pytest.mark.parametrize("cue, message", [("DISK", "No space left"), ("BREAK", "cannot go on")])
 def test_a_failure_of_the_whole_pipeline_leaves_the_earlier_output(tag, witness, cue, message):
     Path("in.txt").write_text(f"Ada\n{cue}\nAda")
