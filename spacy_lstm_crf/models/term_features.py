@@ -48,13 +48,14 @@ class TermFeatures(Shim):
         found = TermMatches(*(column[kept] for column in found))
         starts, ends = found.starts, found.ends
         sizes = ends - starts
+        # For each token in a match: which match that is, and the token's place in the docs.
         match = numpy.arange(len(kept)).repeat(sizes)
         tokens = numpy.arange(sizes.sum()) + (ends - sizes.cumsum())[match]
-        places = numpy.array([[_INNER, _LAST], [_BEGIN, _UNIT]])
         is_first, is_last = tokens == starts[match], tokens == ends[match] - 1
+        tag = numpy.select([is_first & is_last, is_first, is_last], [_UNIT, _BEGIN, _LAST], _INNER)
         first_column = _COLUMNS * found.labels[match]
         features = numpy.zeros((sum(map(len, docs)), self.width), "float32")
-        features[tokens, first_column + places[1 * is_first, 1 * is_last]] = _VALUE
+        features[tokens, first_column + tag] = _VALUE
         features[tokens, first_column + _ABBREVIATION] = _VALUE * found.is_abbreviation[match]
         features[tokens, first_column + _LOWERED] = _VALUE * found.is_lowered[match] / 4
         return features if is_train else features * numpy.float32(self.boost)
@@ -67,15 +68,8 @@ class TermFeatures(Shim):
 
     def to_bytes(self) -> bytes:
         terms = self.terms
-        return srsly.msgpack_dumps(
-            [
-                terms.labels,
-                terms.entries,
-                terms.bounds,
-                terms.token_patterns,
-                terms.skips_final_stop,
-            ]
-        )
+        parts = terms.labels, terms.entries, terms.bounds, terms.token_patterns
+        return srsly.msgpack_dumps([*parts, terms.skips_final_stop])
 
     def from_bytes(self, bytes_data: bytes) -> "TermFeatures":
         parts: Any = srsly.msgpack_loads(bytes_data)

@@ -118,8 +118,6 @@ def read_table(
 def split_line(line: str, separator: str) -> Cells:
     """The cells of one line. Quotes that are not as CSV has them are ordinary characters."""
     line = line.rstrip("\r\n")
-    if separator == " ":
-        return tuple(re.findall(r"[^ \t]+", line))  # Other kinds of space belong to the cell.
     if separator == "\t":
         cells = line.split("\t")
         return tuple(c[1:-1].replace('""', '"') if _QUOTED.fullmatch(c) else c for c in cells)

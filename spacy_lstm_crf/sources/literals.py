@@ -44,7 +44,7 @@ def parse_cell(cell: str) -> list[Any] | dict[str, Any] | None:
         return json.loads(cell, strict=False)
     except _FAULTS:
         # NumPy writes no commas, and Python would join its strings into one.
-        cell = _ITEM.sub(lambda match: match[1] + "," * bool(match[2]), cell)
+        cell = _ITEM.sub(lambda match: match[1] + "," if match[2] else match[1], cell)
     try:
         return _as_json(ast.literal_eval(_parse(cell, "eval")))
     except _FAULTS:
@@ -71,8 +71,5 @@ def _record_nodes(module: ast.Module) -> Iterator[ast.expr]:
 
 
 def _as_json(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {str(key): _as_json(item) for key, item in value.items()}
-    if isinstance(value, list | tuple | set):
-        return [_as_json(item) for item in value]
-    return value if isinstance(value, str | int | float | None) else repr(value)
+    """The value with lists for its tuples and sets, and strings for its keys."""
+    return json.loads(json.dumps(value, default=list))

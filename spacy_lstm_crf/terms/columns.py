@@ -57,6 +57,16 @@ class TermColumns:
         label = found.pop() if self.label else None
         return TermColumns(found[0], tuple(found[1:]), label)
 
+    def describe(self, names: Sequence[str]) -> list[str]:
+        """Say what is taken from which of a file's columns, `names`."""
+        parts = [f"terms from {quote(self.term)}"]
+        parts += [f"synonyms from {quote(name)}" for name in self.synonyms]
+        if self.label:
+            parts.append(f"labels from {quote(self.label)}")
+        if unused := [name for name in names if name not in self.names]:
+            parts.append(f"not using {quote(unused, 200)}")
+        return parts if len(names) > 1 else []
+
 
 def column_key(name: str) -> str:
     """A name without case, punctuation or an RDF prefix. JSON-LD's `@type` is no column at all."""
@@ -75,6 +85,10 @@ def is_synonym_column(name: str) -> bool:
 
 def is_label_column(name: str) -> bool:
     return column_key(name) in _LABEL_NAMES
+
+
+def is_term_or_label(name: str) -> bool:
+    return is_term_column(name) or is_label_column(name)
 
 
 def choose_columns(names: Sequence[str]) -> TermColumns | None:

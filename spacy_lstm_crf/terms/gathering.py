@@ -9,11 +9,11 @@ from typing import Any
 from spacy.tokens import Doc
 
 from ..errors import InputError
-from ..models.term_list import Pattern, TermList, check_pattern
+from ..models.term_list import MAX_LABELS, Pattern, TermList, check_pattern
 from ..progress import Console
 from ..sources.messages import count
 from .columns import TermColumns
-from .reading import label_spellings, read_terms
+from .reading import read_terms
 from .weak_labels import match_docs
 
 _Path = str | PathLike
@@ -43,20 +43,26 @@ def gather_terms(
                 label,
                 default_label=default or "TERM",
                 columns=chosen,
-                columns_are_optional=len(sources) > 1,
+                is_only_list=len(sources) == 1,
                 console=console,
             )
         else:
             pairs = (check_pattern({"label": label, "pattern": term}) for term in source)
             patterns += ({"label": name, "pattern": term} for name, term in pairs)
-    spellings = label_spellings(patterns) | {label.casefold(): label for label in labels}
+    if not patterns:
+        raise InputError("There are no terms in the lists.")
+    # The last spelling wins: the gold data's, or else the commonest, or else that in capitals.
+    counts = Counter(pattern["label"] for pattern in patterns)
+    ranked = sorted(counts, key=lambda label: (counts[label], label.isupper()))
+    spellings = {label.casefold(): label for label in (*ranked, *labels)}
     patterns = [
         one if one["label"] in labels else {**one, "label": spellings[one["label"].casefold()]}
         for one in patterns
     ]
-    if not patterns:
-        raise InputError("There are no terms in the lists.")
     sizes = Counter(pattern["label"] for pattern in patterns).most_common()
+    if len(sizes) > MAX_LABELS:
+        cause = f"The terms have {len(sizes):,} labels, and the limit is {MAX_LABELS}."
+        raise InputError(f"{cause} Give a list's terms all one label, as in --terms LABEL=FILE.")
     console.say("Terms: " + ", ".join(f"{label} ({number:,})" for label, number in sizes))
     return patterns
 

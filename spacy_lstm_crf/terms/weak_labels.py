@@ -37,29 +37,24 @@ class Wording(NamedTuple):
     typical: set[bytes]  # These are commoner among the terms than in the text.
 
 
-def find_wording(terms: Iterable[str], seen: Counter[bytes]) -> Wording:
-    """Classify the words of one label's `terms`. `seen` counts the words of the raw text."""
-    spelled = {tuple(spell(term).split()) for term in terms}
-    counts = Counter(word for words in spelled for word in words)
-    firsts = Counter(words[0] for words in spelled if words[1:] in spelled)
-    least_generic = max(_LEAST_GENERIC, _GENERIC_SHARE * len(spelled))
-    scale = seen.total() / max(1, counts.total())
-    return Wording(
-        {word for word, number in firsts.items() if number >= _LEAST_MODIFIED},
-        {word for word, number in counts.items() if number >= least_generic},
-        {word for word, number in counts.items() if number * scale > seen[word]},
-    )
-
-
-def find_wordings(
-    texts: Mapping[str, Sequence[str]], docs: Iterable[Doc]
-) -> defaultdict[str, Wording]:
+def find_wordings(texts: Mapping[str, Sequence[str]], docs: Iterable[Doc]) -> dict[str, Wording]:
     """The `Wording` of each label's terms, which are `texts`. `docs` are a sample of raw text."""
     seen: Counter[bytes] = Counter()
     for word, number in Counter(token.text for doc in docs for token in doc).items():
         seen[spell(word).strip()] += number
-    wordings = {label: find_wording(terms, seen) for label, terms in texts.items()}
-    return defaultdict(lambda: Wording(set(), set(), set()), wordings)
+    wordings: dict[str, Wording] = defaultdict(lambda: Wording(set(), set(), set()))
+    for label, terms in texts.items():
+        spelled = {tuple(spell(term).split()) for term in terms}
+        counts = Counter(word for words in spelled for word in words)
+        firsts = Counter(words[0] for words in spelled if words[1:] in spelled)
+        least_generic = max(_LEAST_GENERIC, _GENERIC_SHARE * len(spelled))
+        scale = seen.total() / max(1, counts.total())
+        wordings[label] = Wording(
+            modifiers={word for word, number in firsts.items() if number >= _LEAST_MODIFIED},
+            generic={word for word, number in counts.items() if number >= least_generic},
+            typical={word for word, number in counts.items() if number * scale > seen[word]},
+        )
+    return wordings
 
 
 def match_docs(docs: Sequence[Doc], terms: TermList) -> list[list[Match]]:
@@ -97,9 +92,12 @@ def annotate_matches(docs: Sequence[Doc], terms: TermList, wordings: Mapping[str
             for token in doc
         ]
         matches = _grown(doc, words, matches, wordings)
-        is_unknown = _likely_names(doc, [word in typical for word in words])
+        # A typical word looks like a term if it stands beside another, or has a capital.
+        is_typical = numpy.array([False, *(word in typical for word in words), False])
+        has_capital = numpy.array([not token.is_lower for token in doc], bool)
+        is_unknown = is_typical[1:-1] & (is_typical[:-2] | is_typical[2:] | has_capital)
         for match in matches:
-            is_unknown[match.start : match.end] = [not match.label] * (match.end - match.start)
+            is_unknown[match.start : match.end] = match.label is None
         doc.set_ents(
             [Span(doc, match.start, match.end, match.label) for match in matches if match.label],
             missing=[doc[i : i + 1] for i, unknown in enumerate(is_unknown) if unknown],
@@ -116,19 +114,11 @@ def _grown(
         start = match.start
         if match.label:
             wording, limit = wordings[match.label], grown[-1].end if grown else 0
-            if not match.is_abbreviation:
-                while start > limit and words[start - 1] in wording.modifiers:
-                    start -= 1
+            modifiers = () if match.is_abbreviation else wording.modifiers
+            while start > limit and words[start - 1] in modifiers:
+                start -= 1
             is_number = doc[start].is_digit and len(doc[start]) < 3
             if match.end - start == 1 and (words[start] in wording.generic or is_number):
                 continue
         grown.append(match._replace(start=start))
     return grown
-
-
-def _likely_names(doc: Doc, is_typical: list[bool]) -> list[bool]:
-    """The typical words that stand beside another, or that have a capital."""
-    flags = [False, *is_typical, False]
-    return [
-        flags[i + 1] and (flags[i] or flags[i + 2] or not doc[i].is_lower) for i in range(len(doc))
-    ]

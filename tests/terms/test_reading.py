@@ -11,9 +11,7 @@ import spacy
 from spacy_lstm_crf.errors import InputError
 from spacy_lstm_crf.models.term_list import TermList
 from spacy_lstm_crf.progress import Console
-from spacy_lstm_crf.terms.columns import TermColumns
 from spacy_lstm_crf.terms.gathering import gather_terms
-from spacy_lstm_crf.terms.reading import read_terms
 
 FILES = Path(__file__).with_name("files")
 ANSWERS = json.loads(Path(__file__).with_name("answers.json").read_text("utf-8"))
@@ -37,12 +35,14 @@ SKOS = {
 }
 
 
+def read_terms(path, label=None, columns=None):
+    return gather_terms({label: path}, ["DEFAULT"], Console(quiet=True), columns=columns)
+
+
 def read(tmp_path, name, content, label=None, columns=None):
     path = tmp_path / name
     path.write_bytes(content.encode() if isinstance(content, str) else content)
-    found = read_terms(
-        path, label, default_label="DEFAULT", columns=columns and TermColumns.parse(columns)
-    )
+    found = read_terms(path, label, columns)
     return [(each["pattern"].strip(), each["label"]) for each in found]
 
 
@@ -123,7 +123,7 @@ def test_forms(tmp_path, name, content, expected):
         ("a.owl", '<?xml version="1.0"?>\n<rdf:RDF/>', "XML and RDF are not read"),
         ("a.yml", "a: &x [flu]\nb: [*x, *x]", "aliases"),
         ("a.yml", "a: [flu", "line 1: this is not valid YAML"),
-        ("a.csv", "term,label\n" + "".join(f"t,L{i}\n" for i in range(300)), "LABEL=a.csv"),
+        ("a.csv", "term,label\n" + "".join(f"t,L{i}\n" for i in range(300)), "LABEL=FILE"),
     ],
 )
 def test_refusals(tmp_path, name, content, cause):
@@ -158,7 +158,7 @@ def test_each_whole_line_of_a_text_file_is_a_term(tmp_path, terms):
 @pytest.mark.parametrize("name", ANSWERS)
 def test_answers(name):
     answer = ANSWERS[name]
-    patterns = read_terms(FILES / name, None, default_label="DEFAULT")
+    patterns = read_terms(FILES / name)
     expected = [(term, label or "DEFAULT") for term, label in answer["terms"]]
     assert sorted((each["pattern"], each["label"]) for each in patterns) == sorted(expected)
     if "texts" in answer:
@@ -172,7 +172,7 @@ def test_answers(name):
 def test_a_token_pattern_in_yaml_has_flags_and_lengths(tmp_path):
     tokens = "[{TEXT: 007}, {IS_DIGIT: true, LENGTH: {'>=': 2}}, {LOWER: true}]"
     (tmp_path / "a.yml").write_text(f"- label: X\n  pattern: {tokens}")
-    [found] = read_terms(tmp_path / "a.yml", None, default_label="DEFAULT")
+    [found] = read_terms(tmp_path / "a.yml")
     expected = [{"TEXT": "007"}, {"IS_DIGIT": True, "LENGTH": {">=": 2}}, {"LOWER": "true"}]
     assert found == {"label": "X", "pattern": expected}
 
