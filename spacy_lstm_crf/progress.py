@@ -1,6 +1,7 @@
 """What a long job tells its user while it runs."""
 
 import sys
+import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -40,20 +41,27 @@ class Console:
     def progress(self, title: str) -> Iterator[Callable[[float], Any]]:
         """Give a function to call with the share done, from 0 to 1.
 
-        A terminal shows a bar with the time left. A log gets it every two minutes.
+        A terminal shows a bar with the time left. A log gets a line every two minutes.
         """
-        is_log = not sys.stderr.isatty()
-        if is_log:
-            self.say(f"{title}...")
+        if not sys.stderr.isatty():
+            yield self._start_log(title)
+            return
+        layout = "{desc}: {percentage:3.0f}%|{bar}| {elapsed} gone, {remaining} left"
         with tqdm(
-            desc=title,
-            total=1000,
-            bar_format="{desc}: {percentage:3.0f}%|{bar}| {elapsed} gone, {remaining} left",
-            smoothing=0.02,
-            delay=_SECONDS_BETWEEN_LOG_LINES if is_log else 0,
-            mininterval=_SECONDS_BETWEEN_LOG_LINES if is_log else 0.1,
-            maxinterval=_SECONDS_BETWEEN_LOG_LINES,
-            disable=self.quiet,
+            desc=title, total=1000, bar_format=layout, smoothing=0.02, disable=self.quiet
         ) as bar:
             yield lambda share: bar.update(int(1000 * min(share, 1.0)) - bar.n)
             bar.update(1000 - bar.n)
+
+    def _start_log(self, title: str) -> Callable[[float], None]:
+        """A log gets whole lines, because a bar ends none and so runs into the next."""
+        self.say(f"{title}...")
+        last_line = time.monotonic()
+
+        def update(share: float) -> None:
+            nonlocal last_line
+            if time.monotonic() - last_line >= _SECONDS_BETWEEN_LOG_LINES:
+                self.say(f"{title}: {min(share, 1.0):.0%}")
+                last_line = time.monotonic()
+
+        return update
