@@ -1,8 +1,9 @@
 """`spacy lstm-crf report`: what a pipeline gets right and wrong on annotated data."""
 
+from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import typer
 from spacy.language import Language
@@ -12,12 +13,8 @@ from ..corpus.problems import NoAnnotation
 from ..errors import InputError
 from ..files import protect_inputs
 from ..progress import Console
-from ..sources.messages import printable
 from ._app import CODE, app, exit_on_bad_input
 from ._reading import read_and_tell, with_read_options
-
-if TYPE_CHECKING:
-    from ..evaluation.comparison import Comparison
 
 
 @app.command("report")
@@ -49,11 +46,17 @@ def report(
 ) -> None:
     """Score a pipeline's entities, and write a page that shows its errors."""
     from ..bulk import BatchTagger
+    from ..evaluation.comparison import Comparison, predict_and_compare
     from ..evaluation.figures import gather_figures
     from ..evaluation.page import check_report_folder, write_report
     from ..evaluation.versions import compare_versions, find_disagreements
     from ..loading import import_code, load_pipeline, use_gpu
     from ..sources import read_texts
+
+    console = Console()
+
+    def predict(nlp: Language, corpus: Corpus) -> list[Comparison]:
+        return list(console.counted(predict_and_compare(nlp, corpus.docs, raw=raw), "doc"))
 
     with exit_on_bad_input(), protect_inputs(model, data, train, against, code):
         if text_field and not against:
@@ -67,7 +70,7 @@ def report(
         if corpus:
             old = load_pipeline(against) if against else None
             known = read_and_tell(train, nlp, options) if train else None
-            comparisons = _predict(nlp, corpus, raw)
+            comparisons = predict(nlp, corpus)
             figures |= {
                 "train": str(train) if train else None,
                 "raw": raw,
@@ -75,22 +78,18 @@ def report(
                 **gather_figures(comparisons, known.docs if known else None),
             }
             if old:
-                changes = compare_versions(comparisons, _predict(old, corpus, raw))
+                changes = compare_versions(comparisons, predict(old, corpus))
                 figures["against"] = {"model": against, **changes}
         elif against:
             texts = read_texts(data, text_field=text_field, encoding=options.encoding)
-            progress = Console().counted(texts, "text")
+            progress = console.counted(texts, "text")
             found = find_disagreements(BatchTagger(nlp), BatchTagger(against), progress)
             figures["against"] = {"model": against, **found}
         with ExitStack() as stack:
             write_report(figures, output, stack)
-    if corpus:
-        _print_totals(figures)
-    if corpus and against:
-        _print_changes(figures["against"])
-    elif against:
-        _print_disagreements(figures["against"])
-    print(printable(f"Wrote {output / 'report.html'} and {output / 'report.json'}"))
+    for line in _summarise(figures):
+        console.say(line)
+    console.say(f"Wrote {output / 'report.html'} and {output / 'report.json'}")
 
 
 def _read_gold(data: Path, nlp: Language, options: ReadOptions, may_be_raw: bool) -> Corpus | None:
@@ -100,60 +99,28 @@ def _read_gold(data: Path, nlp: Language, options: ReadOptions, may_be_raw: bool
     except NoAnnotation:
         if not may_be_raw:
             raise
-        print(printable(f"{data}: found no labels, so it is read as raw text."))
+        Console().say(f"{data}: found no labels, so it is read as raw text.")
         return None
     if not any(token.ent_iob for doc in corpus.docs for token in doc):
-        raise InputError(printable(f"{data} has no entity annotation to score against."))
+        raise InputError(f"{data} has no entity annotation to score against.")
     return corpus
 
 
-def _predict(nlp: Language, corpus: Corpus, raw: bool) -> list["Comparison"]:
-    from ..evaluation.comparison import predict_and_compare
+def _summarise(figures: dict[str, Any]) -> Iterator[str]:
+    """The main figures. The page has the rest."""
+    from ..evaluation.summary import format_f1
 
-    predictions = predict_and_compare(nlp, corpus.docs, raw=raw)
-    return list(Console().counted(predictions, "doc"))
-
-
-def _print_changes(against: dict[str, Any]) -> None:
-    def change(row: dict[str, Any]) -> str:
-        before, after = 100 * row["before"]["f1"], 100 * row["after"]["f1"]
-        return f"F1 {before:.2f} to {after:.2f}, a change of {after - before:+.2f}"
-
-    line = f"Against {against['model']}: {change(against['total'])}"
-    if interval := against["interval"]:
-        low, high = interval["f1"]
-        line += f" ({interval['level']:.0%} paired interval {100 * low:+.2f} to {100 * high:+.2f})"
-    print(printable(line))
-    for label, row in against["labels"].items():
-        print(printable(f"  {label}: {change(row)}"))
-    print(
-        f"Errors fixed: {len(against['fixed_errors']):,}. New errors: "
-        f"{len(against['new_errors']):,}. Wrong in both: {against['remaining_errors']:,}."
-    )
-
-
-def _print_disagreements(against: dict[str, Any]) -> None:
-    total, size = against["total"], against["size"]
-    print(
-        f"Texts: {size['texts']:,}. Entities: {total['old']:,} from the old model, "
-        f"{total['new']:,} from the new, and {total['both']:,} from both. "
-        f"Disagreements: {against['n_disagreements']:,}."
-    )
-    if size["skipped"]:
-        print(f"Texts left out because a model cannot tag them: {size['skipped']:,}.")
-
-
-def _print_totals(figures: dict[str, Any]) -> None:
-    total, interval, size = figures["total"], figures["interval"], figures["size"]
-    precision, recall, f1 = (100 * total[name] for name in ("precision", "recall", "f1"))
-    line = f"Precision {precision:.2f}, recall {recall:.2f}, F1 {f1:.2f}"
-    if interval:
-        low, high = interval["f1"]
-        line += f" ({interval['level']:.0%} interval {100 * low:.2f} to {100 * high:.2f})"
-    print(line)
-    print(f"Gold entities with every character covered: {100 * total['coverage']:.2f}%")
-    if size["unknown_tokens"]:
-        print(
-            f"Tokens with an unknown gold tag: {size['unknown_tokens']:,}. "
-            f"Predictions on them, which are not scored: {size['unscored_predictions']:,}."
-        )
+    against = figures.get("against", {})
+    if "disagreements" in against:
+        yield f"Texts: {against['size']['texts']:,}. Disagreements: {against['n_disagreements']:,}."
+        return
+    total = figures["total"]
+    f1 = format_f1(total["f1"], figures["interval"])
+    yield f"Precision {100 * total['precision']:.1f}, recall {100 * total['recall']:.1f}, F1 {f1}"
+    if n_unscored := figures["size"]["unscored_predictions"]:
+        yield f"Predictions that are not scored, as their gold tags are unknown: {n_unscored:,}."
+    if against:
+        change = format_f1(against["f1_change"], against["interval"])
+        yield f"Change in F1 from {against['model']}: {change}"
+        n_fixed, n_new = len(against["fixed_errors"]), len(against["new_errors"])
+        yield f"Errors fixed: {n_fixed:,}. New errors: {n_new:,}."

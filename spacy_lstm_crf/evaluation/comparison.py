@@ -40,7 +40,7 @@ class Comparison:
     @property
     def outcomes(self) -> list[Prediction]:
         gold = set(self.gold)
-        return [Prediction(entity.prob, entity in gold) for entity in self.predicted]
+        return [(entity.prob, entity in gold) for entity in self.predicted]
 
     def uncovered_chars(self) -> dict[Entity, list[int]]:
         """For each gold entity, the offsets of its characters that no prediction covers.
@@ -63,26 +63,33 @@ class Comparison:
 def compare(gold: Doc, predicted: Doc, spans_key: str | None = None) -> Comparison:
     """Set side by side two docs that have one text, though perhaps not the same tokens.
 
-    As in spaCy's scorer, a prediction that touches a token whose gold tag is unknown is neither
-    right nor wrong. With `spans_key`, that span group is compared in place of `doc.ents`.
+    With `spans_key`, that span group is compared in place of `doc.ents`.
     """
-    text = gold.text
-    if predicted.text != text:
+    if predicted.text != gold.text:
         raise InputError(
-            f"The pipeline changed the text that starts {text[:40]!r}, so its entities cannot be "
-            "compared with the annotation. Use a tokenizer and components that keep the text."
+            f"The pipeline changed the text that starts {gold.text[:40]!r}, so its entities cannot "
+            "be compared with the annotation. Use a tokenizer and components that keep the text."
         )
+    return compare_entities(gold, predictions_of(predicted, spans_key), nested=bool(spans_key))
+
+
+def compare_entities(gold: Doc, entities: Iterable[Entity], *, nested: bool = False) -> Comparison:
+    """Set `entities` beside those of `gold` or, if `nested`, beside all its spans.
+
+    As in spaCy's scorer, a prediction that touches a token whose gold tag is unknown is neither
+    right nor wrong.
+    """
     unknown = [token for token in gold if token.ent_iob == UNKNOWN]
-    is_unknown = bytearray(len(text))
+    is_unknown = bytearray(len(gold.text))
     for token in unknown:
         is_unknown[token.idx : token.idx + len(token)] = b"\1" * len(token)
     scored: list[Entity] = []
     unscored: list[Entity] = []
-    for entity in predictions_of(predicted, spans_key):
+    for entity in entities:
         (unscored if any(is_unknown[entity.start : entity.end]) else scored).append(entity)
     return Comparison(
-        text=text,
-        gold=[_entity(span) for span in (all_spans(gold) if spans_key else gold.ents)],
+        text=gold.text,
+        gold=[_entity(span) for span in (all_spans(gold) if nested else gold.ents)],
         predicted=scored,
         unscored=unscored,
         sentence_starts=[token.idx for token in gold if token.i == 0 or token.is_sent_start],
@@ -96,7 +103,7 @@ def predict_and_compare(
 ) -> Iterator[Comparison]:
     """Run `nlp` on each doc's own tokens and sentence starts or, if `raw`, on its text alone."""
     inputs = (
-        _tokenize(gold.text, nlp) if raw else without_annotation(gold, vocab=nlp.vocab)
+        tokenize(gold.text, nlp) if raw else without_annotation(gold, vocab=nlp.vocab)
         for gold in docs
     )
     spans_key = spans_key_of(nlp)
@@ -105,18 +112,7 @@ def predict_and_compare(
         tagged = tagged or (len(predicted) > 0 and predicted.has_annotation("ENT_IOB"))
         yield _with_gold_probs(compare(gold, predicted, spans_key), predicted, nlp)
     if not tagged and any(len(gold) for gold in docs):
-        raise InputError(
-            f"None of the pipeline's components {nlp.pipe_names} set `doc.ents`. "
-            "Name a pipeline that has an entity recogniser."
-        )
-
-
-def compare_spans(gold: Doc, spans: Iterable[tuple[int, int, str]]) -> Comparison:
-    """Compare `gold` with a teacher's (start, end, label) spans, whose offsets are characters."""
-    unknown = {i for t in gold if t.ent_iob == UNKNOWN for i in range(t.idx, t.idx + len(t))}
-    known = (span for span in spans if unknown.isdisjoint(range(*span[:2])))
-    nothing = compare(gold, without_annotation(gold))
-    return replace(nothing, predicted=sorted(Entity(*span) for span in known))
+        raise InputError(f"None of the pipeline's components {nlp.pipe_names} set `doc.ents`.")
 
 
 def compare_on(held_out: HeldOut, labels: Collection[str]) -> list[Comparison]:
@@ -153,15 +149,6 @@ def predictions_of(doc: Doc, spans_key: str | None) -> list[Entity]:
 
 def _entity(span: Span, prob: float | None = None) -> Entity:
     return Entity(span.start_char, span.end_char, span.label_, prob)
-
-
-def _tokenize(text: str, nlp: Language) -> Doc:
-    try:
-        return tokenize(text, nlp)
-    except InputError as error:
-        raise InputError(
-            f"Leave out --raw to use the data's own tokens. With {text[:40]!r}, {error}"
-        ) from error
 
 
 def _with_gold_probs(comparison: Comparison, predicted: Doc, nlp: Language) -> Comparison:

@@ -1,49 +1,34 @@
 """How well probabilities tell right predictions from wrong ones."""
 
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterable
 from statistics import fmean
-from typing import NamedTuple
 
 from .scores import Counts
 
 THRESHOLDS = (*(step / 100 for step in range(100)), 0.995, 0.999)
 _N_BINS = 10
 
-
-class Prediction(NamedTuple):
-    """A predicted entity's probability, if it has one, and whether it was right."""
-
-    prob: float | None
-    correct: bool
+# A predicted entity's probability, if it has one, and whether it was right.
+Prediction = tuple[float | None, bool]
 
 
-class Bin(NamedTuple):
-    """The predictions with `low <= prob < high`. The last bin also holds a probability of 1."""
-
-    low: float
-    high: float
-    entities: int
-    mean_prob: float
-    precision: float
-
-
-def reliability_bins(outcomes: Iterable[Prediction]) -> list[Bin]:
-    """Group predictions in bins of equal width, and give the bins that are not empty."""
-    members: list[list[tuple[float, bool]]] = [[] for _ in range(_N_BINS)]
+def reliability_bins(outcomes: Iterable[Prediction]) -> list[dict[str, float]]:
+    """Describe each bin `low <= prob < high` that has predictions. The last also holds 1."""
+    members = defaultdict(list)
     for prob, correct in outcomes:
         if prob is not None:
             members[min(int(prob * _N_BINS), _N_BINS - 1)].append((prob, correct))
     return [
-        Bin(
-            low=index / _N_BINS,
-            high=(index + 1) / _N_BINS,
-            entities=len(pairs),
-            mean_prob=fmean(prob for prob, _ in pairs),
-            precision=fmean(correct for _, correct in pairs),
-        )
-        for index, pairs in enumerate(members)
-        if pairs
+        {
+            "low": index / _N_BINS,
+            "high": (index + 1) / _N_BINS,
+            "entities": len(pairs),
+            "mean_prob": fmean(prob for prob, _ in pairs),
+            "precision": fmean(correct for _, correct in pairs),
+        }
+        for index, pairs in sorted(members.items())
     ]
 
 
@@ -53,10 +38,8 @@ def expected_calibration_error(outcomes: Iterable[Prediction]) -> float | None:
     Predictions without a probability are left out. If that is all of them, give None.
     """
     bins = reliability_bins(outcomes)
-    if not bins:
-        return None
-    gaps = sum(group.entities * abs(group.mean_prob - group.precision) for group in bins)
-    return gaps / sum(group.entities for group in bins)
+    gaps = sum(row["entities"] * abs(row["mean_prob"] - row["precision"]) for row in bins)
+    return gaps / sum(row["entities"] for row in bins) if bins else None
 
 
 def threshold_curve(

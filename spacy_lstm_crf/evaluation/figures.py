@@ -14,11 +14,10 @@ from ..annotation import all_spans
 from .comparison import Comparison
 from .confidence import expected_calibration_error, reliability_bins, threshold_curve
 from .mistakes import KINDS, Mistake, context, describe, find_suspects, locate_mistakes
-from .scores import Counts, Entity, bootstrap_intervals, count_by, total, total_by
+from .scores import LEVEL, Counts, Entity, bootstrap_intervals, count_by, total, total_by
 
 Json = dict[str, Any]
 
-LEVEL = 0.95
 # With fewer documents than this, an interval that resamples them is too coarse to be of use.
 LEAST_DOCUMENTS = 20
 # Past either of these, the page says that the score means little.
@@ -35,8 +34,7 @@ def gather_figures(
     """
     overall, labels = scores_by_label(comparisons)
     found = locate_mistakes(comparisons)
-    located = sorted(found, key=lambda pair: pair[1].rank)
-    kinds = Counter(mistake.kind for _, mistake in located)
+    kinds = Counter(mistake.kind for _, mistake in found)
     return {
         "size": {
             "documents": len(comparisons),
@@ -50,16 +48,14 @@ def gather_figures(
         "familiarity": None if train is None else _familiarity(comparisons, train),
         "nesting": _nesting(comparisons),
         "error_kinds": {kind: kinds[kind] for kind in KINDS},
-        "confusion": _confusion(labels, (mistake for _, mistake in located)),
+        "confusion": _confusion(labels, (mistake for _, mistake in found)),
         "probabilities": _probabilities(comparisons, overall["gold"]),
         "suspects": [
             {"document": place + 1, "start": one.start, "end": one.end}
             | {"note": describe(one, comparisons[place])}
             for place, one in find_suspects(found, comparisons)[:MOST_SUSPECTS]
         ],
-        "errors": [
-            error_figures(mistake, place + 1, comparisons[place]) for place, mistake in located
-        ],
+        "errors": list_errors(found, comparisons),
     }
 
 
@@ -79,16 +75,10 @@ def scores_by_label(comparisons: Sequence[Comparison]) -> tuple[Json, dict[str, 
 
     def row(counts: Counts, n_covered: int) -> Json:
         coverage = n_covered / counts.gold if counts.gold else 0.0
-        return _scores(counts) | {"covered": n_covered, "coverage": coverage}
+        return counts.to_json() | {"covered": n_covered, "coverage": coverage}
 
     rows = {label: row(labels[label], covered[label]) for label in sorted(labels)}
     return row(total(labels.values()), covered.total()), rows
-
-
-def _scores(counts: Counts) -> Json:
-    return {"precision": counts.precision, "recall": counts.recall, "f1": counts.f1} | (
-        counts._asdict()
-    )
 
 
 def bootstrap_units(comparisons: Sequence[Comparison]) -> tuple[str, list[Counts]]:
@@ -108,7 +98,7 @@ def _interval(comparisons: Sequence[Comparison], n_folds: int) -> Json | None:
     widening = math.sqrt(1 + n_folds / (n_folds - 1)) if n_folds > 1 else 1.0
     overall = total(units)
     bounds = {}
-    for name, ends in bootstrap_intervals(units, level=LEVEL).items():
+    for name, ends in bootstrap_intervals(units).items():
         score = getattr(overall, name)
         bounds[name] = [min(max(end + (widening - 1) * (end - score), 0.0), 1.0) for end in ends]
     # With few entities, all may be right or all wrong, which gives an interval of no width.
@@ -123,38 +113,33 @@ def count_by_sentence(one: Comparison) -> list[Counts]:
     return [counts.get(index, Counts()) for index in range(len(starts))]
 
 
-def _spelling(text: str) -> str:
-    """Leave out whitespace, which depends on the file's format and not on the name."""
-    return "".join(text.split())
-
-
 def _familiarity(comparisons: Sequence[Comparison], train: Iterable[Doc]) -> Json:
-    known = {_spelling(span.text) for doc in train for span in all_spans(doc)}
+    # Whitespace is left out, as it depends on the file's format and not on the name.
+    known = {"".join(span.text.split()) for doc in train for span in all_spans(doc)}
 
-    def split(one: Comparison) -> dict[bool, Counts]:
-        return count_by(
-            one.gold, one.predicted, lambda ent: _spelling(one.text[ent.start : ent.end]) in known
-        )
+    def split(one: Comparison) -> dict[str, Counts]:
+        def group(entity: Entity) -> str:
+            name = "".join(one.text[entity.start : entity.end].split())
+            return "seen" if name in known else "unseen"
+
+        return count_by(one.gold, one.predicted, group)
 
     counts = total_by(map(split, comparisons))
-    return {
-        "seen": _scores(counts.get(True, Counts())),
-        "unseen": _scores(counts.get(False, Counts())),
-    }
+    return {name: counts.get(name, Counts()).to_json() for name in ("seen", "unseen")}
 
 
 def _nesting(comparisons: Sequence[Comparison]) -> Json | None:
     """Scores for the entities that lie inside another, and for the rest, if any do."""
 
-    def split(one: Comparison) -> dict[bool, Counts]:
+    def split(one: Comparison) -> dict[str, Counts]:
         # A right prediction is placed as the gold entity that it matches is.
         inner = _inner(one.gold) | (_inner(one.predicted) - set(one.gold))
-        return count_by(one.gold, one.predicted, inner.__contains__)
+        return count_by(one.gold, one.predicted, lambda ent: "inner" if ent in inner else "outer")
 
     counts = total_by(map(split, comparisons))
-    if True not in counts:
+    if "inner" not in counts:
         return None
-    return {"outer": _scores(counts.get(False, Counts())), "inner": _scores(counts[True])}
+    return {name: counts.get(name, Counts()).to_json() for name in ("outer", "inner")}
 
 
 def _inner(entities: Iterable[Entity]) -> set[Entity]:
@@ -189,14 +174,20 @@ def _probabilities(comparisons: Sequence[Comparison], n_gold: int) -> Json | Non
     if not bins:
         return None
     return {
-        "entities": sum(group.entities for group in bins),
+        "entities": sum(row["entities"] for row in bins),
         "calibration_error": expected_calibration_error(outcomes),
-        "reliability": [group._asdict() for group in bins],
+        "reliability": bins,
         "thresholds": [
-            {"threshold": threshold, **_scores(counts)}
+            {"threshold": threshold, **counts.to_json()}
             for threshold, counts in threshold_curve(outcomes, n_gold).items()
         ],
     }
+
+
+def list_errors(found: list[tuple[int, Mistake]], comparisons: Sequence[Comparison]) -> list[Json]:
+    """Describe mistakes, each given with its comparison's place, the most confident first."""
+    ranked = sorted(found, key=lambda pair: pair[1].rank)
+    return [error_figures(mistake, place + 1, comparisons[place]) for place, mistake in ranked]
 
 
 def error_figures(mistake: Mistake, number: int, comparison: Comparison) -> Json:

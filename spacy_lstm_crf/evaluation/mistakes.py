@@ -76,7 +76,7 @@ def find_mistakes(comparison: Comparison) -> list[Mistake]:
     return mistakes
 
 
-def suspicion(mistake: Mistake, comparison: Comparison) -> float:
+def _suspicion(mistake: Mistake, comparison: Comparison) -> float:
     """How much likelier the model finds its own reading of these words than the annotation's."""
     own = mistake.prob
     if not mistake.predicted and mistake.gold[0] in comparison.nearby_probs:
@@ -97,7 +97,7 @@ def find_suspects(
     repeats = Counter(wordings)
     rated = []
     for (place, mistake), wording in zip(found, wordings, strict=True):
-        if (rating := suspicion(mistake, comparisons[place])) > 0:
+        if (rating := _suspicion(mistake, comparisons[place])) > 0:
             rated.append((rating - _REPEAT_PENALTY * repeats[wording], place, mistake))
     rated.sort(key=lambda row: -row[0])
     return [(place, mistake) for _, place, mistake in rated]
@@ -130,9 +130,8 @@ def context(mistake: Mistake, comparison: Comparison) -> tuple[str, str]:
     last = starts[following] if following < len(starts) else len(text)
     before = text[max(first, mistake.start - CONTEXT_CHARS) : mistake.start]
     after = text[mistake.end : min(last, mistake.end + CONTEXT_CHARS)]
-    # Cut at a space if one is near. Some scripts have none.
     if mistake.start - first > CONTEXT_CHARS:
-        before = "…" + before[max(before.find(" ", 0, 20), 0) :]
+        before = f"…{before}"
     if last - mistake.end > CONTEXT_CHARS:
-        after = after[: after.rfind(" ", -20) + 1 or None] + "…"
+        after = f"{after}…"
     return before.lstrip(), after.rstrip()

@@ -15,7 +15,7 @@ from ..files import check_outputs, replacing
 from .comparison import LEAST_GOLD_PROB
 from .figures import Json
 from .mistakes import KINDS
-from .plots import axes, lay_out_curve, lay_out_learning
+from .plots import axes, lay_out_curve
 
 REPORT_FILES = "report.html", "report.json"
 LONGEST_PIECE = 200
@@ -90,18 +90,13 @@ def render_page(report: Json) -> str:
         },
         axes=axes,
         lay_out_curve=lay_out_curve,
-        lay_out_learning=lay_out_learning,
     )
 
 
 def _row(error: Json) -> Json:
-    """Give an error as the script shows it. JavaScript counts characters differently, so the
-    text is cut up here."""
-    return {
-        **{key: error[key] for key in ("kind", "document", "before", "after")},
-        "gold": _pieces(error, error["gold"]),
-        "predicted": _pieces(error, error["predicted"]),
-    }
+    """An error for the script. Python cuts up its text, as JavaScript has other offsets."""
+    row = {key: error[key] for key in ("kind", "document", "before", "after")}
+    return row | {side: _pieces(error, error[side]) for side in ("gold", "predicted")}
 
 
 def _pieces(error: Json, entities: list[Json]) -> list[list[str]]:

@@ -37,12 +37,8 @@ def round_ticks(values: Iterable[float]) -> list[float]:
 
 
 def axes(xs: Iterable[float], ys: Iterable[float]) -> tuple[Axis, Axis]:
+    """The horizontal and the vertical axis for these values, which are between 0 and 1."""
     return Axis(round_ticks(xs), LEFT, RIGHT), Axis(round_ticks(ys), BOTTOM, TOP)
-
-
-def lay_out_learning(points: list[Json]) -> tuple[Axis, Axis]:
-    """Axes for F1 against the words trained on, as a share of those of the last point."""
-    return axes([0, 1], (point["f1"] for point in points))
 
 
 def lay_out_curve(thresholds: list[Json]) -> Json:

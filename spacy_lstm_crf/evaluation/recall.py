@@ -4,7 +4,6 @@ import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from typing import NamedTuple
 
 import numpy
 from spacy.language import Language
@@ -32,12 +31,6 @@ HIGHEST_THRESHOLD = 0.25
 _DOCS_IN_BATCH = 64
 
 
-class RecallOutcome(NamedTuple):
-    figures: Json  # for the report, under the key "recall"
-    lines: list[str]  # what was chosen, and what it costs
-    notices: list[str]  # the targets that cannot be promised, and why
-
-
 def read_recall_targets(
     recall: ByLabel | Iterable[str] | None, labels: Collection[str] | None = None
 ) -> dict[str, float]:
@@ -59,9 +52,7 @@ def read_recall_targets(
     return targets
 
 
-def set_recall_targets(
-    nlp: Language, held_out: HeldOut, targets: Mapping[str, float]
-) -> RecallOutcome:
+def set_recall_targets(nlp: Language, held_out: HeldOut, recall: Mapping[str, float]) -> Json:
     """Choose the `token_threshold` that meets each label's target, and save it in `nlp`.
 
     Recall here is coverage: the share of a label's entities that have every character inside
@@ -70,8 +61,12 @@ def set_recall_targets(
 
     held_out: Pipelines like `nlp`, or `nlp` itself, each with gold docs that it has not seen.
         They get the same setting.
-    targets: What `read_recall_targets` returned for the pipeline's labels.
+    recall: What `read_recall_targets` returned.
+
+    Returns the report's "recall", which lacks the labels that have no held-out entity.
     """
+    labels = {label for pipe in _recognizers(nlp).values() for label in pipe.labels}
+    targets = read_recall_targets(recall, labels)
     pipelines = [nlp, *(fold for fold, _ in held_out)]
     _set_thresholds(pipelines, {})
     before: list[Comparison] = []
@@ -85,9 +80,8 @@ def set_recall_targets(
     }
     _set_thresholds(pipelines, thresholds)
     after = [one for _, comparisons, _ in _predict(held_out) for one in comparisons]
-    (total_before, labels_before), (total_after, labels_after) = map(
-        scores_by_label, (before, after)
-    )
+    total_before, labels_before = scores_by_label(before)
+    total_after, labels_after = scores_by_label(after)
     rows = {
         label: {
             "target": target,
@@ -98,9 +92,29 @@ def set_recall_targets(
         for label, target in targets.items()
         if needs[label]
     }
-    figures = {"labels": rows, "total": {"before": total_before, "after": total_after}}
-    notices = [_notice(label, target, rows.get(label)) for label, target in targets.items()]
-    return RecallOutcome(figures, list(_describe(figures)), list(filter(None, notices)))
+    return {"labels": rows, "total": {"before": total_before, "after": total_after}}
+
+
+def describe_recall(figures: Json, labels: Iterable[str]) -> Iterator[str]:
+    """Say what each target gains and costs, and whether the held-out data shows that it is met.
+
+    figures: What `set_recall_targets` returned.
+    labels: The labels for which the user named a target.
+    """
+    for label in sorted({*labels} - {*figures["labels"], OTHER_LABELS}):
+        yield f"Recall target for {label}: it cannot be promised, as none is held out."
+    for label, row in figures["labels"].items():
+        before, after, target = row["before"], row["after"], row["target"]
+        yield (
+            f"Recall target for {label}, {100 * target:g}%: coverage goes from "
+            f"{before['coverage']:.1%} to {after['coverage']:.1%}, and precision from "
+            f"{before['precision']:.1%} to {after['precision']:.1%}."
+        )
+        if after["gold"] - after["covered"] > allowed_misses(after["gold"], target):
+            yield (
+                f"That target cannot be promised: {after['covered']:,} of {after['gold']:,} "
+                f"held-out entities do not show it with {CONFIDENCE:.0%} confidence. Label more."
+            )
 
 
 def record_mean_probs(nlp: Language, comparisons: Iterable[Comparison]) -> None:
@@ -193,42 +207,3 @@ def _needed_thresholds(
             tokens = offset + token_starts.searchsorted(chars, side="right") - 1
             yield entity.label, marginals[entity.label][tokens].min(initial=math.inf).item()
         offset += len(doc)
-
-
-def _change(row: Json, name: str) -> str:
-    return f"from {100 * row['before'][name]:.1f} to {100 * row['after'][name]:.1f}"
-
-
-def _describe(figures: Json) -> Iterator[str]:
-    for label, row in figures["labels"].items():
-        yield (
-            f"Recall target for {label}, {100 * row['target']:g}%: a token_threshold of "
-            f"{row['token_threshold']:g} fully covers {row['after']['coverage']:.1%} of "
-            f"{row['after']['gold']:,} held-out entities, against {row['before']['coverage']:.1%} "
-            f"without. Precision goes {_change(row, 'precision')}, and exact F1 "
-            f"{_change(row, 'f1')}."
-        )
-
-
-def _notice(label: str, target: float, row: Json | None) -> str | None:
-    """Why the target cannot be promised, if it cannot."""
-    start = f"A recall of {100 * target:g}% for {label} cannot be promised"
-    if row is None:
-        return f"{start}: the held-out data has no entity with that label."
-    n_entities, coverage = row["after"]["gold"], row["after"]["coverage"]
-    n_allowed = allowed_misses(n_entities, target)
-    if n_entities - row["after"]["covered"] <= n_allowed:
-        return None
-    if target == 1:
-        return f"{start}: no sample can show that every entity will be found."
-    if n_allowed < 0:
-        n_needed = math.ceil(math.log(1 - CONFIDENCE) / math.log(target))
-        return (
-            f"{start}: there are too few held-out entities. Showing it with {CONFIDENCE:.0%} "
-            f"confidence takes at least {n_needed:,}, and there are {n_entities:,}."
-        )
-    return (
-        f"{start}: the model covers {coverage:.1%} of the held-out entities, and gives the rest "
-        f"almost no probability. Showing the target with {CONFIDENCE:.0%} confidence takes "
-        f"{1 - n_allowed / n_entities:.1%}. Check the annotation of those it misses, or label more."
-    )

@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeVar
 import numpy
 
 Key = TypeVar("Key", bound=Hashable)
+LEVEL = 0.95
 _RESAMPLES = 2000
 
 
@@ -39,6 +40,10 @@ class Counts(NamedTuple):
     @property
     def f1(self) -> float:
         return 2 * self.correct / (self.predicted + self.gold) if self.correct else 0.0
+
+    def to_json(self) -> dict[str, float]:
+        """The three scores and the three counts."""
+        return {"precision": self.precision, "recall": self.recall, "f1": self.f1, **self._asdict()}
 
 
 def count(gold: Iterable[Entity], predicted: Iterable[Entity]) -> Counts:
@@ -72,23 +77,21 @@ def total_by(groups: Iterable[dict[Key, Counts]]) -> dict[Key, Counts]:
     return {name: total(counts) for name, counts in parts.items()}
 
 
-def bootstrap_intervals(
-    units: Sequence[Counts], *, level: float = 0.95
-) -> dict[str, tuple[float, float]]:
+def bootstrap_intervals(units: Sequence[Counts]) -> dict[str, list[float]]:
     """Give percentile intervals on the total's "precision", "recall" and "f1".
 
     `units` has the counts of each document or sentence. They are drawn with replacement.
     """
     totals = [Counts(*row) for row in _resampled_sums(units)]
     return {
-        name: _percentile_interval([getattr(counts, name) for counts in totals], level)
+        name: _percentile_interval([getattr(counts, name) for counts in totals], LEVEL)
         for name in ("precision", "recall", "f1")
     }
 
 
 def paired_f1_interval(
-    new: Sequence[Counts], old: Sequence[Counts], *, level: float = 0.95
-) -> tuple[float, float]:
+    new: Sequence[Counts], old: Sequence[Counts], *, level: float = LEVEL
+) -> list[float]:
     """Give a percentile interval on the F1 of `new` minus that of `old`.
 
     Both have the counts of the same documents or sentences. Each sample draws the same ones for
@@ -100,14 +103,11 @@ def paired_f1_interval(
 
 
 def _resampled_sums(units: Sequence[tuple[int, ...]]) -> list[list[int]]:
-    if not units:
-        raise ValueError("A bootstrap needs at least one document or sentence.")
     # Most units share their counts with others, so draw how often each distinct row comes up.
     rows, repeats = numpy.unique(numpy.array(units), axis=0, return_counts=True)
     draws = numpy.random.default_rng(0).multinomial(len(units), repeats / len(units), _RESAMPLES)
     return (draws @ rows).tolist()
 
 
-def _percentile_interval(values: Sequence[float], level: float) -> tuple[float, float]:
-    low, high = numpy.quantile(values, [(1 - level) / 2, (1 + level) / 2])
-    return float(low), float(high)
+def _percentile_interval(values: Sequence[float], level: float) -> list[float]:
+    return numpy.quantile(values, [(1 - level) / 2, (1 + level) / 2]).tolist()

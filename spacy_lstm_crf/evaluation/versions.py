@@ -9,16 +9,23 @@ from spacy.util import minibatch
 from ..bulk import BatchTagger
 from ..errors import InputError
 from .comparison import Comparison
-from .figures import LEVEL, Json, bootstrap_units, count_by_sentence, error_figures, scores_by_label
+from .figures import (
+    Json,
+    bootstrap_units,
+    count_by_sentence,
+    error_figures,
+    list_errors,
+    scores_by_label,
+)
 from .mistakes import Mistake, find_mistakes
-from .scores import Counts, Entity, count_by, paired_f1_interval, total, total_by
+from .scores import LEVEL, Counts, Entity, count_by, paired_f1_interval, total, total_by
 
 # On raw text, which may be of any size, further disagreements are counted and not listed.
 MAX_LISTED = 10_000
 _TEXTS_IN_BATCH = 128
 # This level leaves 5% of the resampled differences above the interval.
 _LEVEL_FOR_CHOICE = 0.9
-_NO_SCORES = dict.fromkeys([*Counts._fields, "precision", "recall", "f1", "covered", "coverage"], 0)
+_NO_SCORES = Counts().to_json() | {"covered": 0, "coverage": 0.0}
 
 
 def compare_versions(new: Sequence[Comparison], old: Sequence[Comparison]) -> Json:
@@ -27,10 +34,7 @@ def compare_versions(new: Sequence[Comparison], old: Sequence[Comparison]) -> Js
     An error is fixed, or new, only if the other model makes no error on that entity.
     """
     # A nested pipeline is scored on more gold entities than a flat one, so use the new one's.
-    old = [
-        before if before.gold == after.gold else replace(before, gold=after.gold)
-        for before, after in zip(old, new, strict=True)
-    ]
+    old = [replace(before, gold=after.gold) for before, after in zip(old, new, strict=True)]
     (new_total, new_labels), (old_total, old_labels) = scores_by_label(new), scores_by_label(old)
     fixed: list[tuple[int, Mistake]] = []
     added: list[tuple[int, Mistake]] = []
@@ -43,8 +47,8 @@ def compare_versions(new: Sequence[Comparison], old: Sequence[Comparison]) -> Js
     (unit, new_units), (_, old_units) = bootstrap_units(new), bootstrap_units(old)
     interval = None
     if len(new_units) > 1:
-        bounds = paired_f1_interval(new_units, old_units, level=LEVEL)
-        interval = {"level": LEVEL, "unit": unit, "units": len(new_units), "f1": list(bounds)}
+        bounds = paired_f1_interval(new_units, old_units)
+        interval = {"level": LEVEL, "unit": unit, "units": len(new_units), "f1": bounds}
     return {
         "total": {"before": old_total, "after": new_total},
         "labels": {
@@ -57,8 +61,8 @@ def compare_versions(new: Sequence[Comparison], old: Sequence[Comparison]) -> Js
         "f1_change": new_total["f1"] - old_total["f1"],
         "interval": interval,
         "remaining_errors": n_remaining - len(added),
-        "fixed_errors": _listed(fixed, old),
-        "new_errors": _listed(added, new),
+        "fixed_errors": list_errors(fixed, old),
+        "new_errors": list_errors(added, new),
     }
 
 
@@ -84,11 +88,6 @@ def _not_among(mistakes: list[Mistake], others: list[Mistake]) -> list[Mistake]:
 def _subjects(mistake: Mistake) -> Iterable[Hashable]:
     """What a mistake is about: its entities, and its characters if it has no gold entity."""
     return [*(mistake.gold or range(mistake.start, mistake.end)), *mistake.predicted]
-
-
-def _listed(mistakes: list[tuple[int, Mistake]], comparisons: Sequence[Comparison]) -> list[Json]:
-    ranked = sorted(mistakes, key=lambda pair: pair[1].rank)
-    return [error_figures(one, place + 1, comparisons[place]) for place, one in ranked]
 
 
 def find_disagreements(new: BatchTagger, old: BatchTagger, texts: Iterable[str]) -> Json:

@@ -3,7 +3,6 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any
 
 import numpy
 from spacy.attrs import LOWER
@@ -79,9 +78,14 @@ def _set_temperatures(
 ) -> None:
     costs = defaultdict(list)
     for fold, examples in folds:
-        for name, pipe, prepared in _recognizers(fold, examples, exclude):
-            decoders = pipe.decoders([example.predicted for example in prepared])
-            for decoder, targets in zip(decoders, pipe.targets(prepared), strict=True):
+        for place, (name, pipe) in enumerate(fold.pipeline):
+            if not isinstance(pipe, CRFPipe) or name in exclude:
+                continue
+            # The component gets the docs as those before it leave them.
+            copies = (example.predicted.copy() for example in examples)
+            docs = list(fold.pipe(copies, disable=fold.pipe_names[place:]))
+            prepared = list(map(Example, docs, (example.reference for example in examples)))
+            for decoder, targets in zip(pipe.decoders(docs), pipe.targets(prepared), strict=True):
                 if cost := _cost_of_temperature(decoder, targets.gold):
                     costs[name].append(cost)
     for name, ner in nlp.pipeline:
@@ -89,22 +93,6 @@ def _set_temperatures(
             ner.temperature = _best_temperature(costs[name])
             for fold, _ in folds:
                 fold.get_pipe(name).temperature = ner.temperature  # type: ignore[attr-defined]
-
-
-def _recognizers(
-    nlp: Language, examples: Sequence[Example], exclude: Sequence[str]
-) -> Iterator[tuple[str, CRFPipe, list[Example]]]:
-    """Each of our components, with the examples as the components before it leave them."""
-    docs = [example.predicted.copy() for example in examples]
-    waiting: list[Any] = []
-    for name, pipe in nlp.pipeline:
-        if isinstance(pipe, CRFPipe) and name not in exclude:
-            for earlier in waiting:
-                docs = list(earlier.pipe(docs) if hasattr(earlier, "pipe") else map(earlier, docs))
-            waiting.clear()
-            pairs = zip(docs, examples, strict=True)
-            yield name, pipe, [Example(doc, example.reference) for doc, example in pairs]
-        waiting.append(pipe)
 
 
 def _cost_of_temperature(decoder: Decoder, gold: numpy.ndarray) -> Cost | None:
@@ -135,15 +123,13 @@ def _cost_of_temperature(decoder: Decoder, gold: numpy.ndarray) -> Cost | None:
 
 
 def _best_temperature(costs: Sequence[Cost]) -> float:
-    def total(log_temperature: float) -> float:
-        return sum(cost(log_temperature) for cost in costs) + _PRIOR_WEIGHT * log_temperature**2
+    """Bisect on the slope of the total cost, which has one minimum."""
 
-    return round(math.exp(_minimise(total, *_LOG_RANGE)), 3) if costs else 1.0
+    def cost(log_temperature: float) -> float:
+        return sum(each(log_temperature) for each in costs) + _PRIOR_WEIGHT * log_temperature**2
 
-
-def _minimise(cost: Cost, low: float, high: float) -> float:
-    """Bisect on the slope, for a cost with one minimum."""
+    low, high = _LOG_RANGE
     while high - low > 0.02:
         middle = (low + high) / 2
         low, high = (low, middle) if cost(middle - 0.005) < cost(middle + 0.005) else (middle, high)
-    return (low + high) / 2
+    return round(math.exp((low + high) / 2), 3) if costs else 1.0

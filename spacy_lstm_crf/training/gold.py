@@ -12,7 +12,7 @@ from spacy.training import Example
 
 from ..annotation import all_spans
 from ..corpus import Corpus, ReadOptions, read_corpus
-from ..corpus.audit import count_labels, training_notes, vector_coverage
+from ..corpus.audit import count_labels, training_notes
 from ..corpus.from_offsets import doc_from_text
 from ..corpus.merging import merge_copies
 from ..corpus.problems import describe_problems
@@ -39,15 +39,15 @@ class Gold:
     nested: bool = False
 
     @property
+    def docs(self) -> list[Doc]:
+        """The docs of all three parts."""
+        return [*self.train, *self.dev, *self.test]
+
+    @property
     def labels(self) -> list[str]:
         """The labels of the training data, sorted."""
         spans = (all_spans(doc) if self.nested else doc.ents for doc in self.train)
         return sorted({span.label_ for own in spans for span in own})
-
-    @property
-    def all_labels(self) -> set[str]:
-        """The labels of all three parts."""
-        return {*self.labels, *count_labels([*self.dev, *self.test])}
 
 
 def is_path(data: object) -> TypeGuard[str | PathLike]:
@@ -62,45 +62,42 @@ def read_gold(
     console: Console,
     *,
     nested: bool,
-    check: Callable[[list[Doc]], None] | None = None,
+    check: Callable[[Iterable[str]], None] | None = None,
 ) -> Gold:
     """Read `parts`, which are named train, dev and test, and say what will hurt the result.
 
-    check: Called with the docs of each part before anything is said of them.
+    check: Called with the texts of each part, before the part is refused for having no entities.
     """
     docs, n_problems = {}, 0
     for name, data in parts.items():
         if data is None:
             continue
-        corpus = read_data(data, nlp, options)
+        corpus = read_and_describe(name, data, nlp, options, console)
         docs[name] = [doc for doc in corpus.docs if len(doc)]
         if check:
-            check(docs[name])
+            check(doc.text for doc in docs[name])
         if not any(doc.ents for doc in docs[name]):
             raise InputError(
                 f"The {name} data has no entities. `spacy lstm-crf check` shows how a file is read."
             )
-        say_problems(name, corpus, console)
         n_problems += len(corpus.problems)
     if "train" in docs:
         labels = count_labels(docs["train"]).most_common()
         console.say("Labels: " + ", ".join(f"{label} ({number:,})" for label, number in labels))
         for line in training_notes(docs, nlp, nested=nested):
             console.say(line)
-        if nlp.vocab.vectors.size:
-            tokens, in_entities, _ = vector_coverage(docs["train"], nlp.vocab)
-            console.say(
-                f"The vectors cover {tokens:.1%} of the tokens, and {in_entities:.1%} of those in "
-                "entities."
-            )
     return Gold(**docs, n_problems=n_problems, nested=nested)
 
 
-def say_problems(name: str, corpus: Corpus, console: Console) -> None:
-    """Say how the data called `name` was read, and what could not be kept."""
+def read_and_describe(
+    name: str, data: Data, nlp: Language, options: ReadOptions, console: Console
+) -> Corpus:
+    """Read the data called `name`, and say how it was read and what could not be kept."""
+    corpus = read_data(data, nlp, options)
     console.say(corpus.detected or f"{name}: {count(len(corpus.docs), 'doc')}")
     for line in describe_problems(corpus.problems, limit=1):
         console.say(line)
+    return corpus
 
 
 def read_data(data: Data, nlp: Language, options: ReadOptions) -> Corpus:

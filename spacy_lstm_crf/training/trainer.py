@@ -12,9 +12,8 @@ from multiprocessing.connection import Connection
 from os import PathLike
 from pathlib import Path
 from tempfile import mkdtemp
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy
 import spacy
 import srsly
 from joblib.externals.loky import ProcessPoolExecutor
@@ -38,6 +37,9 @@ _FEWEST_STEPS_FOR_PROCESSES, _MANY_VECTORS = 600, 100_000
 _IDLE_SECONDS = 10
 # spaCy's default. Our own lines take its place, so only a logger that the user chose is run.
 _DEFAULT_LOGGER = {"@loggers": "spacy.ConsoleLogger.v1", "progress_bar": False}
+
+# A job's place, the step that it has reached, and a line to print if it was evaluated there.
+_Progress = tuple[int, int, str | None]
 
 
 @dataclass(frozen=True)
@@ -69,14 +71,6 @@ def count_tokens(docs: Sequence[Doc]) -> int:
     return sum(map(len, docs))
 
 
-class _Progress(NamedTuple):
-    """How far the job at `place` is, with a line to print if it was evaluated at that step."""
-
-    place: int
-    step: int
-    line: str | None
-
-
 @dataclass(frozen=True)
 class Trainer:
     """Trains by one recipe. The pipelines that it gives all share `vocab`, with the vectors.
@@ -106,14 +100,12 @@ class Trainer:
             self._prepare(task, place, folder / str(place), log and place == shown)
             for place, task in enumerate(tasks)
         ]
-        steps = numpy.array([job.n_steps for job in jobs])
-        costs = steps * numpy.sqrt([task.n_words for task in tasks])
-        shares = numpy.zeros(len(jobs))
-        longest_first = [jobs[place] for place in numpy.argsort(-costs, kind="stable")]
+        done, n_steps = [0] * len(jobs), sum(job.n_steps for job in jobs)
+        longest_first = sorted(jobs, key=lambda job: job.n_steps, reverse=True)
         with self.console.progress(title) as update:
             for place, step, line in self._run(longest_first):
-                shares[place] = min(1.0, step / steps[place])
-                update(costs @ shares / costs.sum())
+                done[place] = step
+                update(sum(done) / n_steps)
                 if line and place == shown:
                     self.console.say(line)
         return [self._load(job.folder / "model") for job in jobs]
@@ -167,15 +159,20 @@ class Trainer:
         )
 
     def _load(self, folder: Path) -> Language:
-        """Load a trained pipeline, and take our temporary files out of its config."""
         nlp = spacy.load(folder, vocab=self.vocab, exclude=["vocab"])
-        nlp.config["paths"].update(train=None, dev=None)
-        if not self.recipe.is_fine_tuning:
-            components, name = nlp.config["initialize"]["components"], self.recipe.recognizer
-            del components[name]["labels"]
-            if self.recipe.terms:
-                del components[name]["terms"]
+        _forget_paths(nlp.config, str(self.scratch))
         return nlp
+
+
+def _forget_paths(section: dict[str, Any], scratch: str) -> None:
+    """Take the temporary files in `scratch` out of a config, with any readers of them."""
+    for key, value in list(section.items()):
+        if isinstance(value, str) and value.startswith(scratch):
+            section[key] = None
+        elif isinstance(value, dict) and str(value.get("path")).startswith(scratch):
+            del section[key]
+        elif isinstance(value, dict):
+            _forget_paths(value, scratch)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -216,7 +213,7 @@ class _TrainingJob:
                     line, last_evaluated = self._describe(info, step - last_evaluated), step
                 if self.is_logged:
                     log_step(info)
-                yield _Progress(self.place, step, line)
+                yield self.place, step, line
 
     def _describe(self, info: dict[str, Any], n_new_steps: int) -> str:
         loss, scores = sum(info["losses"].values()) / n_new_steps, info["other_scores"]

@@ -43,7 +43,7 @@ def test_writes_the_page_and_its_figures(model, folder):
     (folder / "train.conll").write_text("Ada B-PER\nsleeps O\n")
     result = run(model, "test.conll", "--train", "train.conll")
     assert result.exit_code == 0, result.output
-    assert "Precision 66.67, recall 50.00, F1 57.14 (95% interval" in result.output
+    assert "Precision 66.7, recall 50.0, F1 57.1 (95% interval" in result.output
     assert sorted(path.name for path in folder.glob("out/[!.]*")) == ["report.html", "report.json"]
     figures = written(folder)
     assert figures["total"]["f1"] == pytest.approx(4 / 7)
@@ -67,8 +67,8 @@ def test_raw_uses_the_pipelines_tokens_and_compares_characters(model, folder, fl
 def test_says_how_many_tokens_were_unknown(model, folder):
     DocBin(docs=[annotated("[Ada|PER] ?left ?Paris")]).to_disk("test.spacy")
     result = run(model, "test.spacy")
-    assert "F1 100.00" in result.output
-    assert "unknown gold tag: 2. Predictions on them, which are not scored: 1." in result.output
+    assert "F1 100.0" in result.output
+    assert "not scored, as their gold tags are unknown: 1." in result.output
     page = written(folder, "report.html")
     assert "unknown gold tag: 2 " in page
     assert "left out for that reason: 1." in page
@@ -77,7 +77,7 @@ def test_says_how_many_tokens_were_unknown(model, folder):
 def test_takes_the_readers_flags(model, folder):
     (folder / "numbers.txt").write_text("Ada 1\nleft 0\n")
     result = run(model, "numbers.txt", "--labels", "O,B-PER")
-    assert "F1 100.00" in result.output
+    assert "F1 100.0" in result.output
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,6 @@ import random
 import pytest
 
 from spacy_lstm_crf.evaluation.confidence import (
-    Prediction,
     expected_calibration_error,
     reliability_bins,
     threshold_curve,
@@ -13,42 +12,40 @@ from spacy_lstm_crf.evaluation.scores import Counts
 
 def test_calibration_error_weighs_bins_by_size():
     outcomes = [
-        Prediction(0.9, True),
-        Prediction(1.0, True),
-        Prediction(0.95, False),
-        Prediction(0.25, True),
+        (0.9, True),
+        (1.0, True),
+        (0.95, False),
+        (0.25, True),
     ]
     expected = 3 / 4 * (0.95 - 2 / 3) + 1 / 4 * (1 - 0.25)
     assert expected_calibration_error(outcomes) == pytest.approx(expected)
-    assert expected_calibration_error([*outcomes, Prediction(None, False)]) == pytest.approx(
-        expected
-    )
+    assert expected_calibration_error([*outcomes, (None, False)]) == pytest.approx(expected)
 
 
 def test_no_probabilities_give_no_calibration_error():
-    assert expected_calibration_error([Prediction(None, True)]) is None
+    assert expected_calibration_error([(None, True)]) is None
 
 
 def test_bins_hold_their_lower_edge_and_the_last_holds_one():
-    bins = reliability_bins(Prediction(step / 10, True) for step in range(11))
-    assert [group.entities for group in bins] == [1] * 9 + [2]
-    assert [group.low for group in bins[:-1]] == [group.mean_prob for group in bins[:-1]]
+    bins = reliability_bins((step / 10, True) for step in range(11))
+    assert [group["entities"] for group in bins] == [1] * 9 + [2]
+    assert [group["low"] for group in bins[:-1]] == [group["mean_prob"] for group in bins[:-1]]
 
 
 def test_true_probabilities_measure_as_calibrated_and_inflated_ones_do_not():
     rng = random.Random(0)
-    true = [Prediction(prob, rng.random() < prob) for prob in (rng.random() for _ in range(20_000))]
-    inflated = [Prediction(prob**0.5, correct) for prob, correct in true]
+    true = [(prob, rng.random() < prob) for prob in (rng.random() for _ in range(20_000))]
+    inflated = [(prob**0.5, correct) for prob, correct in true]
     assert expected_calibration_error(true) < 0.015
     assert expected_calibration_error(inflated) == pytest.approx(2 / 3 - 1 / 2, abs=0.01)
 
 
 def test_threshold_keeps_equal_probabilities_and_entities_without_one():
     outcomes = [
-        Prediction(0.9, True),
-        Prediction(0.5, False),
-        Prediction(0.2, True),
-        Prediction(None, True),
+        (0.9, True),
+        (0.5, False),
+        (0.2, True),
+        (None, True),
     ]
     assert threshold_curve(outcomes, n_gold=5, thresholds=[0, 0.5, 0.6, 1]) == {
         0: Counts(3, 4, 5),

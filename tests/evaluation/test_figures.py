@@ -70,13 +70,13 @@ def test_most_confident_errors_come_first():
     ]
 
 
-def test_context_is_the_sentence_cut_at_a_word():
+def test_context_is_the_sentence_cut_where_it_is_long():
     padding = "word " * 40
     text = f"One . Then [Ada|X] left . {padding} [Bo|X] {padding} . Last ."
     short, long = gather_figures([compared(text, text.replace("|X", "|Y"))])["errors"]
     assert (short["before"], short["after"]) == ("Then ", " left .")
-    assert long["before"] == "… " + "word " * 17
-    assert long["after"] == " word" * 17 + " …"
+    assert long["before"] == "…" + "word " * 18
+    assert long["after"] == " word" * 18 + "…"
 
 
 def test_seen_means_the_same_text_under_any_label_and_spacing():

@@ -94,7 +94,7 @@ def test_a_tokenizer_that_changes_or_refuses_the_text_is_named():
 
     nlp = spacy.blank("xx")
     for tokenizer, message in [
-        (lambda text: Doc(nlp.vocab, text.lower().split()), "'Ada.* changed the text"),
+        (lambda text: Doc(nlp.vocab, text.lower().split()), "tokenizer changed the text"),
         (refuse, "tokenizer refused .* too long"),
     ]:
         nlp.tokenizer = tokenizer

@@ -14,6 +14,7 @@ from spacy_lstm_crf.evaluation.page import render_page
 from spacy_lstm_crf.evaluation.recall import (
     allowed_misses,
     choose_threshold,
+    describe_recall,
     read_recall_targets,
     record_mean_probs,
     set_recall_targets,
@@ -76,7 +77,7 @@ def test_the_saved_pipeline_just_meets_the_target_on_the_folds(
     for each in (nlp, *folds):
         each.pipeline[0][1].temperature = 3
     docs = gold_docs(nlp, 200)
-    outcome = set_recall_targets(
+    recall = set_recall_targets(
         nlp, [(folds[0], docs[:90]), (folds[1], docs[90:])], {"PERSON": 0.9}
     )
     nlp.to_disk(tmp_path)
@@ -85,24 +86,24 @@ def test_the_saved_pipeline_just_meets_the_target_on_the_folds(
     def scores():
         return scores_by_label(list(predict_and_compare(saved, docs, raw=True)))[1]["PERSON"]
 
-    row, needed = outcome.figures["labels"]["PERSON"], 200 - allowed_misses(200, 0.9)
+    row, needed = recall["labels"]["PERSON"], 200 - allowed_misses(200, 0.9)
     assert row["after"] == scores() and row["before"]["covered"] < needed <= scores()["covered"]
-    assert not outcome.notices and "Precision goes from" in outcome.lines[0]
+    (line,) = describe_recall(recall, ["PERSON"])
+    assert "precision from" in line
     saved.pipeline[0][1].token_threshold = {"PERSON": 1.03 * row["token_threshold"]}
     assert scores()["covered"] < needed
 
 
-def test_notices_say_why_a_target_cannot_be_promised(trained):
+def test_notices_say_when_a_target_cannot_be_promised(trained):
     trained.get_pipe("lstm_crf_ner").temperature = 0.5
     targets = {"PERSON": 0.98, "GEO-POL": 0.9}
-    few, none = set_recall_targets(trained, [(trained, gold_docs(trained, 10))], targets).notices
-    assert "too few" in few and "at least 149, and there are 10" in few and "no entity" in none
-    docs = gold_docs(trained, 150)
-    outcome = set_recall_targets(trained, [(trained, docs)], targets)
-    assert "almost no probability" in outcome.notices[0]
+    for docs in gold_docs(trained, 10), gold_docs(trained, 150):  # Too few, and too many missed.
+        recall = set_recall_targets(trained, [(trained, docs)], targets)
+        none, _, unmet = describe_recall(recall, targets)
+        assert "GEO-POL: it cannot be promised" in none and f"of {len(docs)} held-out" in unmet
     head = {"model": "m", "lang": "en", "data": "d", "train": None, "raw": True, "data_problems": 0}
     figures = gather_figures(list(predict_and_compare(trained, docs[:3])))
-    assert "Recall targets" in render_page(head | figures | {"recall": outcome.figures})
+    assert "Recall targets" in render_page(head | figures | {"recall": recall})
 
 
 def test_mean_probabilities_are_recorded_for_labels_with_enough_entities(trained):

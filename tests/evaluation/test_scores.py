@@ -79,7 +79,7 @@ def test_interval_on_independent_entities_is_the_binomial_one():
     intervals = bootstrap_intervals(units)
     margin = 1.96 * math.sqrt(0.8 * 0.2 / 1000)
     assert intervals["recall"] == pytest.approx((0.8 - margin, 0.8 + margin), abs=0.002)
-    assert intervals["precision"] == (1, 1)
+    assert intervals["precision"] == [1, 1]
 
 
 def test_interval_agrees_with_drawing_units_one_by_one():

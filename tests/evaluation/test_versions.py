@@ -46,7 +46,7 @@ def test_the_paired_interval_against_plain_resampling():
     assert [low, high] == pytest.approx(numpy.quantile(changes, [0.025, 0.975]), abs=0.002)
     # Pairing shows a gain that the two models' own intervals would hide.
     assert low > 0 and bootstrap_intervals(new)["f1"][0] < bootstrap_intervals(old)["f1"][1]
-    assert paired_f1_interval(old, old) == (0, 0)
+    assert paired_f1_interval(old, old) == [0, 0]
 
 
 @pytest.fixture
@@ -78,8 +78,8 @@ def report(tmp_path, monkeypatch):
 def test_the_command_lists_fixed_and_new_errors(report):
     data = "Ada B-PER\nmet O\nBo B-PER\n\nRome B-LOC\nand O\nOslo B-LOC\n"
     said, figures, page = report("test.conll", data)
-    assert "F1 57.14 to 85.71, a change of +28.57 (95% paired interval" in said
-    assert "PER: F1 66.67 to 100.00" in said and "Errors fixed: 2. New errors: 1." in said
+    assert "Change in F1 from old: 28.6 (95% interval" in said
+    assert "Errors fixed: 2. New errors: 1." in said
     assert {error["text"] for error in figures["fixed_errors"]} == {"Bo", "Oslo"}
     assert "New errors: 1</h2>" in page and "Fixed errors: 2</h2>" in page
 
@@ -104,7 +104,7 @@ TEXTS = ["Ada met Bo.", "They left Rome for Oslo.", "!?" * 1001]
 def test_on_raw_text_the_command_lists_disagreements(report, name, content, flags, monkeypatch):
     monkeypatch.setattr(versions, "MAX_LISTED", 2)
     said, figures, page = report(name, content, *flags)
-    assert "Disagreements: 3." in said and "cannot tag them: 1." in said
+    assert "Disagreements: 3." in said and figures["size"] == {"texts": 3, "skipped": 1}
     assert figures["total"] == {"old": 3, "new": 3, "both": 1, "agreement": pytest.approx(1 / 3)}
     listed = [(one["document"], one["text"]) for one in figures["disagreements"]]
     assert listed == [(1, "Bo"), (2, "Rome")] and "Only the first 2 " in page

@@ -12,24 +12,24 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import joblib
 from spacy.language import Language
 
 from ...corpus import blank_pipeline
-from ...evaluation.summary import closing_lines, result_scores
+from ...corpus.split import count_texts
+from ...evaluation.summary import spacy_scores
 from ...files import protect_inputs
 from ...loading import import_code, use_gpu
 from ...nn import require_torch
 from ...progress import Console
 from ...training.gold import Data
-from ...training.trainer import Trainer
+from ...training.trainer import count_tokens
 from .distillation import distil
 from .options import TrainOptions
-from .outputs import check_output, save
-from .plan import make_plan
+from .outputs import MODEL, REPORT, check_output, save
+from .plan import Sizes, make_plan
 from .reading import read_inputs
-from .scoring import evaluate
-from .splits import Splits, measure, train_supervised
+from .scoring import evaluate, score_lines
+from .splits import Splits, train_supervised
 
 
 @dataclass(frozen=True)
@@ -69,30 +69,36 @@ def train(
         folder = options.folder or scratch / "output"
         check_output(options, folder)
         inputs = read_inputs(options, folder, scratch, console)
-        recipe = inputs.recipe
+        gold, recipe = inputs.gold, inputs.trainer.recipe
+        n_words, n_texts = count_tokens(gold.train), count_texts(gold.train)
+        sizes = Sizes(n_words, n_texts, bool(gold.dev), bool(gold.test))
         plan = make_plan(
-            measure(inputs.gold),
-            has_text=options.has_text,
-            is_cheap=recipe.is_cheap,
-            curve=options.curve,
+            sizes, has_text=options.has_text, is_cheap=recipe.is_cheap, curve=options.curve
         )
-        splits = Splits(inputs.gold, plan)
-        cores = options.cores or joblib.cpu_count(only_physical_cores=True)
-        trainer = Trainer(
-            recipe, inputs.nlp.vocab, scratch, cores, options.gpu_id, console, options.code
-        )
+        splits = Splits(gold, plan)
         if options.is_rules_only:
+            console.say("There is nothing to train, so the pipeline has only rules.")
             trained = splits.gather({plan.final: blank_pipeline(recipe.language)})
         elif options.has_text:
-            trained = distil(options, inputs, splits, trainer, folder)
+            trained = distil(inputs, splits)
         else:
-            trained = train_supervised(splits, trainer)
-        figures = evaluate(options, inputs, plan, trained)
+            trained = train_supervised(splits, inputs.trainer)
+        figures = evaluate(inputs, splits, trained)
         if options.folder:
-            save(trained, figures, recipe, options.folder)
-    console.say()
-    for line in closing_lines(
-        figures, options.folder, has_vectors=recipe.has_vectors, nested=recipe.is_nested
-    ):
-        console.say(line)
-    return Result(trained.nlp, result_scores(figures), figures)
+            save(trained, figures, recipe, folder)
+    if figures:
+        for line in score_lines(trained):
+            console.say(line)
+    if options.folder:
+        if figures:
+            console.say(f"A report of its errors is in {folder / REPORT / 'report.html'}")
+        console.say(f"Load the pipeline with: spacy.load({(folder / MODEL).as_posix()!r})")
+    if recipe.is_nested:
+        console.say('It writes to doc.spans["sc"], with probabilities in attrs["scores"].')
+    return Result(trained.nlp, _scores(figures) if figures else {}, figures)
+
+
+def _scores(figures: dict[str, Any]) -> dict[str, Any]:
+    is_agreement = figures["training"]["is_agreement"]
+    scores = {"agreement": figures["total"]["f1"]} if is_agreement else spacy_scores(figures)
+    return scores | {"interval": figures["interval"] and tuple(figures["interval"]["f1"])}

@@ -8,9 +8,9 @@ from spacy.tokens import Doc
 from spacy.util import minibatch
 
 from ...corpus.language import tokenize_usable
-from ...evaluation.comparison import compare_on, compare_spans, f1_of, keep_labels
+from ...evaluation.comparison import compare_entities, compare_on, f1_of, keep_labels
 from ...evaluation.figures import Json, scores_by_label
-from ...evaluation.summary import BASELINE_ROW
+from ...evaluation.scores import Entity
 from ...evaluation.versions import is_clearly_worse
 from ...teaching.combiner import Combiner, Source, disagreement
 from ...teaching.passages import take_words
@@ -22,7 +22,8 @@ from ...training.trainer import Trainer
 from .plan import Run
 from .splits import Splits, Trained
 
-_COMBINED = "combination"
+# Names in report.json, which programs may rely on.
+BASELINE_ROW, _COMBINED = "ours alone", "combination"
 _SECONDS_FOR_SPEED = 1.0
 _PASSAGES_AT_ONCE = 16
 _MOST_WORDS_FOR_DISAGREEMENT = 300_000
@@ -46,108 +47,68 @@ def choose_model(
     passages: Raw text, for timing.
     """
     plan, labels = splits.plan, splits.gold.labels
-    student = students[plan.calibrated]
+    student = kept = students[plan.calibrated]
+    chosen, notices = dict(students), []
+    # A dev set of a few documents often ranks two models wrongly, and the student is usually the
+    # better one. So it is kept unless it is worse by more than chance.
     dev = splits.docs(*(trial.part for trial in plan.calibration))
-    kept, chosen, notices = student, dict(students), []
-    if baseline and (notice := _why_baseline_wins(student, baseline, dev, labels)):
+    compared = (compare_on([(model, dev)], labels) for model in (student, baseline) if model)
+    if baseline and is_clearly_worse(*compared):
+        notice = "On the held-out labels, the student was worse than training on gold labels only"
         if others := ", ".join(sorted(combiner.labels - set(labels))):
-            notices.append(f"{notice} It was kept all the same, since only it knows {others}.")
+            notices.append(f"{notice}. It was kept all the same, since only it knows {others}.")
         else:
-            notices.append(f"{notice} So the baseline was kept.")
+            notices.append(f"{notice}, so the baseline was kept.")
             kept = chosen[plan.calibrated] = baseline
             if plan.final != plan.calibrated:
                 tasks = [splits.task(plan.final)]
                 (chosen[plan.final],) = trainer.train("Training on all the gold data", tasks)
-    if not dev:
-        notices.append("The probabilities are not calibrated, which takes labelled data or --dev.")
     trained = splits.gather(chosen)
-    trained.notices += notices
     ((scored, docs),) = trained.scored
-    teacher = _score_sources(trained, combiner, dev, docs, labels)
+    # A --taught file often has answers for the training texts, and none for those of --test.
+    sources = combiner.sources
+    is_same_data = all(_answers_any(each, docs) or not _answers_any(each, dev) for each in sources)
+    if not is_same_data:
+        notices.append("The sources are scored on the held-out labels, and not on the test data.")
+    rows = trained.sources = list(_source_rows(combiner, docs if is_same_data else dev, labels))
+    trained.notices = notices + [
+        f"With F1 {100 * row['f1']:.1f}, {row['name']} has probably seen the labels that it is "
+        "scored on. If so, its score and the student's are too high."
+        for row in rows
+        if not row["trained_here"] and row["f1"] >= _SUSPICIOUS_F1
+    ]
     # The baseline has the student's network. Timing it too would only show that it has already met
     # the words, if it served as a teacher.
     speed = _words_per_second(student, passages)
 
-    def row(name: str, model: Language) -> Json:
+    def add_row(name: str, model: Language) -> None:
         f1 = f1_of(compare_on([(scored if model is kept else model, docs)], labels))
-        return {"name": name, "f1": f1, "words_per_second": speed, "kept": model is kept}
+        row = {"name": name, "f1": f1, "words_per_second": speed, "kept": model is kept}
+        trained.models.append(row)
 
     if baseline:
-        trained.models.append(row(BASELINE_ROW, baseline))
-    if teacher:
-        trained.models.append(teacher)
-    trained.models.append(row("student", student))
+        add_row(BASELINE_ROW, baseline)
+    teacher = next((row for row in rows if len(sources) == 1 or row["name"] == _COMBINED), None)
+    if is_same_data and teacher and teacher["words_per_second"]:
+        figures = {key: teacher[key] for key in ("f1", "words_per_second")}
+        trained.models.append({"name": "teacher", **figures, "kept": False})
+    add_row("student", student)
     return trained
 
 
-def _why_baseline_wins(
-    student: Language, baseline: Language, dev: Sequence[Doc], labels: Sequence[str]
-) -> str | None:
-    """A notice if the baseline is better on the dev set by more than chance, and else None.
-
-    A dev set of a few documents often ranks two models wrongly, and the student is usually the
-    better one.
-    """
-    of_student, of_baseline = (compare_on([(nlp, dev)], labels) for nlp in (student, baseline))
-    if not is_clearly_worse(of_student, of_baseline):
-        return None
-    return (
-        f"The student was worse than the baseline, which is trained on gold labels only, with F1 "
-        f"{100 * f1_of(of_student):.1f} against {100 * f1_of(of_baseline):.1f} on the held-out "
-        "labels."
-    )
-
-
-def _score_sources(
-    trained: Trained,
-    combiner: Combiner,
-    dev: Sequence[Doc],
-    docs: Sequence[Doc],
-    labels: Sequence[str],
-) -> Json | None:
-    """Give `trained` its table of sources, scored on `docs` if they all answered those.
-
-    Returns the teacher's row for the table of models, if it can be set beside the student's.
-    """
-
-    def answers_any(source: Source, part: Sequence[Doc]) -> bool:
-        return any(source.answer(doc.text) is not None for doc in part)
-
-    # A --taught file often has answers for the training texts, and none for those of --test.
-    sources = combiner.sources
-    absent = [s.name for s in sources if not answers_any(s, docs) and answers_any(s, dev)]
-    rows = trained.sources = list(_source_rows(combiner, dev if absent else docs, labels))
-    for row in rows:
-        if not row["trained_here"] and row["f1"] >= _SUSPICIOUS_F1:
-            trained.notices.append(
-                f"With F1 {100 * row['f1']:.1f}, {row['name']} has probably seen the labels that "
-                "it is scored on. If so, its score and the student's are too high."
-            )
-    if absent:
-        trained.notices.append(
-            "The sources are scored on the held-out labels, and not on the test data, for which "
-            f"there are no answers from {', '.join(absent)}."
-        )
-    elif (
-        rows
-        and rows[-1]["words_per_second"]
-        and (len(sources) == 1 or rows[-1]["name"] == _COMBINED)
-    ):
-        figures = {key: rows[-1][key] for key in ("f1", "words_per_second")}
-        return {"name": "teacher", **figures, "kept": False}
-    return None
+def _answers_any(source: Source, docs: Sequence[Doc]) -> bool:
+    return any(source.answer(doc.text) is not None for doc in docs)
 
 
 def _source_rows(combiner: Combiner, docs: Sequence[Doc], labels: Sequence[str]) -> Iterator[Json]:
     """Each source's scores on those of `docs` that it answered, and last the combination's."""
-    texts = list(map(TokenizedText.of, docs))
 
     def scores(answer_of: Callable[[str], Answer]) -> Json | None:
-        comparisons = [
-            compare_spans(doc, (span[:3] for span in spans if span.label and not span.is_candidate))
-            for doc, text in zip(docs, texts, strict=True)
-            if (spans := answer_of(text)) is not None
-        ]
+        comparisons = []
+        for doc in docs:
+            if (spans := answer_of(TokenizedText.of(doc))) is not None:
+                chosen = (span for span in spans if span.label and not span.is_candidate)
+                comparisons.append(compare_entities(doc, (Entity(*span[:3]) for span in chosen)))
         total, by_label = scores_by_label(keep_labels(comparisons, labels))
         return total | {"labels": by_label, "documents": len(comparisons)} if comparisons else None
 
@@ -157,17 +118,13 @@ def _source_rows(combiner: Combiner, docs: Sequence[Doc], labels: Sequence[str])
 
     gold_labels = {*labels, *(ent.label_ for doc in docs for ent in doc.ents)}
     for source in combiner.sources:
-        if _has_labels_to_score(source, gold_labels) and (figures := scores(source.answer)):
-            yield {
-                "name": source.name,
-                "trained_here": source.is_trained_here,
-                "words_per_second": source.words_per_second,
-                **figures,
-            }
+        if _has_labels_to_score(source, gold_labels) and (row := scores(source.answer)):
+            row |= {"trained_here": source.is_trained_here, "name": source.name}
+            yield row | {"words_per_second": source.words_per_second}
     speeds = [source.words_per_second for source in combiner.sources]
-    if len(speeds) > 1 and (figures := scores(combined)):
+    if len(speeds) > 1 and (row := scores(combined)):
         speed = round(1 / sum(1 / speed for speed in speeds)) if all(speeds) else 0
-        yield {"name": _COMBINED, "trained_here": True, "words_per_second": speed} | figures
+        yield row | {"trained_here": True, "name": _COMBINED, "words_per_second": speed}
 
 
 def _has_labels_to_score(source: Source, gold_labels: set[str]) -> bool:
@@ -193,12 +150,11 @@ def rank_disagreements(
 ) -> list[Json]:
     """The rows of `sources.jsonl`: how far the sources and the student `nlp` differ on a text."""
     student, rows = PipelineTeacher(nlp, ""), []
-    named = [source for source in sources if not source.is_auxiliary]
     for texts in minibatch(take_words(passages, _MOST_WORDS_FOR_DISAGREEMENT), 256):
         for text, own in zip(texts, student.annotate(texts), strict=True):
             opinions = [Opinion(own or [], student.labels)] + [
                 Opinion(spans, source.kept_labels, source.teacher.is_complete)
-                for source in named
+                for source in sources
                 if (spans := source.answer(text)) is not None
             ]
             if share := disagreement(opinions):

@@ -1,21 +1,20 @@
 """`train` with raw text: build the teachers, have them annotate it, and fit the student."""
 
-from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 from tempfile import mkdtemp
 
 from spacy.language import Language
+from spacy.tokens import Doc
 
 from ...annotation import leave_open
 from ...corpus.repeats import Repeats
 from ...corpus.split import group_texts
 from ...errors import InputError
-from ...progress import Console
 from ...teaching.annotating import Annotator
-from ...teaching.combiner import Combiner, Source
+from ...teaching.combiner import Combiner
 from ...teaching.labels import LabelPlan
 from ...teaching.passages import Sample, cut_passages, each_text, take_words
 from ...teaching.pipeline_teacher import doc_of
@@ -26,10 +25,9 @@ from ...teaching.registry import Teachers
 from ...teaching.store import Store
 from ...teaching.term_teacher import TermTeacher
 from ...terms.gathering import show_matches
-from ...training.gold import Gold, is_path, read_data, say_problems
-from ...training.trainer import Task, Trainer
+from ...training.gold import Gold, is_path, read_and_describe
+from ...training.trainer import Task
 from .comparing import choose_model, rank_disagreements
-from .options import TrainOptions
 from .outputs import STORE, teacher_folders
 from .plan import Run
 from .reading import Inputs, check_language
@@ -40,26 +38,22 @@ _MOST_WORDS_FOR_TERM_STATISTICS = 300_000
 _WORDS_FOR_SCRIPT = 10_000
 
 
-def distil(
-    options: TrainOptions, inputs: Inputs, splits: Splits, trainer: Trainer, folder: Path
-) -> Trained:
-    """Train a student on what the teachers find in the raw text.
-
-    folder: The output folder, for the store of answers and for teachers that are worth keeping.
-    """
-    nlp, console, plan = inputs.nlp, trainer.console, splits.plan
+def distil(inputs: Inputs, splits: Splits) -> Trained:
+    """Train a student on what the teachers find in the raw text."""
+    options, nlp, trainer, plan = inputs.options, inputs.nlp, inputs.trainer, splits.plan
     # Teachers learn what the scored student learns, so that no held-out label can reach it.
-    gold, scored_run = inputs.gold, plan.calibrated
+    gold = inputs.gold
     if plan.calibration:
-        held_out = splits.docs(plan.calibration[0].part)
-        gold = replace(gold, train=splits.docs(*scored_run.train), dev=held_out)
-    taught = dict(_read_taught(options, nlp, console))
-    with (
-        closing(_sample(options, inputs, taught, console)) as sample,
-        closing(Store(folder / STORE)) as store,
-    ):
-        context = _context(options, inputs, gold, trainer, folder, sample.n_words)
-        teachers = _build_teachers(options, inputs, taught, sample, context)
+        ((run, held_out),) = plan.calibration
+        gold = replace(gold, train=splits.docs(*run.train), dev=splits.docs(held_out))
+    taught = {}
+    for number, data in enumerate(options.taught_sets, start=1):
+        name = str(data) if is_path(data) else f"taught data {number}"
+        corpus = read_and_describe(name, data, nlp, options.reading, trainer.console)
+        taught[name] = RecordedTeacher(corpus.docs)
+    with closing(_sample(inputs, taught)) as sample, closing(Store(inputs.folder / STORE)) as store:
+        context = _context(inputs, gold, sample.n_words)
+        teachers = _build_teachers(inputs, taught, sample, context)
         unseen = [] if plan.scored else _hold_out_passages(sample)
         wanted = frozenset([*inputs.gold.labels, *options.label_specs])
         labels = LabelPlan(wanted, options.label_choice)
@@ -68,51 +62,38 @@ def distil(
         labels.check({label for source in sources for label in source.labels})
 
         combiner = Combiner(sources, gold.train, sample, nlp)
-        notices = list(_label_notices(options, inputs.gold, combiner))
-        for notice in notices:
-            console.say(notice)
-        passages = _Passages(sample, set(unseen))
-        students, baseline, shards = _fit_students(splits, annotator, combiner, passages)
+        students, baseline, shards = _fit_students(splits, annotator, combiner)
         if plan.scored:
             trained = choose_model(splits, students, baseline, combiner, sample, trainer)
         else:
             student, answers = students[plan.final], list(combiner.documents(unseen, mask=False))
-            trained = Trained(student, [], [(student, answers)], is_agreement=True)
-        trained.notices += notices
+            trained = Trained(student, [], [(student, answers)])
+        named = [source for source in sources if not source.is_auxiliary]
+        dropped = {label for each in named for label in each.labels if label not in each.renamed}
+        if names := ", ".join(sorted(dropped - wanted)):
+            trained.notices.append(f"To learn the teacher's {names} too, give --teacher-labels.")
         trained.shards = None if options.text is None else shards.folder
-        trained.disagreements = rank_disagreements(trained.nlp, sources, sample)
+        trained.disagreements = rank_disagreements(trained.nlp, named, sample)
         return trained
 
 
-def _read_taught(
-    options: TrainOptions, nlp: Language, console: Console
-) -> Iterator[tuple[str, RecordedTeacher]]:
-    for number, data in enumerate(options.taught_sets, start=1):
-        name = str(data) if is_path(data) else f"taught data {number}"
-        corpus = read_data(data, nlp, options.reading)
-        say_problems(name, corpus, console)
-        yield name, RecordedTeacher(corpus.docs)
-
-
-def _sample(
-    options: TrainOptions, inputs: Inputs, taught: Mapping[str, RecordedTeacher], console: Console
-) -> Sample:
+def _sample(inputs: Inputs, taught: dict[str, RecordedTeacher]) -> Sample:
     """Sample the raw text, but for the passages that repeat gold data.
 
     Held-out texts must not reach the student, and the user's labels should win over a teacher's.
     """
+    options, gold = inputs.options, [doc.text for doc in inputs.gold.docs]
     known = (TokenizedText.of(doc) for teacher in taught.values() for doc in teacher.docs)
     encoding = options.reading.encoding
     raw = each_text(options.text or (), text_field=options.text_field, encoding=encoding)
-    gold = [doc.text for doc in [*inputs.gold.train, *inputs.gold.dev, *inputs.gold.test]]
     sample = Sample(chain(known, cut_passages(raw)), options.max_words, Repeats(gold))
-    console.say(
+    inputs.trainer.console.say(
         f"Text: {sample.n_words:,} of {sample.n_words_read:,} words. Duplicates are left out, and "
         f"so are passages that repeat gold data ({sample.n_left_out:,})."
     )
     if len(list(islice(sample, 2))) < (1 if gold else 2):
         raise InputError("Too little text is left to distil from. Give more, unlike the gold data.")
-    check_language(options, inputs.recipe, take_words(sample, _WORDS_FOR_SCRIPT))
+    check_language(options, inputs.nlp, take_words(sample, _WORDS_FOR_SCRIPT))
     return sample
 
 
@@ -123,9 +104,8 @@ def _hold_out_passages(sample: Sample) -> list[str]:
     return list(take_words(tenth, _MOST_WORDS_FOR_AGREEMENT))
 
 
-def _context(
-    options: TrainOptions, inputs: Inputs, gold: Gold, trainer: Trainer, folder: Path, n_words: int
-) -> TeacherContext:
+def _context(inputs: Inputs, gold: Gold, n_words: int) -> TeacherContext:
+    options, trainer = inputs.options, inputs.trainer
     guides = {label: LabelGuide() for label in inputs.gold.labels}
     for label, spec in options.label_specs.items():
         if spec.description or spec.examples or not spec.rules:
@@ -134,7 +114,7 @@ def _context(
             guides.pop(label, None)  # A teacher is not asked for what the rules alone find.
     return TeacherContext(
         lang=trainer.recipe.language,
-        folder=folder,
+        folder=inputs.folder,
         labels=guides,
         rule_labels=frozenset(inputs.gold.labels) - set(guides),
         gold=gold.train,
@@ -151,14 +131,10 @@ def _context(
 
 
 def _build_teachers(
-    options: TrainOptions,
-    inputs: Inputs,
-    taught: Mapping[str, RecordedTeacher],
-    sample: Sample,
-    context: TeacherContext,
+    inputs: Inputs, taught: dict[str, RecordedTeacher], sample: Sample, context: TeacherContext
 ) -> Teachers:
     """Each teacher gets a folder of its own, inside the context's."""
-    teachers = Teachers(taught=dict(taught))
+    options, teachers = inputs.options, Teachers(taught=taught)
     if inputs.terms is not None:
         texts = take_words(sample, _MOST_WORDS_FOR_TERM_STATISTICS)
         docs = [doc for text in texts if (doc := doc_of(text, inputs.nlp))]
@@ -175,38 +151,8 @@ def _build_teachers(
     return teachers
 
 
-def _label_notices(options: TrainOptions, gold: Gold, combiner: Combiner) -> Iterator[str]:
-    """Say which of the sources' labels the student will not learn, and which no source gives."""
-    for source in (source for source in combiner.sources if not source.is_auxiliary):
-        if dropped := sorted(source.labels - set(source.renamed) - set(gold.labels)):
-            use = "serve only as evidence" if source in combiner.stackable else "are dropped"
-            yield (
-                f"These labels of {source.name} {use}, since you did not ask for them: "
-                f"{', '.join(dropped)}. To learn them, name them in --teacher-labels or --labels."
-            )
-        if gold.train and source not in combiner.stackable and not source.is_trained_here:
-            yield (
-                f"{source.name} is taken as it is. To learn how far to trust it, have it label the "
-                "gold texts too, unless it was trained on them."
-            )
-    without_rules = {label for label, spec in options.label_specs.items() if not spec.rules}
-    if lacking := sorted(without_rules - combiner.labels - set(gold.labels)):
-        yield f"No source gives {', '.join(lacking)}, so the pipeline will not find any."
-
-
-@dataclass(frozen=True)
-class _Passages:
-    """The student's text: `sample` but for `unseen`. It can be read more than once."""
-
-    sample: Sample
-    unseen: set[str]
-
-    def __iter__(self) -> Iterator[str]:
-        return (text for text in self.sample if text not in self.unseen)
-
-
 def _fit_students(
-    splits: Splits, annotator: Annotator, combiner: Combiner, passages: _Passages
+    splits: Splits, annotator: Annotator, combiner: Combiner
 ) -> tuple[dict[Run, Language], Language | None, Shards]:
     """Train a student for each run of the plan, and the baseline that the scored one must beat.
 
@@ -214,21 +160,28 @@ def _fit_students(
     combiner of its own. Also returns that student's teacher-labelled text.
     """
     plan, gold, trainer = splits.plan, annotator.gold, annotator.trainer
+    unseen = set(annotator.unseen)
 
-    def label_text(combiner: Combiner, without: ShortSentences) -> Shards:
-        folder = Path(mkdtemp(dir=trainer.scratch), "shards")
-        shards = Shards(combiner.documents(passages, without), folder)
+    def label_text(combiner: Combiner, held_out: list[Doc]) -> Shards:
+        texts = (text for text in annotator.passages if text not in unseen)
+        docs = combiner.documents(texts, ShortSentences(held_out))
+        shards = Shards(docs, Path(mkdtemp(dir=trainer.scratch), "shards"))
         if not shards.labels:
-            raise InputError(_why_no_entities(combiner.sources, passages))
+            known = sorted({label for source in combiner.sources for label in source.labels})
+            raise InputError(
+                "The teacher found no entities of your labels in the text, or none that is sure "
+                f"enough to learn from. Its labels are {known}, which --teacher-labels can rename."
+            )
         return shards
 
-    shards = label_text(combiner, ShortSentences([*gold.dev, *gold.test]))
+    shards = label_text(combiner, [*gold.dev, *gold.test])
     scored_run = plan.calibrated
     tasks = {scored_run: _with_shards(splits.task(scored_run), shards)}
     if plan.final != scored_run:
         if combiner.stackable:
-            final = Combiner(combiner.sources, [*gold.train, *gold.dev], passages, annotator.nlp)
-            shards = label_text(final, ShortSentences(gold.test))
+            docs = [*gold.train, *gold.dev]
+            final = Combiner(combiner.sources, docs, annotator.passages, annotator.nlp)
+            shards = label_text(final, gold.test)
         tasks[plan.final] = _with_shards(splits.task(plan.final), shards)
     # The annotator has trained the baseline already if it served as a source.
     extra = [splits.task(scored_run)] if gold.train and not annotator.baseline else []
@@ -245,21 +198,4 @@ def _with_shards(task: Task, shards: Shards) -> Task:
     labels = sorted({*task.labels, *shards.labels})
     return replace(
         task, docs=docs, labels=labels, shards=shards.paths, n_shard_words=shards.n_words
-    )
-
-
-def _why_no_entities(sources: Sequence[Source], passages: _Passages) -> str:
-    named = [source for source in sources if not source.is_auxiliary]
-    answers = (source.answer(text) or () for text in passages for source in named)
-    found = {span.label for spans in answers for span in spans if not span.is_candidate} - {""}
-    if not found:
-        return "The teacher found no entities in the text, so there is nothing to learn from it."
-    if not any(found & source.kept_labels for source in named):
-        return (
-            f"The teacher's labels in the text ({', '.join(sorted(found))}) include none of yours. "
-            "Say which to keep, and their names, as in --teacher-labels PER=PERSON,ORG."
-        )
-    return (
-        "The teacher found entities in the text, but is too unsure of all of them, or the sources "
-        "disagree on all. Give more labelled data, or another teacher."
     )

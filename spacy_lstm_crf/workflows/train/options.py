@@ -122,10 +122,6 @@ class TrainOptions:
             raise InputError(
                 "There is nothing to learn from. Give DATA, or --text with a --teacher or --terms."
             )
-        if self.has_terms and self.base:
-            raise InputError(
-                "--base keeps its model as it is built: drop --terms, or see `add_terms`."
-            )
         if self.recall_targets and (self.is_rules_only or self.data is None and self.dev is None):
             raise InputError("--recall is chosen for a model on gold data. Give DATA or --dev.")
 
@@ -174,15 +170,12 @@ class TrainOptions:
         return self.text is not None or bool(self.taught_sets)
 
     @property
-    def has_terms(self) -> bool:
-        return bool(self.terms) or any(spec.terms for spec in self.label_specs.values())
-
-    @property
     def is_rules_only(self) -> bool:
         """Whether rules give every label, and there is nothing to train a model on."""
-        if self.data is not None or self.teacher or self.taught_sets or self.has_terms or self.base:
+        if self.data is not None or self.teacher or self.taught_sets or self.terms or self.base:
             return False
-        return bool(self.label_specs) and all(spec.rules for spec in self.label_specs.values())
+        specs = self.label_specs.values()
+        return bool(specs) and all(spec.rules and not spec.terms for spec in specs)
 
     @property
     def data_sets(self) -> list[object]:

@@ -23,7 +23,6 @@ _CURVE_TENTHS = (1, 3)
 # With a teacher, one fold in six is held out, but no more than about this many words.
 _FOLDS_WITH_TEACHER, _MOST_HELD_OUT_WORDS = 6, 20_000
 _ON_TEST_DATA = "on your test data"
-_ON_CALIBRATION_DATA = "on held-out labels, which were also used to calibrate"
 _THEN_ON_ALL = "the pipeline was then trained on all the data"
 
 
@@ -54,7 +53,7 @@ class Trial(NamedTuple):
 class Plan:
     """What to train, and where its score comes from.
 
-    n_folds: How many folds the training data is dealt into, or 0 if it stays whole.
+    n_folds: How many folds the training data is dealt into, if any run or trial names one.
     final: The model to save.
     calibration, scored: The trials that give its temperature, and its score.
     method: Completes the sentence "The score is measured ...".
@@ -89,10 +88,8 @@ def make_plan(
     is_cheap: Whether the model can be trained many times, for folds and a learning curve.
     curve: Whether the user wants a learning curve.
     """
-    if has_text:
+    if has_text or not sizes.n_words:
         return _hold_out_dev(sizes)
-    if not sizes.n_words:
-        return _train_nothing(sizes)
     if is_cheap and sizes.n_words < CROSS_VALIDATE_BELOW:
         return _cross_validate(sizes, curve=curve)
     return _hold_out_tenths(sizes, curve=curve and is_cheap)
@@ -114,14 +111,13 @@ def _cross_validate(sizes: Sizes, *, curve: bool) -> Plan:
             [Trial(Run(second if k in first else first), k) for k in range(n_folds)]
             for first, second in _CURVE_FOLDS
         ]
-    has_curve = curve and n_folds == N_FOLDS
     return Plan(
-        n_folds=0 if sizes.has_dev and sizes.has_test and not has_curve else n_folds,
+        n_folds=n_folds,
         final=final,
         calibration=calibration,
         scored=scored,
         method=method,
-        curve=[*points, scored] if has_curve else [],
+        curve=[*points, scored] if curve and n_folds == N_FOLDS else [],
     )
 
 
@@ -132,43 +128,33 @@ def _hold_out_tenths(sizes: Sizes, *, curve: bool) -> Plan:
     test = TEST if sizes.has_test else next(unused)
     dev = DEV if sizes.has_dev else next(unused)
     rest = _others(n_folds, [test, dev])
-    is_whole, has_curve = len(rest) == n_folds, curve and n_folds == 10
-    final = Run((TRAIN,) if is_whole else rest, dev)
+    final = Run((TRAIN,) if len(rest) == n_folds else rest, dev)
     points = [*(Run(rest[:size]) for size in _CURVE_TENTHS), final]
     return Plan(
-        n_folds=0 if is_whole and not has_curve else n_folds,
+        n_folds=n_folds,
         final=final,
         calibration=[Trial(final, dev)],
         scored=[Trial(final, test)],
         method=_ON_TEST_DATA if sizes.has_test else "on a tenth of the data, kept out of training",
-        curve=[[Trial(run, test)] for run in points] if has_curve else [],
+        curve=[[Trial(run, test)] for run in points] if curve and n_folds == 10 else [],
     )
 
 
 def _hold_out_dev(sizes: Sizes) -> Plan:
     """One held-out part serves every purpose, as folds would each need a teacher of their own."""
     final = Run((TRAIN,), DEV if sizes.has_dev else None)
-    n_folds, method = 0, _ON_CALIBRATION_DATA
+    n_folds, method = 0, "on your dev data, which also serves to calibrate"
     calibration = [Trial(final, DEV)] if sizes.has_dev else []
     if sizes.n_words and not sizes.has_dev:
         n_folds = _limit(max(_FOLDS_WITH_TEACHER, sizes.n_words // _MOST_HELD_OUT_WORDS), sizes)
         calibration = [Trial(Run(_others(n_folds, [0])), 0)]
-        method = f"{_ON_CALIBRATION_DATA}; {_THEN_ON_ALL}"
+        method = f"on held-out labels, which were also used to calibrate; {_THEN_ON_ALL}"
     return Plan(
         n_folds=n_folds,
         final=final,
         calibration=calibration,
         scored=[Trial(final, TEST)] if sizes.has_test else calibration,
         method=_ON_TEST_DATA if sizes.has_test else method,
-    )
-
-
-def _train_nothing(sizes: Sizes) -> Plan:
-    """A pipeline of rules is only scored, and only if there is data for that."""
-    final, part = Run(()), TEST if sizes.has_test else DEV
-    scored = [Trial(final, part)] if sizes.has_test or sizes.has_dev else []
-    return Plan(
-        n_folds=0, final=final, calibration=[], scored=scored, method=f"on your {part} data"
     )
 
 

@@ -84,7 +84,7 @@ def test_with_no_labels_the_score_is_called_agreement(command, tmp_path, ruler):
     options = "--teacher", ruler, "--teacher-labels", "PER=PERSON,LOC", *flags()
     status, said = command("train", "--text", tmp_path / "raw.txt", "-o", tmp_path, *options)
     assert status == 0, said
-    assert "Agreement with the teacher: F1" in said and "are dropped, since you did not ask" in said
+    assert "Agreement with the teacher: F1" in said and "the teacher's MISC too" in said
     report = srsly.read_json(tmp_path / "report" / "report.json")
     assert report["total"]["f1"] > 0.8 and report["size"]["documents"] == 10
     assert "Agreement: F1" in (tmp_path / "report" / "report.html").read_text()
@@ -197,7 +197,7 @@ def test_a_worse_student_is_not_kept(tmp_path, monkeypatch):
     baseline, student = result.report["training"]["models"]
     assert baseline["kept"] and baseline["f1"] > student["f1"]
     notices = " ".join(result.report["training"]["notices"])
-    assert "the baseline was kept" in notices and "label the gold texts too" in notices
+    assert "the baseline was kept" in notices
     saved = spacy.load(tmp_path / "out" / "model-best")
     assert toy.weights(saved) == toy.weights(train(pairs(60), curve=False, cores=1).nlp)
     assert saved.get_pipe("lstm_crf_ner").temperature != 1
@@ -352,11 +352,11 @@ def test_rules_alone_are_a_pipeline(command, tmp_path):
     assert status == 0 and "F1 100.0" in said, said
 
 
-def test_why_nothing_was_learned_is_told_apart(register):
+def test_a_teacher_that_gives_nothing_to_learn_is_refused(register):
     register("nothing", lambda text: [])
     register("unsure", lambda text: [ScoredSpan(*span, 0.6) for span in spans_in(text)])
-    for name, cause in ("nothing:", "found no entities"), ("unsure:", "too unsure"):
-        with pytest.raises(InputError, match=cause):
+    for name in "nothing:", "unsure:":
+        with pytest.raises(InputError, match="no entities .* sure enough"):
             train(None, text=texts(9), teacher=name)
 
 

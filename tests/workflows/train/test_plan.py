@@ -45,7 +45,7 @@ def test_with_a_test_set_the_folds_only_calibrate():
 @pytest.mark.parametrize("sizes", [LITTLE, MUCH])
 def test_with_dev_and_test_sets_one_model_is_enough(sizes):
     plan = make_plan(sizes._replace(has_dev=True, has_test=True), curve=False)
-    assert plan.runs == [Run((TRAIN,), DEV)] and not plan.n_folds
+    assert plan.runs == [Run((TRAIN,), DEV)]
 
 
 def test_much_data_gives_a_tenth_for_dev_and_another_for_test():

@@ -1,4 +1,5 @@
 import gzip
+import tempfile
 import zipfile
 from pathlib import Path
 
@@ -44,7 +45,7 @@ def test_the_command_on_little_data(command, tmp_path):
     assert report["total"]["gold"] == 120 and report["total"]["f1"] > 0.8
     assert f"F1 {100 * report['total']['f1']:.1f} (95% interval" in said
     loading = f"spacy.load('{out}/model-best')"
-    for words in ["5-fold", "Labels: ", loading, "spacy download", "dev F1", "same kind"]:
+    for words in ["5-fold", "Labels: ", loading, "spacy download", "dev F1"]:
         assert words in said
     assert [point["words"] for point in report["training"]["curve"]] == pytest.approx(
         [share * report["size"]["tokens"] for share in (0.2, 0.4, 0.8)], rel=0.1
@@ -126,7 +127,7 @@ def test_vectors_from_a_text_file_are_converted_once(command, tmp_path, header, 
     data = write_jsonl(tmp_path / "data.jsonl", pairs(12))
     options = "--vectors", vectors, "--force", "--training.max_steps=1", "--no-curve"
     status, said = command("train", data, "-o", tmp_path / "out", *options)
-    assert status == 0 and "The vectors cover" in said
+    assert status == 0, said
 
 
 @pytest.mark.slow
@@ -349,6 +350,24 @@ def test_a_loaded_pipeline_serves_as_its_folder_does(flag, tmp_path):
     assert toy.weights(loaded.nlp) == toy.weights(saved.nlp) and toy.weights(nlp) == before
 
 
+@pytest.mark.parametrize("flag", ["base", "init", "vectors"])
+def test_nothing_that_is_saved_names_a_temporary_file(flag, tmp_path, monkeypatch):
+    (tmp_path / "scratch").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "scratch"))
+    options = {"dev": pairs(2, 8), "test": pairs(2, 9), "curve": False, "quiet": True}
+    options[flag] = toy.train(toy.add_vectors(toy.blank()), updates=1)
+    options["terms"] = None if flag == "base" else {"PER": ["Bob"]}
+    spacy_lstm_crf.train(pairs(8), tmp_path / "out", overrides={"training.max_steps": 2}, **options)
+    for name in "config.cfg", "model-best/config.cfg", "model-best/meta.json":
+        assert str(tmp_path / "scratch") not in (tmp_path / "out" / name).read_text()
+    assert spacy.load(tmp_path / "out/model-best")("We met Bob.").has_annotation("ENT_IOB")
+
+
+def test_a_named_label_that_nothing_teaches_gets_a_notice():
+    result = quickly(pairs(12), terms={"DRUG": ["aspirin"]})
+    assert "will not find any DRUG" in result.report["training"]["notices"][0]
+
+
 @pytest.mark.parametrize(
     "name, rest", [("山田", "は昨日東京に行った。"), ("สมชาย", "ไปตลาดเมื่อวานนี้")]
 )
@@ -379,7 +398,7 @@ def test_a_recall_target_is_saved_and_reported(command, tmp_path):
     status, said = command("train", *options, "--recall", "PERSON=0.98")
     assert status == 1 and "PERSON" in said and "Training" not in said
     status, said = command("train", *options, "--recall", "PER=0.98")
-    assert status == 0 and "Recall target for PER" in said and "too few held-out" in said
+    assert status == 0 and "Recall target for PER" in said and "cannot be promised" in said
     ner = spacy.load(tmp_path / "out/model-best").get_pipe("lstm_crf_ner")
     assert ner.token_threshold.startswith("PER=")
     assert "recall" in srsly.read_json(tmp_path / "out/report/report.json")
