@@ -86,10 +86,10 @@ def check(
 
 
 def _names(paths: list[Path]) -> list[str]:
-    """Short names that tell the files apart."""
-    for names in ([path.name for path in paths], [str(path) for path in paths]):
-        if all(names) and len(set(names)) == len(names):
-            return names
+    """The files' names, or if those do not tell them apart, their numbered paths."""
+    names = [path.name for path in paths]
+    if all(names) and len(set(names)) == len(names):
+        return names
     return [f"{path} ({number})" for number, path in enumerate(paths, 1)]
 
 

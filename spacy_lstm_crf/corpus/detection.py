@@ -1,6 +1,7 @@
 """Choosing the reader for one file."""
 
 import re
+from collections.abc import Callable
 
 from spacy.tokens import DocBin
 from spacy.vocab import Vocab
@@ -19,7 +20,7 @@ MAX_LINE_LENGTH = 1_000_000  # characters in a line that has one token, sentence
 _HEAD_LINES, _HEAD_CHARS = 2000, 1_000_000  # A format is recognised from this much of a file.
 
 # Each format that is read from lines, with its test and its reader. The first that fits is taken.
-_LINE_FORMATS = {
+_LINE_FORMATS: dict[str, tuple[Callable[[list[str]], bool], Callable[..., Found]]] = {
     "webanno": (webanno.is_webanno, webanno.read_webanno),
     "pubtator": (standoff.is_pubtator, standoff.read_pubtator),
     "conllu": (conllu.is_conllu, conllu.read_conllu),

@@ -124,16 +124,13 @@ class _Aligner:
         is_taken = bytearray(len(self._doc))
         for span in sorted(spans, key=len, reverse=True):
             # The kept spans are at least as long, so one that overlaps has an end of this one.
-            if is_taken[span.start] or is_taken[span.end - 1]:
-                self._mark_unknown(span)
-                if not self._text.has_layers:
-                    action = (
-                        "only --nested learns both; otherwise its other tokens train as unknown"
-                    )
-                    self._report(spans[span], "overlapping span", "overlaps another", action)
-            else:
+            if not (is_taken[span.start] or is_taken[span.end - 1]):
                 kept.append(span)
                 is_taken[span.start : span.end] = b"\1" * len(span)
+            elif not self._text.has_layers:
+                self._mark_unknown(span)
+                action = "only --nested learns both; otherwise its other tokens train as unknown"
+                self._report(spans[span], "overlapping span", "overlaps another", action)
         return kept
 
     def _give_up(self, annotation: Annotation, kind: str, cause: str) -> None:

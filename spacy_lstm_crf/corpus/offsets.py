@@ -25,12 +25,11 @@ def in_code_points(
 
     `usual_ends` are those of the format, which are taken unless the other kind fits more spans.
     """
-    unsure = [text for text in texts if not text.has_exact_offsets]
-    if not any(text.annotations or text.tokens for text in unsure) and not reading.options.offsets:
+    if all(text.has_exact_offsets for text in texts):
         return texts
-    units = _possible_units(unsure, reading)
+    units = _possible_units(texts, reading)
     ends = [reading.options.ends] if reading.options.ends else dict.fromkeys([usual_ends, *ENDS])
-    versions = {(u, e): [_converted(text, u, e) for text in unsure] for e in ends for u in units}
+    versions = {(u, e): [_converted(text, u, e) for text in texts] for e in ends for u in units}
     n_fitting = {way: _count_fitting(version) for way, version in versions.items()}
     unit, end = max(versions, key=n_fitting.__getitem__)
     if len(units) > 1 and n_fitting[units[0], end] == n_fitting[units[1], end]:
@@ -39,22 +38,20 @@ def in_code_points(
                 cause = "offsets after an emoji fit equally as code points and as UTF-16 units."
                 raise reading.error(one.line, f"{cause} Pass --offsets code-points or utf-16.")
     reading.guesses.append(f"offsets in {unit}, {end} ends")
-    converted = iter(versions[unit, end])
-    return [text if text.has_exact_offsets else next(converted) for text in texts]
+    return versions[unit, end]
 
 
 def _possible_units(texts: list[AnnotatedText], reading: Reading) -> list[str]:
     """Offsets count tokens if most lie within a record's tokens, and most do not fit its text."""
     if unit := reading.options.offsets:
-        if unit == "tokens" and (lacking := [text for text in texts if not text.tokens]):
-            cause = "--offsets tokens needs a list of tokens in each record."
-            raise reading.error(lacking[0].line, cause)
+        if unit == "tokens" and not all(text.tokens for text in texts):
+            raise reading.error(None, "--offsets tokens needs a list of tokens in each record.")
         return [unit]
     n_spans = sum(len(text.annotations) for text in texts)
     with_tokens = [(text, len(text.tokens.words)) for text in texts if text.tokens]
     n_within = sum(s.fragments[-1][1] <= n for text, n in with_tokens for s in text.annotations)
     n_fitting = _count_fitting([replace(text, tokens=None) for text in texts])
-    if not any(text.text for text in texts) or (
+    if all(text.tokens and not text.text for text in texts) or (
         n_within > 0.9 * n_spans and 2 * n_fitting < n_spans
     ):
         return ["tokens"]
@@ -64,6 +61,8 @@ def _possible_units(texts: list[AnnotatedText], reading: Reading) -> list[str]:
 
 def _converted(text: AnnotatedText, unit: str, ends: str) -> AnnotatedText:
     """The text as it is meant, if its offsets count `unit` and have this kind of `ends`."""
+    if text.has_exact_offsets:
+        return text
     if ends == "inclusive":
         text = _moved(text, lambda start, end: (start, end + 1))
     if text.tokens and (unit == "tokens" or not text.text):

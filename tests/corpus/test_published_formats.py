@@ -6,7 +6,7 @@ import pytest
 
 from spacy_lstm_crf.errors import InputError
 
-from .views import entities, problems, sentences
+from .views import entities, problems, sentences, unknown
 
 
 def bioc(offset, length, prologue="", text="Zoë has gout."):
@@ -86,6 +86,11 @@ def test_the_outer_entity_is_kept_from_any_layer(read):
     corpus = read(f"{rows}saw O O O\nBo B-PER O O\n".replace(" ", "\t").replace("\n", "\t\n"))
     assert entities(corpus) == [("the Oslo inn cook", "PER"), ("Bo", "PER")]
     assert len(corpus.docs[0].spans["sc"]) == 4
+
+
+def test_layers_that_cross_leave_no_token_unknown(read):
+    corpus = read("a B-X O\nb I-X O\nc I-X B-Y\nd O I-Y\ne O O\n")
+    assert entities(corpus) == [("a b c", "X")] and not unknown(corpus) and not corpus.problems
 
 
 def test_azures_conversations(read):

@@ -40,18 +40,18 @@ def read_xml(text: str, reading: Reading) -> list[AnnotatedText]:
     return in_code_points(texts, reading)
 
 
-def _read_bioc(document: Element, number: int, reading: Reading) -> AnnotatedText:
+def _read_bioc(record: Element, number: int, reading: Reading) -> AnnotatedText:
     """Join the passages with spaces. The file's offsets count from the document's start."""
     passages = sorted(
         (_integer(part.findtext("offset"), number, reading), text)
-        for part in document.iter()
+        for part in record.iter()
         if part.tag in ("passage", "sentence") and (text := part.findtext("text"))
     ) or [(0, "")]
     offsets = [offset for offset, _ in passages]
     starts = [0, *accumulate(len(text) + 1 for _, text in passages)]
     found = AnnotatedText(" ".join(text for _, text in passages), [], number, opened=True)
     key = str(reading.options.tag_column or "type")
-    for annotation in document.iterfind(".//annotation[location]"):
+    for annotation in record.iterfind(".//annotation[location]"):
         fragments = []
         for location in annotation.iter("location"):
             offset = _integer(location.get("offset"), number, reading)

@@ -14,7 +14,7 @@ from ..records import AnnotatedText, Annotation, Found, Reading, Sentence
 from . import annotation_tools as tools
 from .fields import SPAN_FIELDS, TEXT_FIELDS, names_for, with_cells_parsed
 from .markup import has_markup, parse_markup
-from .mentions import as_mentions, place_mentions, read_langextract
+from .mentions import as_mention, from_langextract, place_mentions
 from .spans import find_spans, has_span_field, parse_span
 from .tokens import find_tokens, read_tokens
 
@@ -106,9 +106,6 @@ def _read_record(record: Fields, is_markup: bool, line: int, reading: Reading) -
     if tools.is_label_studio_task(record):
         text = _find_text(Fields(record["data"]), line, reading, any_name=True)
         return "Label Studio", tools.read_label_studio_task(record, text, line, reading)
-    if isinstance(record.get("extractions"), list):
-        text = _find_text(record, line, reading)
-        return "LangExtract", [read_langextract(record, text, line, reading)]
     if tools.is_prodigy_task(record):
         text = _find_text(record, line, reading)
         return "Prodigy", tools.read_prodigy_task(record, text, line, reading)
@@ -128,12 +125,13 @@ def _read_spans(record: Fields, line: int, reading: Reading) -> tuple[str, Found
         text = record.first(names_for(reading.options.word_column, TEXT_FIELDS), str) or ""
     else:
         text = _find_text(record, line, reading, any_name=any_name)
-    spans = find_spans(record, line, reading, strict="annotationid" not in record)
+    if is_langextract := isinstance(record.get("extractions"), list):
+        spans: list | None = list(map(from_langextract, record["extractions"]))
+    else:
+        spans = find_spans(record, line, reading, strict="annotationid" not in record)
     shape = "GLiNER" if "tokenizedtext" in record else "text with spans"
-    if strings := as_mentions(spans or []):
-        found = AnnotatedText(text or " ".join(tokens.words if tokens else ()), [], line)
-        return "text with strings", [place_mentions(found, strings, line, reading)]
-    annotations = [parse_span(span, text, line, reading) for span in spans or ()]
+    with_offsets = [span for span in spans or () if not as_mention(span)]
+    annotations = [parse_span(span, text, line, reading) for span in with_offsets]
     if not reading.options.trust and _is_unreviewed(record, annotations):
         cause = "the text came from `suggest`, and has the same spans or none"
         action = "left it out. Export only approved texts, and pass --trust, to keep such"
@@ -142,9 +140,11 @@ def _read_spans(record: Fields, line: int, reading: Reading) -> tuple[str, Found
     for span in record.first(names_for(UNSURE_FIELD, ()), list) or ():
         annotations.append(parse_span(span, text, line, reading))
         annotations[-1].label = ""
-    opened = any_name or "ispair" in record
-    task = str(record["id"]) if "id" in record else None
-    found = AnnotatedText(text, annotations, line, opened=opened, task=task, tokens=tokens)
+    found = AnnotatedText(text, annotations, line, tokens=tokens, has_exact_offsets=is_langextract)
+    found.opened = any_name or is_langextract or "ispair" in record
+    found.task = str(record["id"]) if "id" in record else None
+    if mentions := list(filter(None, map(as_mention, spans or ()))):
+        place_mentions(found, mentions, reading)
     return _NO_SPANS if spans is None else shape, [found]
 
 

@@ -7,7 +7,7 @@ from ...sources.messages import quote
 from ..alignment import align_mentions
 from ..records import AnnotatedText, Annotation, Reading
 from ..tags import clean_label
-from .spans import LABEL_KEYS, has_offsets, not_a_span, parse_span
+from .spans import LABEL_KEYS, has_offsets
 
 Mention = tuple[str, str]
 
@@ -17,25 +17,23 @@ _STRING_KEYS = (
 )
 
 
-def as_mentions(spans: list[Any]) -> list[Mention] | None:
-    """The spans as (string, label), if none of them has offsets. Otherwise `None`."""
-    mentions = []
-    for span in spans:
-        pair = span
-        if isinstance(span, dict) and not has_offsets(span):
-            fields = Fields(span)
-            key = next((key for key in _STRING_KEYS if isinstance(fields.get(key), str)), "")
-            pair = [fields.pop(key, None), fields.first(LABEL_KEYS, str)]
-        if not (isinstance(pair, list) and list(map(type, pair)) == [str, str] and pair[1].strip()):
-            return None
-        mentions.append((pair[0], pair[1]))
-    return mentions or None
+def as_mention(span: Any) -> Mention | None:
+    """The string and the label of a span that has no offsets. Otherwise `None`."""
+    if isinstance(span, dict) and not has_offsets(span):
+        fields = Fields(span)
+        key = next((key for key in _STRING_KEYS if isinstance(fields.get(key), str)), "")
+        span = [fields.pop(key, None), fields.first(LABEL_KEYS, str)]
+    match span:
+        case [str(string), str(label)] if label.strip():
+            return string, label
+    return None
 
 
-def place_mentions(
-    found: AnnotatedText, mentions: list[Mention], line: int, reading: Reading
-) -> AnnotatedText:
-    """Annotate `found` wherever the mentions occur, report those that do not, and return it."""
+def place_mentions(found: AnnotatedText, mentions: list[Mention], reading: Reading) -> None:
+    """Annotate `found` wherever the mentions occur, and report those that do not."""
+    if found.tokens and not found.text:
+        found.text = " ".join(found.tokens.words)
+    line, found.tokens = found.line or 0, None
     alignment = align_mentions(found.text, mentions)
     # A mention that only lost its place to a longer one is nested in that one.
     nested = align_mentions(found.text, alignment.unplaced)
@@ -50,21 +48,13 @@ def place_mentions(
         cause = f"{quote(string)} ({label}) is not in the text"
         reading.report(line, "unplaced entity", cause, "all tokens in no entity train as unknown")
     found.has_exact_offsets = True
-    return found
 
 
-def read_langextract(record: Fields, text: str, line: int, reading: Reading) -> AnnotatedText:
-    """Keep the offsets of exact matches. LangExtract's other offsets are rough, or missing."""
-    found = AnnotatedText(text, [], line, opened=True)
-    mentions = []
-    for extraction in record["extractions"]:
-        fields = Fields(extraction if isinstance(extraction, dict) else {})
-        string, label = fields.get("extractiontext"), fields.first(("extractionclass",), str)
-        if string is None or not label:
-            raise not_a_span(extraction, line, reading)
-        interval = fields.first(("charinterval",), dict) or {}
-        if has_offsets(interval) and fields.get("alignmentstatus") in (None, "match_exact"):
-            found.annotations.append(parse_span(interval | {"label": label}, text, line, reading))
-        else:
-            mentions.append((str(string), label))
-    return place_mentions(found, mentions, line, reading)
+def from_langextract(extraction: Any) -> Any:
+    """An extraction as a span. Only an exact match keeps its offsets, as the others are rough."""
+    if not isinstance(extraction, dict) or extraction.get("extraction_text") is None:
+        return extraction
+    span = {"text": str(extraction["extraction_text"]), "label": extraction.get("extraction_class")}
+    interval = extraction.get("char_interval")
+    is_exact = extraction.get("alignment_status") in (None, "match_exact")
+    return span | interval if is_exact and isinstance(interval, dict) else span
