@@ -49,11 +49,12 @@ def choose_model(
     plan, labels = splits.plan, splits.gold.labels
     student = kept = students[plan.calibrated]
     chosen, notices = dict(students), []
+    dev = splits.docs(*(trial.part for trial in plan.calibration))
     # A dev set of a few documents often ranks two models wrongly, and the student is usually the
     # better one. So it is kept unless it is worse by more than chance.
-    dev = splits.docs(*(trial.part for trial in plan.calibration))
-    compared = (compare_on([(model, dev)], labels) for model in (student, baseline) if model)
-    if baseline and is_clearly_worse(*compared):
+    if baseline and is_clearly_worse(
+        compare_on([(student, dev)], labels), compare_on([(baseline, dev)], labels)
+    ):
         notice = "On the held-out labels, the student was worse than training on gold labels only"
         if others := ", ".join(sorted(combiner.labels - set(labels))):
             notices.append(f"{notice}. It was kept all the same, since only it knows {others}.")
@@ -64,19 +65,8 @@ def choose_model(
                 tasks = [splits.task(plan.final)]
                 (chosen[plan.final],) = trainer.train("Training on all the gold data", tasks)
     trained = splits.gather(chosen)
+    trained.notices += notices
     ((scored, docs),) = trained.scored
-    # A --taught file often has answers for the training texts, and none for those of --test.
-    sources = combiner.sources
-    is_same_data = all(_answers_any(each, docs) or not _answers_any(each, dev) for each in sources)
-    if not is_same_data:
-        notices.append("The sources are scored on the held-out labels, and not on the test data.")
-    rows = trained.sources = list(_source_rows(combiner, docs if is_same_data else dev, labels))
-    trained.notices = notices + [
-        f"With F1 {100 * row['f1']:.1f}, {row['name']} has probably seen the labels that it is "
-        "scored on. If so, its score and the student's are too high."
-        for row in rows
-        if not row["trained_here"] and row["f1"] >= _SUSPICIOUS_F1
-    ]
     # The baseline has the student's network. Timing it too would only show that it has already met
     # the words, if it served as a teacher.
     speed = _words_per_second(student, passages)
@@ -88,16 +78,34 @@ def choose_model(
 
     if baseline:
         add_row(BASELINE_ROW, baseline)
-    teacher = next((row for row in rows if len(sources) == 1 or row["name"] == _COMBINED), None)
-    if is_same_data and teacher and teacher["words_per_second"]:
-        figures = {key: teacher[key] for key in ("f1", "words_per_second")}
-        trained.models.append({"name": "teacher", **figures, "kept": False})
+    _add_sources(trained, combiner, dev, labels)
     add_row("student", student)
     return trained
 
 
-def _answers_any(source: Source, docs: Sequence[Doc]) -> bool:
-    return any(source.answer(doc.text) is not None for doc in docs)
+def _add_sources(trained: Trained, combiner: Combiner, dev: list[Doc], labels: list[str]) -> None:
+    """Add the table of sources, and the teacher's row if it can be set beside the student's."""
+    ((_, docs),) = trained.scored
+    sources = combiner.sources
+
+    def answering(part: Sequence[Doc]) -> set[Source]:
+        return {each for each in sources if any(each.answer(doc.text) is not None for doc in part)}
+
+    # A --taught file often has answers for the training texts, and none for those of --test.
+    is_same_data = answering(dev) <= answering(docs)
+    trained.sources = list(_source_rows(combiner, docs if is_same_data else dev, labels))
+    if not is_same_data:
+        trained.notices.append("The sources are scored on held-out labels, not on the test data.")
+    for row in trained.sources:
+        if not row["trained_here"] and row["f1"] >= _SUSPICIOUS_F1:
+            trained.notices.append(
+                f"With F1 {100 * row['f1']:.1f}, {row['name']} has probably seen the labels that "
+                "it is scored on. If so, its score and the student's are too high."
+            )
+        is_teacher = len(sources) == 1 or row["name"] == _COMBINED
+        if is_teacher and is_same_data and row["words_per_second"]:
+            figures = {key: row[key] for key in ("f1", "words_per_second")}
+            trained.models.append({"name": "teacher", **figures, "kept": False})
 
 
 def _source_rows(combiner: Combiner, docs: Sequence[Doc], labels: Sequence[str]) -> Iterator[Json]:

@@ -134,7 +134,7 @@ def _build_teachers(
     inputs: Inputs, taught: dict[str, RecordedTeacher], sample: Sample, context: TeacherContext
 ) -> Teachers:
     """Each teacher gets a folder of its own, inside the context's."""
-    options, teachers = inputs.options, Teachers(taught=taught)
+    options, teachers = inputs.options, Teachers(taught=dict(taught))
     if inputs.terms is not None:
         texts = take_words(sample, _MOST_WORDS_FOR_TERM_STATISTICS)
         docs = [doc for text in texts if (doc := doc_of(text, inputs.nlp))]
