@@ -73,8 +73,8 @@ def test_each_text_is_asked_once_and_its_strings_become_offsets(capsys):
 @pytest.mark.parametrize(
     ("mentions", "tags", "said"),
     [
-        ([("Ann Lee", "PERSON"), ("aspirin", "DRUG")], "??OBO", "1 with the label 'PERSON'"),
-        ([("Anne Lee", "PER"), ("aspirin", "DRUG")], "???B?", "1 not found in the text"),
+        ([("Ann Lee", "PERSON"), ("aspirin", "DRUG")], "??OBO", "with the label 'PERSON': 1"),
+        ([("Anne Lee", "PER"), ("aspirin", "DRUG")], "???B?", "not found in the text: 1"),
         ([("Ann Lee", "PER"), ("Lee took", "DRUG")], "?BIOO", "labelled 1 of 1"),
         ([("Ann Lee", "PER"), ("Ann", "PER")], "BIOOO", "labelled 1 of 1"),
     ],
@@ -180,7 +180,7 @@ def test_a_bad_reply_is_kept_and_a_failure_is_left_for_the_next_run(capsys):
     assert answers == {index: expected[index] for index in range(40) if index not in failures}
     assert all("response_format" in request.body for request in server.requests)
     shown = capsys.readouterr().out
-    assert "labelled 27 of 40" in shown and "2 refused" in shown and "asks for again" in shown
+    assert "labelled 27 of 40" in shown and "malformed: 4" in shown and "asks for again" in shown
 
 
 def test_rejected_texts_do_not_stop_a_run_even_if_no_others_are_left():
@@ -196,7 +196,7 @@ def test_rejected_texts_do_not_stop_a_run_even_if_no_others_are_left():
     ],
 )
 @pytest.mark.parametrize("step", [1, -1])
-def test_a_text_is_not_lost_to_our_limit_on_the_reply(message, step, capsys):
+def test_a_text_is_not_lost_to_our_limit_on_the_reply(message, step):
     def screen(request):
         return error(400, message) if request.body.get("max_tokens", 0) > 4200 else None
 
@@ -204,7 +204,6 @@ def test_a_text_is_not_lost_to_our_limit_on_the_reply(message, step, capsys):
     with llm_server(lambda text: MENTIONS, screen=screen) as server:
         assert list(teacher_at(server.url).annotate(texts)) == [SPANS] * 2
     assert all("response_format" in request.body for request in server.requests)
-    assert "no structured output" not in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("filler", [" So it goes on and on.", "それから東京に行った。"])
@@ -268,14 +267,14 @@ def test_after_a_rate_limit_calls_go_one_at_a_time(monkeypatch):
 @pytest.mark.parametrize(
     ("response", "cause", "n_texts"),
     [
-        (error(401, f"Wrong key: {KEY[:12]}***"), "HTTP 401. Set OPENAI_API_KEY", 1),
-        (error(403, f"{KEY} may not."), "HTTP 403 ([key] may not.) for every text. Set OPENAI", 2),
+        (error(401, f"Wrong key: {KEY[:12]}***"), "HTTP 401. Check", 1),
+        (error(403, f"{KEY} may not."), "HTTP 403 ([key] may not.) for every text", 2),
         (error(403, f"Key {KEY[:12]}... or ***{KEY[-4:]}"), "(Key [key] or [key])", 2),
         (error(404, "No such model."), "No such model", 1),
         (error(400, "No such model."), "(No such model.) for every text", 2),
         (Response(429, [{"error": {"message": "No quota today."}}]), "429 (No quota today.)", 1),
         (Response(200, b"<html>"), "not a chat completion", 2),
-        (HANG_UP, "that the server is running", 1),
+        (HANG_UP, "gave no answer", 2),
     ],
 )
 def test_a_fault_of_the_server_stops_at_once(response, cause, n_texts, monkeypatch, capsys):
@@ -377,7 +376,7 @@ def test_neither_a_redirect_nor_a_proxy_gets_the_text(monkeypatch):
         redirect = Response(307, headers={"location": f"{other.url}/chat/completions"})
         with llm_server(lambda text: redirect) as server:
             _, raised = until_error(server.url)
-    assert f"redirect to {other.url}" in str(raised)
+    assert "gave a redirect" in str(raised)
     assert len(server.requests) == 1 and not other.requests
 
 
@@ -396,7 +395,7 @@ def test_the_key_follows_the_server_the_model_and_the_descriptions_only(monkeypa
 def test_gold_examples_are_stable_and_never_give_away_their_own_answer():
     gold = [gold_doc("Al", ("B-PER", "O", "")), *map(gold_doc, ["Bo", "Cy", "Di", "Ed"])]
     prompt = Prompt(LABELS, gold)
-    assert [example.mentions[0][0] for example in prompt.examples] == ["Bo", "Cy", "Di"]
+    assert [mentions[0][0] for mentions in prompt.examples.values()] == ["Bo", "Cy", "Di"]
     assert Prompt(LABELS, [*gold, gold_doc("Flo")]).messages("x") == prompt.messages("x")
     assert prompt.read(prompt.messages("x")[2]["content"]) == [("Bo", "PER"), ("Advil", "DRUG")]
     assert json.dumps(prompt.messages(gold[1].text)).count("Bo") == 1

@@ -4,7 +4,7 @@ import os
 import re
 import threading
 import time
-from typing import Any, NamedTuple
+from typing import Any
 from urllib.parse import SplitResult, urlsplit
 
 import regex
@@ -17,7 +17,8 @@ _EXAMPLE_URL = "http://localhost:8080/v1"
 _FIRST_RETRIES, _LATER_RETRIES = 2, 4
 # The pauses after HTTP 429 double, up to a minute. A quota that outlasts them all is a daily one.
 _FIRST_PAUSE, _MOST_SECONDS_WITHOUT_REPLY = 4, 180
-_FAILURES_BEFORE_CHECK = 3
+# After this many failures in a row, a harmless text shows whether the server is at fault.
+_FAILURES_BEFORE_CHECK, _HARMLESS_TEXT = 3, "Hello."
 # The limit on a reply stops a model that repeats itself. It leaves this much room for reasoning.
 _REASONING_TOKENS = 4096
 # The client adds headers from OPENAI_ORG_ID, OPENAI_PROJECT_ID and OPENAI_CUSTOM_HEADERS. They are
@@ -40,27 +41,14 @@ _OPTIONS = {
     "system": "system (role|message|prompt)|'system'|developer instruction|roles must alternate",
 }
 _BAD_REQUEST = 400, 422, 501
-_URL_ADVICE = "Check the model's name, and the URL, which usually ends in /v1."
-_KEY_ADVICE = "Set OPENAI_API_KEY to a key for this server."
-_RETRY_ADVICE = "Once that is put right, run the same command again. The answers so far are kept."
-_FATAL = {401: _KEY_ADVICE, 402: "Check your credit.", 404: _URL_ADVICE, 405: _URL_ADVICE}
+_WRONG_KEY_OR_URL = 401, 402, 404, 405
 # A word, or two characters of Chinese or Japanese. Tokenizers need a token or more for each.
 _CJK = r"\p{Han}\p{Hiragana}\p{Katakana}"
 _LONGEST_TOKEN = regex.compile(rf"[{_CJK}]{{1,2}}|[^\s{_CJK}]+")
 
 
-class Reply(NamedTuple):
-    """What the model wrote. `problem` is "truncated" or "refused" if it is no whole answer."""
-
-    content: str
-    problem: str = ""
-
-
-class Failure(NamedTuple):
-    """A call that got no reply, for a `cause` that may have passed by the next run."""
-
-    cause: str
-    http_status: int | None = None
+class CallFailed(Exception):
+    """A call got no reply, for a cause that may have passed by the next run."""
 
 
 def server_url(flag: str | None) -> SplitResult:
@@ -72,16 +60,14 @@ def server_url(flag: str | None) -> SplitResult:
             f"An LLM teacher needs the URL of its server, such as {_EXAMPLE_URL}. Pass --llm-url "
             "or set OPENAI_BASE_URL. There is no default, because your text is sent there."
         )
-    # These messages do not repeat the URL, since it may hold a secret.
+    # This message does not repeat the URL, since it may hold a secret.
     try:
         url = urlsplit(written.rstrip("/").removesuffix("/chat/completions"))
         is_valid = url.scheme in ("http", "https") and url.hostname and url.port != 0
     except ValueError:
         is_valid = False
-    if not is_valid or " " in written or not written.isprintable():
-        raise InputError(f"{source} must be a URL like {_EXAMPLE_URL}.")
-    if "@" in written or url.query or url.fragment:
-        raise InputError(f"{source} may hold no password or query. Put a key in OPENAI_API_KEY.")
+    if not is_valid or re.search("[ @?#]", written) or not written.isprintable():
+        raise InputError(f"{source} must be a URL like {_EXAMPLE_URL}, with no password or query.")
     return url
 
 
@@ -100,7 +86,7 @@ class ChatClient:
         self._key = os.environ.get("OPENAI_API_KEY", "").strip()
         if not (self._key.isascii() and self._key.isprintable()):
             raise InputError("OPENAI_API_KEY holds characters that no key has. Set it again.")
-        self.options = frozenset(_OPTIONS)
+        self.options = list(_OPTIONS)
         self.has_answered = self.is_limited = False
         self.stopped = threading.Event()
         self._failures_in_a_row, self._last_reply_time = 0, time.monotonic()
@@ -129,65 +115,57 @@ class ChatClient:
         if self._key:
             request.headers["authorization"] = f"Bearer {self._key}"
 
-    def ask(self, text: str) -> Reply | Failure:
-        """Get the model's reply. Raises `InputError` if no other text could get one either."""
-        outcome = self._call(text, self.options)
-        if isinstance(outcome, Failure):
+    def ask(self, text: str) -> str:
+        """The model's reply, which is empty if it was refused or truncated.
+
+        Raises `CallFailed` if there is none, and `InputError` if no other text could get one.
+        """
+        is_first = not self.has_answered
+        try:
+            return self._call(text)
+        except CallFailed:
             self._failures_in_a_row += 1
-            if not self.has_answered:
-                self._check_server()
-                return self._call(text, self.options)
-            if self._failures_in_a_row >= _FAILURES_BEFORE_CHECK:
-                self._check_server()
-        return outcome
+            if is_first or self._failures_in_a_row >= _FAILURES_BEFORE_CHECK:
+                try:
+                    self._call(_HARMLESS_TEXT)
+                except CallFailed as failure:
+                    raise self._fatal(f"{failure} for every text") from None
+            if not is_first:
+                raise
+        return self._call(text)  # The check may have found options that the server accepts.
 
-    def _check_server(self) -> None:
-        """Find out with a harmless text whether the texts or the server are at fault."""
-        choices = [self.options]
-        if not self.has_answered:  # Not every server says which option it objects to.
-            choices += [self.options - {"response_format"}, frozenset()]
-        for options in choices:
-            outcome = self._call("Hello.", options)
-            if isinstance(outcome, Reply):
-                return
-            if outcome.http_status not in _BAD_REQUEST or options == choices[-1]:
-                advice = _KEY_ADVICE if outcome.http_status == 403 else _RETRY_ADVICE
-                raise self._error(f"{outcome.cause} for every text", advice)
-
-    def _call(self, text: str, options: frozenset[str]) -> Reply | Failure:
+    def _call(self, text: str) -> str:
         """Post the text, again without any option that is refused, and again after a rate limit."""
         import openai
 
-        messages, pause = self._prompt.messages(text), _FIRST_PAUSE
+        messages, options, pause = self._prompt.messages(text), list(self.options), _FIRST_PAUSE
         while True:
             try:
-                outcome = self._read_completion(self._post(messages, options), messages)
+                reply = self._read_completion(self._post(messages, options), messages)
                 break
             except openai.RateLimitError as error:
                 self.is_limited = True
                 waited = time.monotonic() - self._last_reply_time
                 if error.code == "insufficient_quota" or waited > _MOST_SECONDS_WITHOUT_REPLY:
-                    cause = f"HTTP 429 ({self._message(error.body)})"
-                    raise self._error(cause, _RETRY_ADVICE) from None
+                    raise self._fatal(f"HTTP 429 ({self._message(error.body)})") from None
                 self.stopped.wait(pause)
                 pause = min(2 * pause, 60)
             except openai.APIStatusError as error:
-                message = self._message(error.body)
-                if not (refused := _refused_option(options, error.status_code, message)):
-                    return self._failure(error.response, message)
-                options -= {refused}
+                status, message = error.status_code, self._message(error.body)
+                refused = [name for name in options if re.search(_OPTIONS[name], message.lower())]
+                if status in _BAD_REQUEST and text == _HARMLESS_TEXT and not self.has_answered:
+                    refused += options  # Not every server says which one it objects to.
+                if status not in (*_BAD_REQUEST, 500) or not refused:
+                    raise self._http_error(status, message) from None
+                options.remove(refused[0])
             except openai.OpenAIError as error:
-                cause = f"no answer ({self._message(error.__cause__ or error)})"
-                if self.has_answered:
-                    return Failure(cause)
-                raise self._error(cause, "Check the URL, and that the server is running.") from None
-        if isinstance(outcome, Reply):
-            self._failures_in_a_row, self._last_reply_time = 0, time.monotonic()
-            if not self.has_answered:
-                self.options, self.has_answered = options, True
-        return outcome
+                raise CallFailed(f"no answer ({self._message(error.__cause__ or error)})") from None
+        self._failures_in_a_row, self._last_reply_time = 0, time.monotonic()
+        if not self.has_answered:
+            self.options, self.has_answered = options, True
+        return reply
 
-    def _post(self, messages: Messages, options: frozenset[str]) -> Any:
+    def _post(self, messages: Messages, options: list[str]) -> Any:
         schema = {"name": "entities", "strict": True, "schema": self._prompt.schema}
         values: dict[str, Any] = {
             "temperature": 0,
@@ -203,65 +181,49 @@ class ChatClient:
         raw = completions.with_raw_response.create(model=self._model, messages=messages, **request)
         return raw.http_response
 
-    def _read_completion(self, response: Any, messages: Messages) -> Reply | Failure:
+    def _read_completion(self, response: Any, messages: Messages) -> str:
         try:
             body = response.json()
             # OpenRouter has already sent HTTP 200 when a provider fails.
             if error := body.get("error") or body["choices"][0].get("error"):
-                return Failure(f"an error ({self._message(error)})")
+                raise CallFailed(f"an error ({self._message(error)})")
             choice = body["choices"][0]
             content, finish = choice["message"].get("content") or "", choice.get("finish_reason")
             if isinstance(content, list):  # Some servers list the reasoning and the answer apart.
                 content = "".join(part["text"] for part in content if part["type"] == "text")
             n_tokens_read = int((body.get("usage") or {}).get("prompt_tokens") or 0)
         except (ValueError, LookupError, TypeError, AttributeError):
-            return Failure("a response that is not a chat completion")
+            raise CallFailed("a response that is not a chat completion") from None
         # Ollama cuts a prompt that does not fit, instructions first, and only this count shows it.
         fewest_tokens = sum(len(_LONGEST_TOKEN.findall(turn["content"])) for turn in messages)
         if 0 < n_tokens_read < 0.8 * fewest_tokens:
-            return Failure("a reply to only a part of the prompt (give it a larger context)")
-        if finish == "content_filter" or choice["message"].get("refusal"):
-            return Reply("", "refused")
-        if finish == "length":
-            return Reply("", "truncated")
+            raise CallFailed("a reply to only a part of the prompt (give it a larger context)")
+        if finish in ("content_filter", "length") or choice["message"].get("refusal"):
+            return ""
         if finish in ("error", "abort") or not str(content).strip():
-            return Failure("an empty or unfinished reply")
-        return Reply(str(content))
+            raise CallFailed("an empty or unfinished reply")
+        return str(content)
 
-    def _failure(self, response: Any, message: str) -> Failure:
-        """What an HTTP error means for its text. Raises `InputError` if it would hit every text."""
-        status = response.status_code
-        if 300 <= status < 400:
-            target = re.sub(r"[?#].*|(?<=//).*@", "", response.headers.get("location", ""))
-            raise self._error(
-                f"a redirect to {self._message(target)}",
-                "Your text goes only where you send it, so pass the new URL if you trust it.",
-            ) from None
+    def _http_error(self, status: int, message: str) -> Exception:
+        if status < 400:
+            return self._fatal("a redirect, which your text does not follow")
         cause = f"HTTP {status} ({message})" if message and status != 401 else f"HTTP {status}"
-        if status in _FATAL:
-            raise self._error(cause, _FATAL[status]) from None
-        return Failure(cause, status)
+        return self._fatal(cause) if status in _WRONG_KEY_OR_URL else CallFailed(cause)
 
-    def _error(self, cause: str, advice: str) -> InputError:
-        return InputError(f"The LLM server at {self._url.geturl()} gave {cause}. {advice}")
+    def _fatal(self, cause: str) -> InputError:
+        return InputError(
+            f"The LLM server at {self._url.geturl()} gave {cause}. Check the server, its URL "
+            "(which usually ends in /v1), the model's name and OPENAI_API_KEY. Then run the same "
+            "command again: the answers so far are kept."
+        )
 
     def _message(self, error: Any) -> str:
         """The start of a server's message, on one line, without any word that quotes the key."""
-        match error:
-            case {"message": message} | [
-                {"error": {"message": message}}
-            ]:  # The second is Gemini's.
+        match error:  # Gemini puts its error in a list.
+            case {"message": message} | [{"error": {"message": message}}]:
                 error = message
         key = self._key
         parts = {key[:4], key[-4:], *(key[start : start + 6] for start in range(len(key) - 5))}
         words = str(error or "")[:1000].split()
         shown = ("[key]" if key and any(part in word for part in parts) else word for word in words)
         return " ".join(shown)[:300]
-
-
-def _refused_option(options: frozenset[str], status: int, message: str) -> str | None:
-    """The option that this error objects to, if it names one."""
-    if status not in (*_BAD_REQUEST, 500):
-        return None
-    named = (name for name, words in _OPTIONS.items() if re.search(words, message, re.IGNORECASE))
-    return next((name for name in named if name in options), None)

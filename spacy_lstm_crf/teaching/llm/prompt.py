@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 from spacy.tokens import Doc, Span
 
@@ -36,13 +36,6 @@ _REASONING_END = re.compile(_REASONING_TAG.format("/"), re.IGNORECASE)
 _JSON_START = re.compile(r"[{\[]")
 
 
-class Demonstration(NamedTuple):
-    """A gold sentence, which the prompt shows with the reply that it should get."""
-
-    text: str
-    mentions: list[Mention]
-
-
 class Prompt:
     """The messages and the JSON schema for finding `labels`, with examples from `gold`."""
 
@@ -61,11 +54,11 @@ class Prompt:
         more reliable on the gold data than it is.
         """
         turns = [("system", self.instructions)]
-        for example in self.examples:
-            if example.text not in text:
-                entities = [{"text": string, "label": label} for string, label in example.mentions]
+        for example, mentions in self.examples.items():
+            if example not in text:
+                entities = [{"text": string, "label": label} for string, label in mentions]
                 reply = json.dumps({"entities": entities}, ensure_ascii=False)
-                turns += [("user", example.text), ("assistant", reply)]
+                turns += [("user", example), ("assistant", reply)]
         # A request is sent as UTF-8, which cannot hold half of a surrogate pair.
         return [
             {"role": role, "content": content.encode(errors="replace").decode()}
@@ -129,24 +122,24 @@ def _object(**properties: Any) -> dict[str, Any]:
     }
 
 
-def _choose_examples(gold: Sequence[Doc], labels: Sequence[str]) -> list[Demonstration]:
-    """The first sentences that between them show every label.
+def _choose_examples(gold: Sequence[Doc], labels: Sequence[str]) -> dict[str, list[Mention]]:
+    """The first sentences that between them show every label, each with its mentions.
 
     Taking the first ones keeps the prompt the same when more gold documents are added at the end.
     Very short sentences, which are often headlines, are used only if there are no others.
     """
     sentences = (sentence for doc in gold for sentence in _usable_sentences(doc))
-    examples: dict[str, Demonstration] = {}
+    examples: dict[str, list[Mention]] = {}
     unshown = set(labels)
     for sentence in sorted(sentences, key=lambda span: len(span) < _MIN_EXAMPLE_TOKENS):
         mentions = [(ent.text, ent.label_) for ent in sentence.ents if ent.label_ in labels]
         shown = {label for _, label in mentions}
         if shown & unshown or (shown and len(examples) < _MIN_EXAMPLES):
-            examples[sentence.text.strip()] = Demonstration(sentence.text.strip(), mentions)
+            examples[sentence.text.strip()] = mentions
             unshown -= shown
         if len(examples) >= (_MAX_EXAMPLES if unshown else _MIN_EXAMPLES):
             break
-    return list(examples.values())
+    return examples
 
 
 def _usable_sentences(doc: Doc) -> Iterator[Span]:
@@ -176,13 +169,9 @@ def _json_values(text: str) -> tuple[list[Any], bool]:
 
 
 def _mention(item: Any) -> Mention | None:
+    if isinstance(item, dict):
+        item = [item.get("text", item.get("entity")), item.get("label", item.get("type"))]
     match item:
-        case (
-            {"text": str() | int() as string, "label": str(label)}
-            | {"text": str() | int() as string, "type": str(label)}
-            | {"entity": str() | int() as string, "label": str(label)}
-            | {"entity": str() | int() as string, "type": str(label)}
-            | [str() | int() as string, str(label)]
-        ):
+        case [str() | int() as string, str(label)]:
             return str(string), label
     return None

@@ -9,11 +9,10 @@ from importlib.util import find_spec
 from ...corpus.alignment import align_mentions
 from ...errors import InputError
 from ...files import digest
-from ...progress import Console
 from ...sources.messages import count, quote
 from ..protocol import UNKNOWN_LABEL, Answer, LabelGuide, ScoredSpan, TeacherContext
-from .client import ChatClient, Failure, Reply, server_url
-from .prompt import Prompt
+from .client import CallFailed, ChatClient, server_url
+from .prompt import Mention, Prompt
 
 DEFAULT_MAX_TEXTS = 300
 _CONCURRENT_CALLS = 8
@@ -21,6 +20,7 @@ _ANSWERS_SHOWN = 5
 _BYTES_PER_TOKEN = 4
 # A run stops if it has paid for this many replies and could use none.
 _MAX_UNUSABLE_AT_START = 10
+_UNUSABLE = "replies that were refused, truncated or malformed"
 
 
 class LLMTeacher:
@@ -49,6 +49,8 @@ class LLMTeacher:
         with_rules = dict.fromkeys(context.rule_labels, LabelGuide()) | dict(context.labels)
         prompts = self._prompt, Prompt(with_rules)
         self.former_keys = [digest("llm", model, prompt.instructions) for prompt in prompts]
+        self._n_labelled = 0
+        self._problems: Counter[str] = Counter()
 
     def annotate(self, texts: Iterable[str]) -> Iterator[Answer]:
         """Yield one answer for each text, in their order. A text that failed gets None."""
@@ -64,124 +66,92 @@ class LLMTeacher:
         are still yielded, and the error is raised after them.
         """
         yield from ((index, []) for index, text in enumerate(texts) if not text.strip())
-        if asked := {index: text for index, text in enumerate(texts) if text.strip()}:
-            with closing(ChatClient(self._url, self._model, self._prompt)) as client:
-                self._announce(list(asked.values()))
-                yield from _Run(asked, client, self._prompt, self._console).answers()
+        asked = {index: text for index, text in enumerate(texts) if text.strip()}
+        if not asked:
+            return
+        self._announce(list(asked.values()))
+        self._n_labelled, self._problems = 0, Counter()
+        with closing(ChatClient(self._url, self._model, self._prompt)) as client:
+            yield from self._ask_all(client, asked)
+        self._console.say(f"The LLM labelled {self._n_labelled:,} of {count(len(asked), 'text')}.")
+        # A server may word each of its errors anew, so only the commonest are shown.
+        for problem, number in self._problems.most_common(10):
+            self._console.say(f"  {problem}: {number:,}")
 
     def _announce(self, texts: Sequence[str]) -> None:
         messages = (message for text in texts for message in self._prompt.messages(text))
         n_tokens = sum(len(message["content"].encode()) for message in messages) / _BYTES_PER_TOKEN
-        n_examples = len(self._prompt.examples)
-        examples = f" and {count(n_examples, 'gold sentence')}" if n_examples else ""
         self._console.say(
             f"Sending {count(len(texts), 'text')} to {self._model} at {self._url.geturl()}: about "
-            f"{float(f'{n_tokens:.2g}'):,.0f} tokens, counting the instructions{examples} in each "
-            "call. --llm-texts limits the number of texts."
+            f"{float(f'{n_tokens:.2g}'):,.0f} tokens, with the instructions and any gold "
+            "examples. --llm-texts limits the number of texts."
         )
 
-
-class _Run:
-    """One pass over some texts, given by their indices, with its counts of what went wrong."""
-
-    def __init__(
-        self, texts: dict[int, str], client: ChatClient, prompt: Prompt, console: Console
-    ) -> None:
-        self._texts, self._client, self._prompt, self._console = texts, client, prompt, console
-        self._in_flight: dict[Future[Reply | Failure], int] = {}
-        self._n_labelled = 0
-        self._failed: Counter[str] = Counter()
-        self._unusable: Counter[str] = Counter()
-        self._masked: Counter[str] = Counter()
-
-    def answers(self) -> Iterator[tuple[int, Answer]]:
-        pool = ThreadPoolExecutor(_CONCURRENT_CALLS)
-        try:
-            yield from self._ask_all(pool)
-        except (Exception, KeyboardInterrupt, SystemExit):
-            self._client.stopped.set()
-            if self._in_flight:
-                self._console.say("Waiting for the calls already sent. Ctrl-C abandons them.")
-            while self._in_flight:
-                yield from self._collect()
-            raise
-        finally:
-            pool.shutdown(wait=False)
-            self._summarize()
-
-    def _ask_all(self, pool: ThreadPoolExecutor) -> Iterator[tuple[int, Answer]]:
-        client, waiting = self._client, deque(self._texts)
+    def _ask_all(self, client: ChatClient, texts: dict[int, str]) -> Iterator[tuple[int, Answer]]:
+        waiting, pool = deque(texts), ThreadPoolExecutor(_CONCURRENT_CALLS)
+        calls: dict[Future[str], int] = {}
+        first_error: BaseException | None = None
         with self._console.progress("Asking the LLM") as update:
-            while waiting or self._in_flight:
+            while waiting or calls:
                 # The first call goes alone, to show that the URL, the key and the options work.
                 limit = _CONCURRENT_CALLS if client.has_answered and not client.is_limited else 1
-                while waiting and len(self._in_flight) < limit:
-                    index = waiting.popleft()
-                    self._in_flight[pool.submit(client.ask, self._texts[index])] = index
-                yield from self._collect()
-                update(1 - (len(waiting) + len(self._in_flight)) / len(self._texts))
-                if not self._n_labelled and self._unusable.total() >= _MAX_UNUSABLE_AT_START:
-                    raise InputError(
-                        f"None of the LLM's first replies can be used ({_list(self._unusable)}). "
-                        "Try a stronger model, or one that reasons less before it answers."
-                    )
+                try:
+                    while waiting and len(calls) < limit:
+                        index = waiting.popleft()
+                        calls[pool.submit(client.ask, texts[index])] = index
+                    # Without a timeout, Ctrl-C would not interrupt the wait on Windows.
+                    for call in wait(calls, timeout=1, return_when=FIRST_COMPLETED).done:
+                        index = calls.pop(call)
+                        yield index, self._read(call.result(), texts[index])
+                    if not self._n_labelled and self._problems[_UNUSABLE] >= _MAX_UNUSABLE_AT_START:
+                        raise InputError(
+                            f"The LLM has given only {_UNUSABLE}. Try a stronger model, or one "
+                            "that reasons less before it answers."
+                        )
+                    update(1 - (len(waiting) + len(calls)) / len(texts))
+                except CallFailed as failure:
+                    self._problems[f"texts that the next run asks for again, after {failure}"] += 1
+                except (InputError, KeyboardInterrupt, SystemExit) as error:
+                    if first_error and not isinstance(error, InputError):
+                        raise
+                    client.stopped.set()
+                    waiting.clear()
+                    if calls and not first_error:
+                        self._console.say("Waiting for the calls in flight. Ctrl-C abandons them.")
+                    first_error = first_error or error
+            pool.shutdown()
+            if first_error:
+                raise first_error
 
-    def _collect(self) -> Iterator[tuple[int, Answer]]:
-        """Wait for a call to end, and yield the answers of all that have."""
-        # Without a timeout, Ctrl-C would not interrupt the wait on Windows.
-        for future in wait(self._in_flight, timeout=1, return_when=FIRST_COMPLETED).done:
-            index = self._in_flight.pop(future)
-            if self._client.stopped.is_set() and future.exception():
-                continue
-            outcome = future.result()
-            if isinstance(outcome, Failure):
-                self._failed[f"with {outcome.cause}"] += 1
-            else:
-                yield index, self._read(outcome, self._texts[index])
-
-    def _read(self, reply: Reply, text: str) -> Answer:
-        """The reply's entities. What it names but cannot be placed is masked, and is never `O`."""
-        mentions = None if reply.problem else self._prompt.read(reply.content)
+    def _read(self, reply: str, text: str) -> Answer:
+        mentions = self._prompt.read(reply)
         if mentions is None:
-            self._unusable[reply.problem or "malformed"] += 1
+            self._problems[_UNUSABLE] += 1
             return None
-        known = [mention for mention in mentions if mention[1] in self._prompt.labels]
-        others = [mention for mention in mentions if mention[1] not in self._prompt.labels]
+        known = [(string, label) for string, label in mentions if label in self.labels]
         spans, unplaced = align_mentions(text, known)
-        self._masked.update(f"with the label {quote(label, 20)}" for _, label in set(others))
-        masked = []
-        # Each is aligned alone, since it may only have lost its place to an overlapping mention.
-        for mention in dict.fromkeys([*others, *unplaced]):
-            if places := align_mentions(text, [mention]).spans:
-                masked += [(start, end) for start, end, _ in places]
-            elif mention[0].strip():  # It may be anywhere in the text, in other words.
-                self._masked["not found in the text"] += 1
-                masked.append((0, len(text)))
         self._n_labelled += 1
         if self._n_labelled <= _ANSWERS_SHOWN:
             found = dict.fromkeys(f"{text[start:end]} ({label})" for start, end, label in spans)
             self._console.say(f"  {quote(text, 100)}")
             self._console.say(f"    {', '.join(found)[:300] or 'no entities'}")
+        dropped = set(unplaced) | (set(mentions) - set(known))
+        masked = {place for mention in dropped for place in self._mask(mention, text)}
         unknown = [
             ScoredSpan(start, end, UNKNOWN_LABEL)
-            for start, end in sorted(set(masked))
+            for start, end in sorted(masked)
             if not any(first <= start and end <= last for first, last, _ in spans)
         ]
         return [*(ScoredSpan(*span) for span in spans), *unknown]
 
-    def _summarize(self) -> None:
-        say = self._console.say
-        say(f"The LLM labelled {self._n_labelled:,} of {count(len(self._texts), 'text')}.")
-        if "response_format" not in self._client.options:
-            say("The server has no structured output, so only the prompt asked for JSON.")
-        if self._masked:
-            say(f"Mentions that are masked from the loss: {_list(self._masked)}.")
-        if self._unusable:
-            say(f"Texts that stay unlabelled: {_list(self._unusable)}.")
-        if self._failed:
-            say(f"Texts that failed, and that the next run asks for again: {_list(self._failed)}.")
-
-
-def _list(counts: Counter[str]) -> str:
-    """The commonest few reasons with their counts. A server may word each of its errors anew."""
-    return ", ".join(f"{number:,} {reason}" for reason, number in counts.most_common(5))
+    def _mask(self, mention: Mention, text: str) -> list[tuple[int, int]]:
+        """Where a mention that gave no entity may be. That must not be taught as `O`."""
+        string, label = mention
+        if label not in self.labels:
+            self._problems[f"masked mentions with the label {quote(label, 20)}"] += 1
+        # It is aligned alone, since it may only have lost its place to an overlapping mention.
+        places = [(start, end) for start, end, _ in align_mentions(text, [mention]).spans]
+        if places or not string.strip():
+            return places
+        self._problems["masked mentions not found in the text"] += 1
+        return [(0, len(text))]  # It may be anywhere, in other words.
