@@ -10,6 +10,7 @@ from typing import cast
 
 from spacy.language import Language
 from spacy.tokens import Doc
+from spacy.util import minibatch
 
 from ..annotation import leave_open
 from ..corpus.repeats import NearDuplicates
@@ -20,7 +21,6 @@ from ..training.gold import Gold
 from ..training.trainer import Trainer
 from .combiner import Combiner, Source
 from .labels import LabelPlan
-from .passages import count_words
 from .pipeline_teacher import PipelineTeacher
 from .protocol import FoldLearner, Teacher, TeacherContext, TokenizedText, budget_of
 from .pseudo_labels import ShortSentences
@@ -32,6 +32,8 @@ from .term_teacher import ExtendedTermTeacher, TermTeacher
 BASELINE = "baseline"
 # Stacking has few weights, so more gold words than this would add time and little else.
 _MOST_WORDS_FOR_STACKING = 20_000
+# A killed run loses the answers of at most one batch.
+_TEXTS_IN_BATCH = 64
 
 
 @dataclass
@@ -101,14 +103,18 @@ class Annotator:
 
     def _label_all(self, source: Source) -> None:
         """Store a teacher's answers for the gold docs that it has not seen, and every passage."""
-        teacher, console = source.teacher, self.context.console
+        teacher, store = source.teacher, self.store
         docs = [*(() if source.seen else self._stacking_docs), *self.gold.dev, *self.gold.test]
         gold = list(map(TokenizedText.of, docs))
-        missing = (text for text in chain(gold, self.passages) if not self.store.has(teacher, text))
-        if n_words := sum(map(count_words, missing)):
-            with console.progress(f"Labelling with {source.name}") as update:
-                texts = chain(gold, self.passages)
-                self.store.fill(teacher, texts, lambda done: update(done / n_words))
+
+        def missing() -> Iterator[str]:
+            return (text for text in chain(gold, self.passages) if not store.has(teacher, text))
+
+        if n_texts := sum(1 for _ in missing()):
+            with self.context.console.progress(f"Labelling with {source.name}") as update:
+                for number, batch in enumerate(minibatch(missing(), _TEXTS_IN_BATCH), start=1):
+                    store.fill(teacher, batch)
+                    update(number * _TEXTS_IN_BATCH / n_texts)
 
     def _label_within(self, source: Source, budget: int) -> None:
         """Store answers for `budget` passages: gold ones up to half, and then varied raw ones."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import combinations
 from statistics import fmean
 
@@ -85,8 +86,7 @@ class Combiner:
         self._gold_labels = frozenset(ent.label_ for doc in gold for ent in doc.ents)
         self._gold = [(doc, self._answers(doc.text)) for doc in gold]
         self.stackable = [source for source in sources if self._gold_for([source])]
-        self._features: dict[Source, SourceFeatures] = {}
-        self._stacks: dict[tuple[Source, ...], StackedCRF | None] = {}
+        self._stack_for, self._features_of = cache(self._fit_stack), cache(self._count_features)
         named = [source for source in sources if not source.is_auxiliary]
         # A term list cannot say that a text has no entities. It is taken at its word only for the
         # labels that no other source knows.
@@ -106,33 +106,27 @@ class Combiner:
             for doc, answers in self._gold
             if all(source in answers for source in sources)
         ]
-        return (
-            pairs if sum(len(doc.ents) for doc, _ in pairs) >= _FEWEST_ENTITIES_FOR_STACKING else []
+        n_entities = sum(len(doc.ents) for doc, _ in pairs)
+        return pairs if n_entities >= _FEWEST_ENTITIES_FOR_STACKING else []
+
+    def _fit_stack(self, sources: tuple[Source, ...]) -> StackedCRF | None:
+        """The model for texts that just these sources answered, if they are worth stacking."""
+        # A lone model that was trained on the gold data has nothing more to learn from it.
+        pays = len(sources) > 1 or any(not source.is_trained_here for source in sources)
+        has_tagger = any(each.teacher.is_complete and not each.is_auxiliary for each in sources)
+        if not (pays and has_tagger and (pairs := self._gold_for(sources))):
+            return None
+        features = list(map(self._features_of, sources))
+        stack = StackedCRF(features, sorted(self._gold_labels), self._nlp.vocab)
+        return stack.fit(*zip(*pairs, strict=True))
+
+    def _count_features(self, source: Source) -> SourceFeatures:
+        corpus = (
+            (doc, spans)
+            for text in take_words(self._passages, _WORDS_FOR_STATISTICS)
+            if (spans := source.answer(text)) is not None and (doc := doc_of(text, self._nlp))
         )
-
-    def _stack_for(self, sources: tuple[Source, ...]) -> StackedCRF | None:
-        """The model for texts that just these sources answered. It is fitted on first use."""
-        if sources not in self._stacks:
-            # A lone model that was trained on the gold data has nothing more to learn from it.
-            pays = len(sources) > 1 or any(not source.is_trained_here for source in sources)
-            is_wanted = any(s.teacher.is_complete and not s.is_auxiliary for s in sources)
-            self._stacks[sources] = None
-            if pays and is_wanted and (pairs := self._gold_for(sources)):
-                features = list(map(self._features_of, sources))
-                stack = StackedCRF(features, sorted(self._gold_labels), self._nlp.vocab)
-                self._stacks[sources] = stack.fit(*zip(*pairs, strict=True))
-        return self._stacks[sources]
-
-    def _features_of(self, source: Source) -> SourceFeatures:
-        if source not in self._features:
-            corpus = (
-                (doc, spans)
-                for text in take_words(self._passages, _WORDS_FOR_STATISTICS)
-                if (spans := source.answer(text)) is not None and (doc := doc_of(text, self._nlp))
-            )
-            labels = {source.renamed.get(label, label) for label in source.labels}
-            self._features[source] = SourceFeatures(labels, corpus)
-        return self._features[source]
+        return SourceFeatures({source.renamed.get(name, name) for name in source.labels}, corpus)
 
     def combine(self, text: str, *, mask: bool = True) -> Opinion | None:
         """The sources' joint answer for `text`, or None if it has none.
@@ -196,8 +190,8 @@ def disagreement(opinions: Sequence[Opinion]) -> float:
             {span[:3] for span in opinion.spans if span.label in shared and not span.is_candidate}
             for opinion in (first, second)
         )
-        disputed = (ours - theirs if second.is_complete else set()) | (
-            theirs - ours if first.is_complete else set()
-        )
+        disputed = ours - theirs if second.is_complete else set()
+        if first.is_complete:
+            disputed |= theirs - ours
         shares.append(len(disputed) / (len(ours | theirs) + 1))
     return fmean(shares) if shares else 0.0

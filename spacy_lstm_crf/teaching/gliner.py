@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy
 import srsly
-from spacy.util import minibatch
 
 from ..errors import InputError
 from ..files import digest
@@ -130,25 +129,18 @@ class GLiNERTeacher:
         """Yield each text's entities, and its candidates with a probability of 0.05 or more."""
         from ..nn.threads import using_threads
 
-        for batch in minibatch(texts, 64):
-            windows = [list(self._windows(text)) for text in batch]
-            parts = [
-                text[start:end]
-                for text, own in zip(batch, windows, strict=True)
-                for start, end, _ in own
-            ]
-            model, names = self._model, list(self._label_of)
-            with using_threads(self._context.threads):
-                results = model.inference(parts, names, threshold=_MIN_CANDIDATE_PROB)
-            # A model that also finds relations returns those after the entities.
-            found = iter(results[0] if isinstance(results, tuple) else results)
-            for own in windows:
-                yield [
-                    self._span(entity, start)
-                    for (start, _, middle), entities in zip(own, found, strict=False)
-                    for entity in entities
-                    if start + entity["start"] in middle
-                ]
+        texts, model = list(texts), self._model
+        windows = [(n, *window) for n, text in enumerate(texts) for window in self._windows(text)]
+        parts = [texts[n][start:end] for n, start, end, _ in windows]
+        with using_threads(self._context.threads):
+            results = model.inference(parts, list(self._label_of), threshold=_MIN_CANDIDATE_PROB)
+        if isinstance(results, tuple):  # A model that also finds relations returns those second.
+            results = results[0]
+        answers: list[list[ScoredSpan]] = [[] for _ in texts]
+        for (n, offset, _, middle), entities in zip(windows, results, strict=True):
+            spans = (self._span(entity, offset) for entity in entities)
+            answers[n] += [span for span in spans if span.start in middle]
+        yield from answers
 
     def _span(self, entity: dict[str, Any], offset: int) -> ScoredSpan:
         start, end, prob = offset + entity["start"], offset + entity["end"], entity["score"]

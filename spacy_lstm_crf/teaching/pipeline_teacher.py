@@ -5,7 +5,6 @@ from itertools import groupby
 
 from spacy.language import Language
 from spacy.tokens import Doc, Span
-from spacy.util import minibatch
 
 from ..annotation import UNKNOWN, without_annotation
 from ..corpus.language import tokenize
@@ -15,7 +14,6 @@ from .huggingface.component import HubTeacher
 from .protocol import UNKNOWN_LABEL, Answer, ScoredSpan, TokenizedText
 
 _CANDIDATES = "teacher_candidates"
-_TEXTS_IN_BATCH = 64
 
 
 class PipelineTeacher:
@@ -45,12 +43,12 @@ class PipelineTeacher:
 
     def annotate(self, texts: Iterable[str]) -> Iterator[Answer]:
         """Yield the spans of each text, or None for a text that the tokenizer refuses."""
-        for batch in minibatch(texts, _TEXTS_IN_BATCH):
-            docs = [doc_of(text, self.nlp) for text in batch]
-            usable = [doc for doc in docs if doc is not None]
-            tagged = self.nlp.pipe(usable, component_cfg=self._options)
-            for doc in docs:
-                yield None if doc is None else spans_of(next(tagged), self._spans_key)
+        docs = [doc_of(text, self.nlp) for text in texts]
+        tagged = self.nlp.pipe(
+            (doc for doc in docs if doc is not None), component_cfg=self._options
+        )
+        for doc in docs:
+            yield None if doc is None else spans_of(next(tagged), self._spans_key)
 
 
 def doc_of(text: str, nlp: Language) -> Doc | None:

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Protocol, runtime_checkable
 
 from spacy.tokens import Doc
-from spacy.util import minibatch
 
 from ..annotation import without_annotation
 from ..progress import Console
@@ -95,7 +94,7 @@ def budget_of(teacher: Teacher) -> int | None:
 
 
 class LazyTeacher:
-    """A tagger that is built only when it gets its first text, so that a rerun costs nothing."""
+    """A tagger that is built only when it is first asked, so that a rerun costs nothing."""
 
     is_complete = True
 
@@ -104,8 +103,7 @@ class LazyTeacher:
 
     def annotate(self, texts: Iterable[str]) -> Iterator[Answer]:
         """Yield the answers of the teacher that `build` returns."""
-        for batch in minibatch(texts, 128):
-            yield from self._build().annotate(batch)
+        return self._build().annotate(texts)
 
 
 @runtime_checkable

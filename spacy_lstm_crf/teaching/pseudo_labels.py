@@ -9,9 +9,10 @@ from typing import Any
 import numpy
 from spacy.attrs import ENT_IOB, ENT_TYPE
 from spacy.tokens import Doc, DocBin, Span
+from spacy.training import minibatch_by_words
 from spacy.util import filter_spans
 
-from ..annotation import ALL_SPANS, INSIDE, leave_open
+from ..annotation import ALL_SPANS, INSIDE, all_spans, leave_open
 from ..corpus.repeats import WORD
 from .protocol import ScoredSpan
 
@@ -82,7 +83,7 @@ def pseudo_label(
         is_dropped[span.start : span.end] = is_dropped[span.start : span.end].any()
     is_kept = ~is_dropped & (doc.to_array("IS_SPACE") == 0)
     result = _only_tokens(doc, is_kept.nonzero()[0].tolist())
-    if len(outermost) < len(entities):  # for a nested student
+    if len(outermost) < len(entities):  # A nested student also learns the inner ones.
         place = numpy.concatenate([[0], is_kept.cumsum()]).tolist()
         moved = ((place[span.start], place[span.end], span.label_) for span in entities)
         result.spans[ALL_SPANS] = [Span(result, *span) for span in moved if span[0] < span[1]]
@@ -127,17 +128,8 @@ class Shards:
         self.folder, self.n_words = folder, 0
         self.paths: list[Path] = []
         self.labels: set[str] = set()
-        shard = DocBin()
-        for doc in docs:
-            shard.add(doc)
-            self.n_words += len(doc)
-            self.labels.update(span.label_ for span in doc.spans.get(ALL_SPANS, doc.ents))
-            if self.n_words >= (len(self.paths) + 1) * WORDS_IN_SHARD:
-                self._write(shard)
-                shard = DocBin()
-        if len(shard):
-            self._write(shard)
-
-    def _write(self, shard: DocBin) -> None:
-        self.paths.append(self.folder / f"{len(self.paths):05}.spacy")
-        shard.to_disk(self.paths[-1])
+        for number, shard in enumerate(minibatch_by_words(docs, WORDS_IN_SHARD)):
+            self.paths.append(folder / f"{number:05}.spacy")
+            DocBin(docs=shard).to_disk(self.paths[-1])
+            self.n_words += sum(map(len, shard))
+            self.labels.update(span.label_ for doc in shard for span in all_spans(doc))

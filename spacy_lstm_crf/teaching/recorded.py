@@ -1,6 +1,7 @@
 """`--taught`: a teacher whose answers are already known, because it ran somewhere else."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate
 
 from spacy.tokens import Doc, Span
 
@@ -30,13 +31,11 @@ class RecordedTeacher:
         self.key = digest(self._answers)
 
     def _record(self, doc: Doc) -> None:
-        visible_before = [0]
-        for char in doc.text:
-            visible_before.append(visible_before[-1] + (not char.isspace()))
+        visible_before = list(accumulate((not char.isspace() for char in doc.text), initial=0))
         whole = _squeezed(doc.text)
-        spans = sorted(spans_of(doc, ALL_SPANS if ALL_SPANS in doc.spans else None))
         spans = [
-            s._replace(start=visible_before[s.start], end=visible_before[s.end]) for s in spans
+            span._replace(start=visible_before[span.start], end=visible_before[span.end])
+            for span in sorted(spans_of(doc, ALL_SPANS if ALL_SPANS in doc.spans else None))
         ]
         self._answers[whole] = spans
         waiting = spans[::-1]

@@ -60,10 +60,9 @@ def bundled_ner(vectors: str | None, nlp: Language) -> PipelineTeacher | None:
         return None
     folder = pipeline_folder(vectors)
     components = spacy.util.load_config(folder / "config.cfg")["components"]
-    if components.get("ner", {}).get("factory") != "ner":
-        return None
-    needed = {"ner", "tok2vec"} if "Listener" in str(components["ner"]) else {"ner"}
-    if not needed <= set(components):
+    ner = components.get("ner", {})
+    needed = {"ner", "tok2vec"} if "Listener" in str(ner) else {"ner"}
+    if ner.get("factory") != "ner" or not needed <= set(components):
         return None
     tagger = spacy.load(folder, vocab=nlp.vocab, exclude=["vocab", *set(components) - needed])
     return PipelineTeacher(tagger, digest(*(folder / name for name in sorted(needed))))

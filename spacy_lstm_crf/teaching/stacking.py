@@ -9,17 +9,6 @@ from typing import Any
 
 import numpy
 from numpy import ndarray
-from spacy.attrs import (
-    IDX,
-    IS_ALPHA,
-    IS_LOWER,
-    IS_PUNCT,
-    IS_TITLE,
-    IS_UPPER,
-    LENGTH,
-    LIKE_NUM,
-    LOWER,
-)
 from spacy.tokens import Doc
 from spacy.vocab import Vocab
 from thinc.api import Adam
@@ -36,7 +25,7 @@ from .protocol import UNKNOWN_LABEL, ScoredSpan
 
 Spans = Sequence[ScoredSpan]
 
-_SHAPES = [IS_TITLE, IS_UPPER, IS_LOWER, IS_ALPHA, IS_PUNCT, LIKE_NUM]
+_SHAPES: Any = ["IS_TITLE", "IS_UPPER", "IS_LOWER", "IS_ALPHA", "IS_PUNCT", "LIKE_NUM"]
 # After its labels, a source has columns for a span's first token, its last one, and "no opinion".
 _N_OTHER_COLUMNS = 3
 _LEAST_CANDIDATE_PROB = 0.05
@@ -44,8 +33,6 @@ _LEAST_CANDIDATE_PROB = 0.05
 _NEIGHBOUR_SCALE, _VECTOR_SCALE, _SINGLE_TAG_SCALE, _TRUST_SCALE, _BIAS_SCALE = 0.5, 0.1, 0.3, 3, 3
 _PRIOR_TRUST = 2.0
 _STEPS, _LEARN_RATE = 150, 0.1
-# Of the blocks that `SourceFeatures.blocks` gives, the first three are about the token itself.
-_N_BLOCKS, _N_OWN_BLOCKS = 5, 3
 
 
 class SourceFeatures:
@@ -61,14 +48,12 @@ class SourceFeatures:
         self._columns = {label: column for column, label in enumerate(self.labels)}
         words, rows = [numpy.zeros(1, "uint64")], [numpy.zeros((1, len(self.labels)), "float32")]
         for doc, spans in corpus:
-            words.append(doc.to_array(LOWER))
+            words.append(doc.to_array("LOWER"))
             rows.append(self._by_token(doc, spans)[:, : len(self.labels)])
-        self._words, _, self._sums, self._counts = _sum_by_word(
-            numpy.concatenate(words), numpy.concatenate(rows)
-        )
+        self._words, self._totals, _ = _totals(numpy.concatenate(words), numpy.concatenate(rows))
 
     def _by_token(self, doc: Doc, spans: Spans) -> ndarray:
-        starts, lengths = doc.to_array([IDX, LENGTH]).astype("int64").T
+        starts, lengths = doc.to_array(["IDX", "LENGTH"]).astype("int64").T
         ends = starts + lengths
         values = numpy.zeros((len(doc), len(self.labels) + _N_OTHER_COLUMNS), "float32")
         for span in spans:
@@ -88,22 +73,21 @@ class SourceFeatures:
         corpus, and the answers for the tokens before and after.
         """
         own = self._by_token(doc, spans)
-        words, word_of, sums, counts = _sum_by_word(doc.to_array(LOWER), own[:, : len(self.labels)])
+        words, totals, word_of = _totals(doc.to_array("LOWER"), own[:, : len(self.labels)])
+        in_doc = totals[:, :-1] / totals[:, -1:]
         rows = self._words.searchsorted(words).clip(max=len(self._words) - 1)
-        is_known = (self._words[rows] == words)[:, None]
-        in_corpus = (sums + is_known * self._sums[rows]) / (
-            counts + is_known * self._counts[rows] + 1
-        )
+        totals += (self._words[rows] == words)[:, None] * self._totals[rows]
+        in_corpus = totals[:, :-1] / (totals[:, -1:] + 1)
         neighbours = [_NEIGHBOUR_SCALE * _shifted(own, step) for step in (1, -1)]
-        return [own, (sums / counts)[word_of], in_corpus[word_of], *neighbours]
+        return [own, in_doc[word_of], in_corpus[word_of], *neighbours]
 
 
-def _sum_by_word(words: ndarray, rows: ndarray) -> tuple[ndarray, ndarray, ndarray, ndarray]:
-    """The distinct words, each token's place among them, and each word's sum of rows and count."""
-    distinct, word_of, counts = numpy.unique(words, return_inverse=True, return_counts=True)
-    sums = numpy.zeros((len(distinct), rows.shape[1]), "float32")
-    numpy.add.at(sums, word_of, rows)
-    return distinct, word_of, sums, counts[:, None].astype("float32")
+def _totals(words: ndarray, rows: ndarray) -> tuple[ndarray, ndarray, ndarray]:
+    """The distinct words, each one's sum of rows followed by its count, and each token's word."""
+    distinct, word_of = numpy.unique(words, return_inverse=True)
+    totals = numpy.zeros((len(distinct), rows.shape[1] + 1), "float32")
+    numpy.add.at(totals, word_of, numpy.pad(rows, [(0, 0), (0, 1)], constant_values=1))
+    return distinct, totals, word_of
 
 
 def _shifted(rows: ndarray, step: int) -> ndarray:
@@ -124,26 +108,15 @@ class StackedCRF:
         self._tags = tag_set(len(labels))
         self._vector_mean = fit_vectors(vocab, power=0.0)[0]
 
-    def _features(self, doc: Doc, answers: Sequence[Spans]) -> list[ndarray]:
+    def _inputs(self, doc: Doc, answers: Sequence[Spans]) -> ndarray:
+        """The features (tokens, features): each source's blocks, and then those of the words."""
         pairs = zip(self._sources, answers, strict=True)
         blocks = [block for source, spans in pairs for block in source.blocks(doc, spans)]
         shapes = doc.to_array(_SHAPES).astype("float32")
+        blocks += [shapes, _shifted(shapes, 1), _shifted(shapes, -1)]
         words = [token.text for token in doc]
-        vectors = centred_vectors(self._vocab, words, words, self._vector_mean)
-        bias = numpy.full((len(doc), 1), _BIAS_SCALE, "float32")
-        return [
-            *blocks,
-            shapes,
-            _shifted(shapes, 1),
-            _shifted(shapes, -1),
-            _VECTOR_SCALE * vectors,
-            bias,
-        ]
-
-    def _inputs(self, docs: Sequence[Doc], answers: Sequence[Sequence[Spans]]) -> ndarray:
-        return numpy.vstack(
-            [numpy.hstack(self._features(*pair)) for pair in zip(docs, answers, strict=True)]
-        )
+        vectors = _VECTOR_SCALE * centred_vectors(self._vocab, words, words, self._vector_mean)
+        return numpy.hstack([*blocks, vectors, numpy.full((len(doc), 1), _BIAS_SCALE, "float32")])
 
     def fit(self, docs: Sequence[Doc], answers: Sequence[Sequence[Spans]]) -> "StackedCRF":
         """Fit the weights to gold `docs`, given each source's answer for each doc. Returns self.
@@ -157,12 +130,10 @@ class StackedCRF:
         so that one number says how far to trust it. An L2 penalty draws `free` to zero, and `trust`
         to a plain vote.
         """
-        inputs = self._inputs(docs, answers)
+        inputs = numpy.vstack(list(map(self._inputs, docs, answers)))
         targets = make_targets([gold_example(doc, None) for doc in docs], self._labels, None)
         sharing = self._sharing()
-        agreement, prior = self._agreement(
-            [b.shape[1] for b in self._features(docs[0], answers[0])]
-        )
+        agreement, prior = self._agreement(inputs.shape[1])
         n_states = self._tags.n_tags + 1
         shapes = (inputs.shape[1], len(sharing)), (len(prior),), (n_states, n_states)
         parameters: list[Any] = [numpy.zeros(shape, "float32") for shape in shapes]
@@ -191,25 +162,27 @@ class StackedCRF:
             [by_label, *by_position, tags.label_of >= 0, _SINGLE_TAG_SCALE * numpy.eye(tags.n_tags)]
         ).astype("float32")
 
-    def _agreement(self, widths: Sequence[int]) -> tuple[ndarray, ndarray]:
+    def _agreement(self, n_features: int) -> tuple[ndarray, ndarray]:
         """The matrices (features, tags) that `trust` scales, and the trust to start from."""
-        offsets = numpy.cumsum([0, *widths])
-        matrices, prior = [], []
-        for place, source in enumerate(self._sources):
-            for block in range(_N_OWN_BLOCKS):
-                matrix = numpy.zeros((offsets[-1], self._tags.n_tags), "float32")
-                for row, label in enumerate(
-                    source.labels, start=offsets[_N_BLOCKS * place + block]
-                ):
-                    if label in self._labels:
-                        matrix[row] = self._tags.label_of == self._labels.index(label)
-                matrices.append(matrix)
-                prior.append(0.0 if block else _PRIOR_TRUST)
-        return numpy.stack(matrices), numpy.array(prior, "float32")
+        shape = len(self._sources), 3, n_features, self._tags.n_tags
+        matrices, offset = numpy.zeros(shape, "float32"), 0
+        for own, source in zip(matrices, self._sources, strict=True):
+            # A source's first three blocks are about the token itself. The next two are as wide
+            # as the first.
+            width = len(source.labels) + _N_OTHER_COLUMNS
+            starts = offset + numpy.array([0, width, width + len(source.labels)])
+            for column, label in enumerate(source.labels):
+                if label in self._labels:
+                    own[range(3), starts + column] = self._tags.label_of == self._labels.index(
+                        label
+                    )
+            offset += 3 * width + 2 * len(source.labels)
+        prior = numpy.array([_PRIOR_TRUST, 0, 0] * len(self._sources), "float32")
+        return matrices.reshape(len(prior), n_features, -1), prior
 
     def predict(self, doc: Doc, answers: Sequence[Spans]) -> list[ScoredSpan]:
         """The entities and candidates of `doc`, given each source's answer for it."""
-        scores = TagScores(self._inputs([doc], [answers]) @ self._weights, self._transitions)
+        scores = TagScores(self._inputs(doc, answers) @ self._weights, self._transitions)
         decoder = Decoder(scores, Constraints([doc], self._tags), self._labels, 1.0)
         found = decoder.entities(probs=True)
         chosen = {

@@ -8,11 +8,9 @@ import hashlib
 import json
 import sqlite3
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-
-from spacy.util import minibatch
 
 from ..errors import InputError
 from .passages import PASSAGE_CHARACTERS, count_words, cut_passages
@@ -26,7 +24,6 @@ CREATE TABLE IF NOT EXISTS answers (
     teacher TEXT, text TEXT, spans TEXT, n_words INTEGER, seconds REAL, PRIMARY KEY (teacher, text)
 ) WITHOUT ROWID;
 """
-_TEXTS_IN_TRANSACTION = 64
 
 
 def text_key(text: str) -> str:
@@ -51,16 +48,11 @@ class Store:
     def _explaining(self) -> Iterator[None]:
         try:
             yield
-        except sqlite3.OperationalError as error:
-            raise InputError(
-                f"{self._path} cannot be written ({error}). Check that its disk has room and that "
-                "no other run is using it, and run the command again. The answers so far are kept."
-            ) from error
         except sqlite3.DatabaseError as error:
-            raise InputError(
-                f"{self._path} cannot be read ({error}). Move it away to have the text labelled "
-                "again."
-            ) from error
+            advice = "Move it away to have the text labelled again."
+            if isinstance(error, sqlite3.OperationalError):
+                advice = "Check that its disk has room, and that no other run is using it."
+            raise InputError(f"{self._path} cannot be used ({error}). {advice}") from error
 
     def close(self) -> None:
         self._database.close()
@@ -105,49 +97,31 @@ class Store:
         with self._explaining(), self._database:
             return self._database.execute(query, (teacher.key, key)).rowcount
 
-    def fill(
-        self,
-        teacher: Teacher,
-        texts: Iterable[str],
-        on_progress: Callable[[int], None] = lambda n_words: None,
-    ) -> None:
+    def fill(self, teacher: Teacher, texts: Iterable[str]) -> None:
         """Ask the teacher about those texts that have no answer yet, and keep its answers.
 
-        teacher: A `RemoteTeacher` gets all its texts at once, and each answer is committed as it
-            arrives. Any other gets them in batches.
-        texts: The texts, which are read as they are needed.
-        on_progress: Called after each batch, with the number of words labelled so far.
+        A `RemoteTeacher`'s are committed one by one, as they arrive, and any other's all at once.
         """
-        missing = (text for text in texts if not self.has(teacher, text))
+        asked = [text for text in dict.fromkeys(texts) if not self.has(teacher, text)]
+        start = time.perf_counter()
         if isinstance(teacher, RemoteTeacher):
-            if asked := list(dict.fromkeys(missing)):
+            for index, answer in teacher.annotate_as_completed(asked):
+                self._put(teacher, [asked[index]], [answer], start)
                 start = time.perf_counter()
-                for index, answer in teacher.annotate_as_completed(asked):
-                    self._put(teacher, [asked[index]], [answer], time.perf_counter() - start)
-                    start = time.perf_counter()
-            return
-        n_words = 0
-        for batch in minibatch(missing, _TEXTS_IN_TRANSACTION):
-            batch, start = list(dict.fromkeys(batch)), time.perf_counter()
-            answers = list(teacher.annotate(batch))
-            n_words += self._put(teacher, batch, answers, time.perf_counter() - start)
-            on_progress(n_words)
+        elif asked:
+            self._put(teacher, asked, list(teacher.annotate(asked)), start)
 
-    def _put(
-        self, teacher: Teacher, texts: list[str], answers: list[Answer], seconds: float
-    ) -> int:
-        """Commit the answers, and return the number of words in the texts."""
+    def _put(self, teacher: Teacher, texts: list[str], answers: list[Answer], start: float) -> None:
         if len(answers) != len(texts):
             raise InputError("A teacher's `annotate` must yield one answer for each text.")
         sizes = list(map(count_words, texts))
-        rate = seconds / max(1, sum(sizes))
+        rate = (time.perf_counter() - start) / max(1, sum(sizes))
         rows = [
             (teacher.key, text_key(text), json.dumps(_checked(answer, text)), size, rate * size)
             for text, answer, size in zip(texts, answers, sizes, strict=True)
         ]
         with self._explaining(), self._database:
             self._database.executemany("REPLACE INTO answers VALUES (?, ?, ?, ?, ?)", rows)
-        return sum(sizes)
 
     def words_per_second(self, teacher: Teacher) -> int:
         """How fast the teacher gave its stored answers, in this run or earlier ones."""
@@ -161,13 +135,9 @@ def _checked(answer: Answer, text: str) -> Answer:
     if answer is None:
         return None
     spans = []
-    for start, end, label, prob, is_candidate in (ScoredSpan(*span) for span in answer):
+    for span in answer:
+        start, end, label, prob, is_candidate = ScoredSpan(*span)
         if not 0 <= start <= end <= len(text):
-            raise InputError(
-                f"A teacher gave the span {start} to {end} for a text of {len(text)} characters."
-            )
-        if start < end:
-            spans.append(
-                ScoredSpan(int(start), int(end), str(label), float(prob), bool(is_candidate))
-            )
-    return spans
+            raise InputError(f"A teacher's span, {start} to {end}, lies outside its text.")
+        spans.append(ScoredSpan(int(start), int(end), str(label), float(prob), bool(is_candidate)))
+    return [span for span in spans if span.start < span.end]

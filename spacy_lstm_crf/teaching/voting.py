@@ -1,11 +1,14 @@
 """Combining several sources' answers for one text by a vote, which needs no gold data."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy
 
 from .protocol import UNKNOWN_LABEL, ScoredSpan
+
+_Entity = tuple[int, int, str]
 
 
 class Opinion(NamedTuple):
@@ -31,44 +34,34 @@ def vote(
 
     Returns the winners, and spans with `UNKNOWN_LABEL` for all that was disputed or uncertain.
     """
-    ballots = [_Ballot(opinion, n_characters, min_prob) for opinion in opinions]
-    result = [_unknown(span) for ballot in ballots for span in ballot.uncertain]
-    for start, end, label in sorted(set().union(*(ballot.entities for ballot in ballots))):
-        votes = [ballot.cast(start, end, label) for ballot in ballots]
-        n_for, n_against = votes.count(True), votes.count(False)
-        span = ScoredSpan(start, end, label, n_for / (n_for + n_against))
-        result.append(span if n_for > n_against else _unknown(span))
+    ballots = [_by_certainty(opinion, min_prob) for opinion in opinions]
+    votes_for = Counter(entity for entities, _ in ballots for entity in entities)
+    votes_against: Counter[_Entity] = Counter()
+    result = []
+    for opinion, (entities, uncertain) in zip(opinions, ballots, strict=True):
+        result += [ScoredSpan(span.start, span.end, UNKNOWN_LABEL) for span in uncertain]
+        in_entity, is_unsure = _covered(entities, n_characters), _covered(uncertain, n_characters)
+        for start, end, label in votes_for.keys() - entities:
+            is_outside = opinion.is_complete and not is_unsure[start:end].any()
+            if label in opinion.labels and (is_outside or in_entity[start:end].any()):
+                votes_against[start, end, label] += 1
+    for (start, end, label), n_for in sorted(votes_for.items()):
+        share = n_for / (n_for + votes_against[start, end, label])
+        result.append(ScoredSpan(start, end, label if share > 0.5 else UNKNOWN_LABEL, share))
     return result
 
 
-class _Ballot:
-    def __init__(self, opinion: Opinion, n_characters: int, min_prob: float | None) -> None:
-        self._opinion = opinion
-        self.entities: set[tuple[int, int, str]] = set()
-        self.uncertain: list[ScoredSpan] = []
-        for span in opinion.spans:
-            if span.label == UNKNOWN_LABEL:
-                self.uncertain.append(span)
-            elif span.label not in opinion.labels:
-                continue
-            elif not span.is_candidate and span.prob >= (min_prob or 0):
-                self.entities.add(span[:3])
-            elif min_prob and (not span.is_candidate or span.prob > 1 - min_prob):
-                self.uncertain.append(span)
-        self._in_entity = _covered(self.entities, n_characters)
-        self._is_uncertain = _covered(self.uncertain, n_characters)
-
-    def cast(self, start: int, end: int, label: str) -> bool | None:
-        """True is a vote for the span, False is one against it, and None is an abstention."""
-        if (start, end, label) in self.entities:
-            return True
-        if label not in self._opinion.labels:
-            return None
-        if self._in_entity[start:end].any():
-            return False
-        return (
-            False if self._opinion.is_complete and not self._is_uncertain[start:end].any() else None
-        )
+def _by_certainty(
+    opinion: Opinion, min_prob: float | None
+) -> tuple[set[_Entity], list[ScoredSpan]]:
+    """The entities that the source votes for, and the spans on which it abstains."""
+    entities, uncertain = set(), [span for span in opinion.spans if span.label == UNKNOWN_LABEL]
+    for span in (span for span in opinion.spans if span.label in opinion.labels):
+        if not span.is_candidate and span.prob >= (min_prob or 0):
+            entities.add(span[:3])
+        elif min_prob and (not span.is_candidate or span.prob > 1 - min_prob):
+            uncertain.append(span)
+    return entities, uncertain
 
 
 def _covered(spans: Iterable[tuple], n_characters: int) -> numpy.ndarray:
@@ -76,7 +69,3 @@ def _covered(spans: Iterable[tuple], n_characters: int) -> numpy.ndarray:
     for start, end, *_ in spans:
         flags[start:end] = True
     return flags
-
-
-def _unknown(span: ScoredSpan) -> ScoredSpan:
-    return ScoredSpan(span.start, span.end, UNKNOWN_LABEL)

@@ -15,7 +15,7 @@ from spacy_lstm_crf.files import digest
 from spacy_lstm_crf.teaching.huggingface import fine_tuning, layers
 from spacy_lstm_crf.teaching.huggingface.fine_tuning import (
     UNKNOWN_TAG,
-    Recipe,
+    FineTuning,
     TaggedText,
     batch_gradient,
     fine_tune,
@@ -76,7 +76,7 @@ def test_every_word_gets_one_row_whatever_the_tokenizer_makes_of_it(tagger_folde
 def test_interrupted_tuning_ends_where_unbroken_tuning_does(tagger_folder, tmp_path, monkeypatch):
     monkeypatch.setattr(fine_tuning, "_SECONDS_BETWEEN_CHECKPOINTS", -1)
     text = TaggedText(["a", "b", "c"] * 100, numpy.arange(0, 300, 3), numpy.array([0, 1, 2] * 100))
-    recipe = Recipe(epochs=3, rate=0.02, head_rate=0.05)
+    recipe = FineTuning(epochs=3, rate=0.02, head_rate=0.05)
 
     def tune(name, stop=None):
         tagger = PretrainedTagger(str(tagger_folder), tags=TAGS)
@@ -119,7 +119,7 @@ def test_a_batch_as_on_a_gpu_gives_the_gradient_of_its_members(tagger_folder, bf
 def test_a_tagger_is_saved_as_a_pipeline(tagger_folder, tmp_path):
     teacher = build_teacher(str(tagger_folder), TeacherContext("en", tmp_path / "teacher"))
     assert not isinstance(teacher, Learner) and teacher.labels == {"X"}
-    assert list(teacher.annotate([])) == [] and not (tmp_path / "teacher").exists()
+    assert not (tmp_path / "teacher").exists()
     texts = ["", " \n", "a b  c\nabc " * 200]
     answers = list(teacher.annotate(texts))
     assert answers[:2] == [[], []]
@@ -131,6 +131,13 @@ def test_a_tagger_is_saved_as_a_pipeline(tagger_folder, tmp_path):
     doc = spacy.load(tmp_path / "teacher")(texts[2])
     assert [(e.start_char, e.end_char, e.label_) for e in doc.ents] == [s[:3] for s in entities]
     assert not any(ent[0].is_space or ent[-1].is_space for ent in doc.ents)
+
+
+def test_the_settings_keep_their_spelling_in_saved_teachers_keys():
+    assert ascii(FineTuning()) == (
+        "Recipe(epochs=10.0, rate=0.0006, head_rate=0.002, rank=16, "
+        "fixed_share=0.16666666666666666, masked_share=0.1, warmup_share=0.1)"
+    )
 
 
 def test_an_encoder_is_fine_tuned_once(tagger_folder, tmp_path):
@@ -184,9 +191,9 @@ def test_other_spellings_of_the_tags_give_the_same_entities(copy):
     expected = answers_of(copy)
     rename_tags(copy, ["0", "X-B", "X-I"])
     assert answers_of(copy) == expected and expected[0]
-    for tags, cause in [("012", "does not name its tags"), ("PQR", "no tag for words outside")]:
+    for tags in "012", "PQR":
         rename_tags(copy, tags)
-        with pytest.raises(InputError, match=cause):
+        with pytest.raises(InputError, match="Name them in `id2label`"):
             answers_of(copy)
 
 
@@ -263,7 +270,7 @@ def test_fine_tuning_keeps_modernberts_pretrained_head(copy, tmp_path):
     pretrained.save_pretrained(copy)
     tagger = PretrainedTagger(str(copy), tags=TAGS)
     text = TaggedText(["a", "b", "c"], numpy.array([0]), numpy.array([0, 1, 2]))
-    next(fine_tune(tagger, [text], tmp_path / "checkpoint", recipe=Recipe(head_rate=0)))
+    next(fine_tune(tagger, [text], tmp_path / "checkpoint", recipe=FineTuning(head_rate=0)))
     for name, weight in pretrained.head.state_dict().items():
         assert torch.equal(tagger.model.head.state_dict()[name], weight)
 

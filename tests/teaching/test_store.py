@@ -42,7 +42,8 @@ def test_a_full_disk_is_named_and_loses_no_stored_answer(tmp_path):
         resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, limits[1]))
         try:
             with pytest.raises(InputError, match="disk has room"):
-                store.fill(teacher, (f"text {number}" for number in range(5000)))
+                for batch in range(50):
+                    store.fill(teacher, (f"text {100 * batch + number}" for number in range(100)))
         finally:
             resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     with closing(Store(tmp_path / "a.sqlite")) as store:

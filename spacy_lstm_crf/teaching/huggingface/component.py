@@ -1,9 +1,8 @@
 """`lstm_crf_teacher`: a Hugging Face tagger as a spaCy component that sets entities."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy
 from spacy.language import Language
@@ -18,9 +17,6 @@ from ...pipeline.annotate import write_entities, write_span_group
 from ...pipeline.constraints import Constraints
 from ...pipeline.decoding import Decoder
 from .tags import biluo_scores, labels_of, visible_words
-
-if TYPE_CHECKING:
-    from .tagger import PretrainedTagger
 
 _LEAST_CANDIDATE_PROB = 0.05
 
@@ -42,34 +38,21 @@ def make_teacher(
     return HubTeacher(name, strict=strict, spans_key=spans_key, int8=int8)
 
 
-def gpu_in_use() -> int:
-    """The GPU that `spacy.require_gpu` chose, or -1."""
-    ops = get_current_ops()
-    # Thinc leaves `ops.device_id` at 0 whichever GPU it chose, but it does tell CuPy.
-    return ops.xp.cuda.runtime.getDevice() if ops.name == "cupy" else -1
-
-
 class HubTeacher:
     """Decodes the tagger's probabilities under the CRF's rules, so that every entity is legal."""
 
     def __init__(self, name: str, *, strict: bool, spans_key: str | None, int8: bool) -> None:
         self.name, self.strict, self.spans_key, self.int8 = name, strict, spans_key, int8
         self.threads = 1
-        self._tagger: PretrainedTagger | None = None
-
-    @property
-    def tagger(self) -> "PretrainedTagger":
-        if self._tagger is None:
-            raise InputError(f"'{self.name}' has no model. `train --teacher` makes and saves one.")
-        return self._tagger
-
-    @tagger.setter
-    def tagger(self, tagger: "PretrainedTagger") -> None:
-        self._tagger = tagger
+        self.tagger: Any = None  # A `PretrainedTagger`, which `train` or `from_disk` sets.
 
     @property
     def labels(self) -> tuple[str, ...]:
-        return tuple(labels_of(self._tagger.tags)) if self._tagger else ()
+        return tuple(labels_of(self.tagger.tags)) if self.tagger else ()
+
+    def _require_tagger(self) -> None:
+        if self.tagger is None:
+            raise InputError(f"'{self.name}' has no model. `train --teacher` makes and saves one.")
 
     def __call__(self, doc: Doc) -> Doc:
         return next(self.pipe([doc]))
@@ -78,6 +61,7 @@ class HubTeacher:
         self, docs: Iterable[Doc], *, batch_size: int = 128, spans_key: str | None = None
     ) -> Iterator[Doc]:
         """Yield the docs with their entities. `spans_key` overrides that setting for this call."""
+        self._require_tagger()
         for batch in minibatch(docs, batch_size):
             self._annotate(batch, spans_key or self.spans_key)
             yield from batch
@@ -87,17 +71,14 @@ class HubTeacher:
         tags = tag_set(len(labels))
         constraints = Constraints(docs, tags)
         texts = [visible_words(doc) for doc in docs]
-        passages = [list(tagger.passages(words, breaks)) for _, words, breaks in texts]
-        every = [passage for own in passages for passage in own]
-        probs = iter(tagger.predict(every, threads=self.threads))
+        passages = [each for _, words, breaks in texts for each in tagger.passages(words, breaks)]
+        probs = tagger.predict(passages, threads=self.threads)
+        rows = numpy.concatenate([numpy.zeros((0, len(tagger.tags)), "float32"), *probs])
         # The model never sees whitespace tokens. With no scores, they follow their neighbours.
         emissions: Any = numpy.zeros((len(constraints.rules), tags.n_tags), "float32")
-        for (places, _, _), own, start in zip(
-            texts, passages, constraints.doc_bounds, strict=False
-        ):
-            if own:
-                joined = numpy.concatenate(list(islice(probs, len(own))))
-                emissions[start + places] = biluo_scores(joined, tagger.tags, strict=self.strict)
+        for (places, _, _), start in zip(texts, constraints.doc_bounds, strict=False):
+            own, rows = numpy.split(rows, [len(places)])
+            emissions[start + places] = biluo_scores(own, tagger.tags, strict=self.strict)
         transitions: Any = numpy.zeros((tags.n_tags + 1, tags.n_tags + 1), "float32")
         decoder = Decoder(TagScores(emissions, transitions), constraints, labels, 1.0)
         write_entities(docs, decoder.entities(probs=True), constraints, labels, self.name)
@@ -106,10 +87,14 @@ class HubTeacher:
                 write_span_group(doc, spans_key, found)
 
     def to_disk(self, path: Path, *, exclude: Sequence[str] = ()) -> None:
+        self._require_tagger()
         self.tagger.save(path)
 
     def from_disk(self, path: Path, *, exclude: Sequence[str] = ()) -> "HubTeacher":
         from .tagger import PretrainedTagger
 
-        self.tagger = PretrainedTagger(str(path), gpu_id=gpu_in_use(), int8=self.int8)
+        ops = get_current_ops()
+        # Thinc leaves `ops.device_id` at 0 whichever GPU it chose, but it does tell CuPy.
+        gpu_id = ops.xp.cuda.runtime.getDevice() if ops.name == "cupy" else -1
+        self.tagger = PretrainedTagger(str(path), gpu_id=gpu_id, int8=self.int8)
         return self

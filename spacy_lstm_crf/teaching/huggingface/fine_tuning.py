@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -11,31 +11,42 @@ from typing import NamedTuple
 import numpy
 import torch
 from numpy import ndarray
+from spacy.tokens import Doc
 from torch import Tensor
 from torch.nn import Linear
 from torch.nn.functional import cross_entropy
 
+from ...annotation import UNKNOWN
 from ...files import replacing
 from ...nn.threads import workers
 from .layers import freeze
 from .tagger import Passage, PretrainedTagger
+from .tags import visible_words
 
 UNKNOWN_TAG = -100
 _SECONDS_BETWEEN_CHECKPOINTS = 30
 
 
 class TaggedText(NamedTuple):
+    """A text's words, where a passage may start, and each word's tag index or `UNKNOWN_TAG`."""
+
     words: list[str]
-    breaks: ndarray  # where a passage may start
-    tags: ndarray  # an index among the tagger's tags, or UNKNOWN_TAG
+    breaks: ndarray
+    tags: ndarray
+
+    @classmethod
+    def of(cls, doc: Doc, tags: Sequence[str]) -> "TaggedText":
+        """The annotation of `doc`, as indices among the IOB `tags`."""
+        names = (f"{token.ent_iob_}-{token.ent_type_}" if token.ent_type else "O" for token in doc)
+        gold = numpy.array(list(map(tags.index, names)), "int64")
+        gold[doc.to_array("ENT_IOB") == UNKNOWN] = UNKNOWN_TAG
+        places, words, breaks = visible_words(doc)
+        return cls(words, breaks, gold[places])
 
 
 @dataclass(frozen=True)
-class Recipe:
-    """How to fine-tune. `epochs` is for 6,000 words: more text gets fewer, and less text more.
-
-    Its `repr` is a part of a teacher's key, so any change to it has saved teachers trained again.
-    """
+class FineTuning:
+    """How to fine-tune. `epochs` is for 6,000 words: more text gets fewer, and less text more."""
 
     epochs: float = 10.0
     rate: float = 6e-4
@@ -44,6 +55,10 @@ class Recipe:
     fixed_share: float = 1 / 6
     masked_share: float = 0.1
     warmup_share: float = 0.1
+
+    def __repr__(self) -> str:
+        """A part of a teacher's key, so any change to it has saved teachers trained again."""
+        return f"Recipe({', '.join(f'{name}={value}' for name, value in asdict(self).items())})"
 
     def n_epochs(self, n_words: int) -> int:
         return math.ceil(min(3 * self.epochs, self.epochs * math.sqrt(6000 / max(n_words, 1))))
@@ -54,7 +69,7 @@ def fine_tune(
     texts: Sequence[TaggedText],
     checkpoint: Path,
     *,
-    recipe: Recipe,
+    recipe: FineTuning,
     seed: int = 0,
     threads: int = 1,
 ) -> Iterator[tuple[int, int]]:
@@ -130,7 +145,7 @@ def batch_gradient(
 def _plan_steps(
     tagger: PretrainedTagger,
     texts: Sequence[TaggedText],
-    recipe: Recipe,
+    recipe: FineTuning,
     generator: numpy.random.Generator,
 ) -> list[list[tuple[Passage, ndarray]]]:
     """Each step's passages and their tags. Every epoch has other cuts, and hides other subwords."""

@@ -9,7 +9,6 @@ from numpy import ndarray
 from spacy.attrs import IS_SPACE
 from spacy.tokens import Doc
 
-from ...annotation import UNKNOWN
 from ...crf.tags import tag_set
 from ...models.cuts import cut
 
@@ -53,14 +52,6 @@ def _lower_headlines(words: list[str]) -> list[str]:
 def iob_tags(labels: Sequence[str]) -> list[str]:
     """The tags that a teacher learns for these labels."""
     return ["O", *(f"{prefix}-{label}" for label in labels for prefix in "BI")]
-
-
-def gold_tags(doc: Doc, tags: Sequence[str], unknown: int) -> ndarray:
-    """For each token, the index in `tags` of its annotation, or `unknown`."""
-    index = {tag: place for place, tag in enumerate(tags)}
-    names = (f"{token.ent_iob_}-{token.ent_type_}" if token.ent_type else "O" for token in doc)
-    known = numpy.array([index[name] for name in names], "int64")
-    return numpy.where(doc.to_array("ENT_IOB") == UNKNOWN, unknown, known)
 
 
 def standard_tags(names: Sequence[str]) -> list[str]:

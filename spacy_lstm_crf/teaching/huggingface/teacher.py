@@ -1,6 +1,6 @@
 """The `Teacher` for a ready Hugging Face tagger, and the `Learner` that fine-tunes an encoder."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
@@ -16,10 +16,9 @@ from ..pipeline_teacher import PipelineTeacher
 from ..protocol import LazyTeacher, Learner, Teacher, TeacherContext
 from .component import HubTeacher
 from .loading import read_config, read_tokenizer, revision, tags_of
-from .tags import gold_tags, iob_tags, labels_of, split_tag, standard_tags, visible_words
+from .tags import iob_tags, labels_of, split_tag, standard_tags
 
 if TYPE_CHECKING:
-    from .fine_tuning import TaggedText
     from .tagger import PretrainedTagger
 
 _COMPONENT = "lstm_crf_teacher"
@@ -45,26 +44,27 @@ def build_teacher(name: str, context: TeacherContext) -> Teacher | Learner:
 
 def _ready_teacher(name: str, own_tags: list[str], context: TeacherContext) -> Teacher:
     tags = standard_tags(own_tags)
-    if not labels_of(tags) or "LABEL_0" in own_tags or all(map(str.isdigit, own_tags)):
-        raise InputError(f"The teacher {name!r} does not name its tags in `id2label`.")
-    if "O" not in tags:
+    is_unnamed = "LABEL_0" in own_tags or all(map(str.isdigit, own_tags))
+    if is_unnamed or not labels_of(tags) or "O" not in tags:
         raise InputError(
-            f"The teacher {name!r} has no tag for words outside entities, among "
-            f"{', '.join(own_tags[:10])}. Name that tag O in `id2label`, in its config.json."
+            f"The teacher {name!r} has the tags {', '.join(own_tags[:10])}. Name them in "
+            "`id2label` in its config.json, like B-PER and I-PER, and O outside entities."
         )
     # The standard tags are a part of the key only where they change how the model's are read.
     is_renamed = list(map(split_tag, tags)) != list(map(split_tag, own_tags))
     renamed = [tags] if is_renamed else []
     key = digest(revision(name), context.lang, *renamed)
 
-    def save() -> None:
+    def save_and_load() -> Teacher:
         from .tagger import PretrainedTagger
 
-        tagger = PretrainedTagger(name)
-        tagger.tags = tags
-        _save(tagger, key, context, strict=False)
+        if not _is_saved(key, context.folder):
+            tagger = PretrainedTagger(name)
+            tagger.tags = tags
+            _save(tagger, key, context, strict=False)
+        return _load(key, context)
 
-    return LazyTeacher(key, labels_of(tags), partial(_load, key, context, save))
+    return LazyTeacher(key, labels_of(tags), save_and_load)
 
 
 class EncoderLearner:
@@ -79,70 +79,41 @@ class EncoderLearner:
         A teacher that is already there, and was made from the same inputs, is used as it is. A
         run that was killed continues from its checkpoint.
         """
-        from .fine_tuning import UNKNOWN_TAG, Recipe, TaggedText
-
-        context = self._context
-        tags = iob_tags(sorted({ent.label_ for doc in docs for ent in doc.ents}))
-        if not labels_of(tags):
-            raise InputError(f"The teacher {self._name!r} has no entities to learn from.")
-        texts = []
-        for doc in docs:
-            places, words, breaks = visible_words(doc)
-            texts.append(TaggedText(words, breaks, gold_tags(doc, tags, UNKNOWN_TAG)[places]))
-        examples = [(text.words, text.breaks.tolist(), text.tags.tolist()) for text in texts]
-        key = digest(revision(self._name), context.lang, tags, examples, Recipe(), context.seed)
-        train = partial(self._train, texts, tags, key)
-        if _saved_key(context.folder) == key:
-            context.console.say(
-                f"The teacher in {context.folder} has already learned from these labels."
-            )
-        else:
-            train()
-        return LazyTeacher(key, labels_of(tags), partial(_load, key, context, train))
-
-    def _train(self, texts: Sequence["TaggedText"], tags: Sequence[str], key: str) -> None:
         import torch
 
-        from .fine_tuning import Recipe, fine_tune
+        from .fine_tuning import FineTuning, TaggedText, fine_tune
         from .tagger import PretrainedTagger
 
-        context = self._context
-        folder, console = context.folder, context.console
-        check_outputs(folder.parent, folder.name)
-        torch.manual_seed(context.seed)  # Loading draws the head's layers that the files lack.
-        tagger = PretrainedTagger(self._name, tags=tags, gpu_id=context.gpu_id)
-        checkpoint = folder.with_name(f"{folder.name}-{key}.checkpoint")
-        if checkpoint.exists():
-            console.say("Fine-tuning continues from where the last run stopped.")
-        with console.progress("Fine-tuning the teacher") as update:
-            for done, total in fine_tune(
-                tagger,
-                texts,
-                checkpoint,
-                recipe=Recipe(),
-                seed=context.seed,
-                threads=context.threads,
-            ):
-                update(done / total)
-        _save(tagger, key, context, strict=True)
-        for finished in folder.parent.glob(f"{folder.name}-{'[0-9a-f]' * len(key)}.checkpoint"):
-            finished.unlink()
+        name, context, folder = self._name, self._context, self._context.folder
+        tags = iob_tags(sorted({ent.label_ for doc in docs for ent in doc.ents}))
+        if not labels_of(tags):
+            raise InputError(f"The teacher {name!r} has no entities to learn from.")
+        texts = [TaggedText.of(doc, tags) for doc in docs]
+        examples = [(text.words, text.breaks.tolist(), text.tags.tolist()) for text in texts]
+        recipe, seed = FineTuning(), context.seed
+        key = digest(revision(name), context.lang, tags, examples, recipe, seed)
+        if _is_saved(key, folder):
+            context.console.say(f"The teacher in {folder} has already learned from these labels.")
+        else:
+            check_outputs(folder.parent, folder.name)
+            torch.manual_seed(seed)  # Loading draws the head's layers that the files lack.
+            tagger = PretrainedTagger(name, tags=tags, gpu_id=context.gpu_id)
+            path = folder.with_name(f"{folder.name}-{key}.checkpoint")
+            steps = fine_tune(
+                tagger, texts, path, recipe=recipe, seed=seed, threads=context.threads
+            )
+            with context.console.progress("Fine-tuning the teacher") as update:
+                for done, total in steps:
+                    update(done / total)
+            _save(tagger, key, context, strict=True)
+            for finished in folder.parent.glob(path.name.replace(key, "[0-9a-f]" * len(key))):
+                finished.unlink()
+        return LazyTeacher(key, labels_of(tags), partial(_load, key, context))
 
 
-def _load(key: str, context: TeacherContext, save: Callable[[], None]) -> Teacher:
-    """The teacher with this `key` from the context's folder. If it is not there, `save` it."""
-    if _saved_key(context.folder) != key:
-        save()
-    nlp = load_pipeline(context.folder)
-    component = cast(HubTeacher, nlp.get_pipe(_COMPONENT))
-    component.threads = context.threads
-    component.tagger.use_gpu(context.gpu_id)
-    return PipelineTeacher(nlp, key)
-
-
-def _saved_key(folder: Path) -> str | None:
+def _is_saved(key: str, folder: Path) -> bool:
     meta = folder / "meta.json"
-    return spacy.util.load_meta(meta).get("teacher_key") if meta.is_file() else None
+    return meta.is_file() and spacy.util.load_meta(meta).get("teacher_key") == key
 
 
 def _save(tagger: "PretrainedTagger", key: str, context: TeacherContext, *, strict: bool) -> None:
@@ -151,6 +122,14 @@ def _save(tagger: "PretrainedTagger", key: str, context: TeacherContext, *, stri
     cast(HubTeacher, component).tagger = tagger
     with replacing_folder(context.folder) as partial_folder:
         nlp.to_disk(partial_folder)
+
+
+def _load(key: str, context: TeacherContext) -> Teacher:
+    nlp = load_pipeline(context.folder)
+    component: Any = nlp.get_pipe(_COMPONENT)
+    component.threads = context.threads
+    component.tagger.use_gpu(context.gpu_id)
+    return PipelineTeacher(nlp, key)
 
 
 def speed_up(nlp: Language, threads: int) -> None:
