@@ -158,8 +158,6 @@ def start_from_shipped(config: Config) -> list[str]:
 
     A config with no vectors gets the callback too, as `--paths.vectors` may give it some later.
     """
-    if not SHIPPED_ENCODER.exists():
-        return []
     is_default = any(map(_is_default, _encoder_settings(config)))
     if config["nlp"]["lang"] != "en" or not is_default or _callback_of(config):
         return []
