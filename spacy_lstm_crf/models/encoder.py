@@ -87,7 +87,6 @@ class EncoderWeights(Weights["FrozenEncoder"]):
     def __init__(self, settings: EncoderSettings) -> None:
         super().__init__(settings.shapes())
         self.settings = settings
-        self.learns = True  # If not, training runs it as prediction does, and leaves it as it is.
         self._counts: dict[int, int] = {}
         self._rare_words = RareWords()
         self._was_given_vectors = False
@@ -264,7 +263,7 @@ def _forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[list[Floats
     ends = numpy.cumsum([len(doc) for doc in docs])[:-1].tolist()
     if not any(docs):
         return [model.ops.alloc2f(0, model.get_dim("nO")) for _ in docs], lambda d_states: []
-    if not (is_train and encoder.learns):
+    if not is_train:
         return xp.split(xp.concatenate(list(encoder.stream(docs))), ends), lambda d_states: []
 
     states, backprop_states = encoder.encode_for_update(docs, model.attrs["dropout_rate"] or 0.0)

@@ -15,8 +15,6 @@ from spacy.training.loop import create_evaluation_callback, train_while_improvin
 from spacy.util import dot_to_object, registry, resolve_dot_names
 from thinc.api import Config
 
-from .warm_start import encoders_of, starts_warm
-
 # This many shards are in memory at once, and are shuffled together.
 SHARDS_IN_MEMORY = 6
 # The gold data is repeated until it is this share of the teacher's text, or this many times.
@@ -24,8 +22,6 @@ _SHARE_OF_GOLD, _MOST_GOLD_COPIES = 0.1, 10
 # The last stretch, on gold data alone, has this share of the learning rate. At a half, the student
 # overfits the gold data and loses up to a point of dev F1.
 _SHARE_OF_RATE_FOR_GOLD = 0.15
-# A warm start first trains its head alone, for this many steps and at this multiple of the rate.
-_HEAD_STEPS, _RATE_FACTOR_FOR_HEAD = 40, 3.0
 
 
 @dataclass
@@ -56,29 +52,11 @@ class Fitting:
         """
         config = self.nlp.config.copy()
         examples = self._read(gold)
-        if starts_warm(config):
-            self._train_head(config, self._blocks(examples, shards))
         yield from self._train(config, self._blocks(examples, shards))
         if shards and gold_steps:
             self.nlp.from_disk(self.folder, exclude=["vocab"])
-            last = _stretch(config, gold_steps, _SHARE_OF_RATE_FOR_GOLD)
+            last = _last_stretch(config, gold_steps)
             yield from self._train(last, self._blocks(examples, ()))
-
-    def _train_head(self, config: Config, blocks: Iterable[tuple[int, list[Example]]]) -> None:
-        """Fit the fresh head to a trained encoder that is held still (linear probing).
-
-        The first gradients of a random head would undo part of what the encoder knows (Kumar et
-        al. 2022, "Fine-tuning can distort pretrained features").
-        """
-        config = _stretch(config, _HEAD_STEPS, _RATE_FACTOR_FOR_HEAD).interpolate()
-        settings = registry.resolve(config["training"], schema=ConfigSchemaTraining)
-        batches = (batch for _, block in blocks for batch in settings["batcher"](block))
-        encoder, optimizer = encoders_of(self.nlp)[-1], settings["optimizer"]
-        encoder.learns = False
-        for batch in itertools.islice(batches, _HEAD_STEPS):
-            self.nlp.update(batch, sgd=optimizer)
-            optimizer.step_schedules()
-        encoder.learns = True
 
     def _read(self, path: Path) -> list[Example]:
         """The examples that the config's training corpus makes of one file."""
@@ -147,13 +125,13 @@ class Fitting:
                 nlp.to_disk(self.folder, exclude=["vocab"])
 
 
-def _stretch(config: Config, n_steps: int, rate_factor: float) -> Config:
-    """A copy of the config for `n_steps` steps, at `rate_factor` times its peak learning rate."""
+def _last_stretch(config: Config, n_steps: int) -> Config:
+    """A copy of the config for `n_steps` steps on gold data, at a lower learning rate."""
     config = config.copy()
     training = config["training"]
     training.update(max_steps=n_steps, max_epochs=0, eval_frequency=max(1, n_steps // 2))
     if isinstance(rate := training["optimizer"]["learn_rate"], dict) and "peak_rate" in rate:
-        rate["peak_rate"] *= rate_factor
+        rate["peak_rate"] *= _SHARE_OF_RATE_FOR_GOLD
     return config
 
 

@@ -26,8 +26,8 @@ _ENCODER_FOR_LITTLE_DATA = {"max_words": 1, "dropout_per_token": True, "whitenin
 _RATE_FOR_LITTLE_DATA = 0.005
 # The encoder memorises the few names in little data, so training underrates a term list.
 _TERM_BOOST_FOR_LITTLE_DATA = 2.0
-# A warm start has less to learn, and more steps would only overfit.
-_SHARE_OF_STEPS_FOR_WARM_START = 0.25
+# On little data a warm start has less to learn, so its steps are in proportion to the words.
+_FEWEST_STEPS_FOR_WARM_START = 100
 # The last stretch on gold data takes this share of the steps that the gold data alone would get,
 # but no more than the second share of the steps before it.
 _SHARE_OF_GOLD_STEPS, _MOST_SHARE_FOR_GOLD = 0.35, 0.25
@@ -62,9 +62,10 @@ def settings_for_size(
     Returns the settings by their dotted names.
     """
     size = min(n_words, FULL_SIZE) + n_taught_words // _PSEUDO_WORDS_PER_GOLD_WORD
-    steps = count_steps(config["training"]["max_steps"], size)
+    full_steps = config["training"]["max_steps"]
+    steps = count_steps(full_steps, size)
     if starts_warm(config) and not n_taught_words:
-        steps = round(steps * _SHARE_OF_STEPS_FOR_WARM_START)
+        steps = max(full_steps * size // FULL_SIZE, _FEWEST_STEPS_FOR_WARM_START)
     overrides: dict[str, Any] = {
         "training.max_steps": steps,
         "training.eval_frequency": max(1, steps // _EVALUATIONS),

@@ -13,7 +13,6 @@ from spacy_lstm_crf.corpus import ReadOptions
 from spacy_lstm_crf.errors import InputError
 from spacy_lstm_crf.files import digest
 from spacy_lstm_crf.models.encoder import find_encoders
-from spacy_lstm_crf.models.tagger import head_of
 from spacy_lstm_crf.nn.settings import EncoderSettings
 from spacy_lstm_crf.training import trainer
 from spacy_lstm_crf.training.gold import read_data
@@ -317,22 +316,6 @@ def test_a_warm_start_is_cross_validated_but_not_called_held_out(starter):
 def test_only_weights_that_learned_from_labels_can_have_seen_the_gold_data(starter):
     assert Recipe(base=str(starter)).has_seen_labels and Recipe(init=str(starter)).has_seen_labels
     assert not Recipe().has_seen_labels and not Recipe(init="none").has_seen_labels
-
-
-def test_a_warm_start_fits_the_head_before_the_encoder_moves(starter):
-    def arrays(nlp):
-        model = nlp.get_pipe("lstm_crf_ner").model
-        return find_encoders(model)[0].arrays["lstm.recurrent"], head_of(model).arrays["weight"]
-
-    # This callback first runs once the head has been fitted.
-    seen = []
-    record = lambda nlp, _: seen.append([array.copy() for array in arrays(nlp)])  # noqa: E731
-    spacy.registry.callbacks.register("test.record", func=lambda: record)
-    settings = {"training.max_steps": 2, "training.before_update": {"@callbacks": "test.record"}}
-    parts = {"dev": pairs(2, 8), "test": pairs(2, 9), "curve": False, "quiet": True}
-    nlp = spacy_lstm_crf.train(pairs(8), init=starter, overrides=settings, **parts).nlp
-    (encoder, head), start = seen[0], arrays(spacy.load(starter))[0]
-    assert head.any() and (encoder == start).all() and (arrays(nlp)[0] != start).any()
 
 
 @pytest.mark.parametrize("flag", ["base", "init", "vectors"])
