@@ -2,38 +2,32 @@ site_name: spacy-lstm-crf
 site_dir: build/site
 strict: true
 hooks: [tools/mkdocs_hooks.py]
-watch: [README.md, CONTRIBUTING.md]
+watch: [README.md, CHANGELOG.md, CONTRIBUTING.md]
 
 # Paths start at the repository's root. A page of docs/ that is not listed is added to Guides.
 nav:
   - Home: README.md
   - Tutorial: docs/tutorial.md
   - Guides:
+      - docs/spacy.md
       - docs/training.md
       - docs/data.md
       - docs/few-labels.md
-      - docs/no-labels.md
       - docs/teachers.md
-      - docs/terms.md
       - docs/labelling.md
       - docs/rules.md
       - docs/nested.md
-      - docs/new-labels.md
       - docs/report.md
-      - docs/probabilities.md
       - docs/tagging.md
-      - docs/serving.md
-      - docs/redaction.md
       - docs/deployment.md
       - docs/privacy.md
-      - docs/tokenization.md
   - Reference:
       - docs/cli.md
       - Components and settings: docs/reference.md
-      - docs/presets.md
-      - The spaCy project: docs/project.md
       - The sample data: project/data/README.md
       - Results: docs/results.md
+      - spacy_lstm_crf/training/pretrained/NOTICE.md
+      - CHANGELOG.md
   - Development:
       - docs/architecture.md
       - CONTRIBUTING.md

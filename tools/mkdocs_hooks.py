@@ -9,7 +9,14 @@ from typing import Any
 from mkdocs.structure.files import File, Files
 
 ROOT = Path(__file__).resolve().parents[1]
-OUTSIDE_DOCS = ["README.md", "CONTRIBUTING.md", "LICENSE", "project/data/README.md"]
+OUTSIDE_DOCS = [
+    "README.md",
+    "CHANGELOG.md",
+    "CONTRIBUTING.md",
+    "LICENSE",
+    "project/data/README.md",
+    "spacy_lstm_crf/training/pretrained/NOTICE.md",
+]
 
 
 def on_config(config: Any) -> None:
