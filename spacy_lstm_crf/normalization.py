@@ -31,9 +31,10 @@ _FOLDABLE = re.compile(
     r"[^\0-\x7f\xc0-\u024f\u0370-\u052f\u3041-\u30ff\u3400-\u9fff\uac00-\ud7ff，；！]"
     r"(?<![^\uff01-\uff5e][：？])"
 )
-# Japanese writers often type the long vowel mark for a hyphen.
-_VOWEL_MARK_AS_HYPHEN = re.compile(r"ー(?<=[0-9]ー)(?=[0-9])")
-_WHITESPACE_RUN = re.compile(rf"\s[\s{_GAP}]+")
+# What is typed for a hyphen between digits: a raised dot, or the Japanese long vowel mark.
+_DIGIT_SEPARATOR = re.compile(r"[ー・·•](?<=[0-9].)(?=[0-9])")
+# The marks that start a quoted line of a mail count as whitespace.
+_WHITESPACE_RUN = re.compile(rf"\s(?:(?<=\n)[> ]+|[\s{_GAP}])+")
 _LOOKALIKES = {
     **dict.fromkeys("−˗⁃─━", "-"),
     **dict.fromkeys("‘’‛ʼ′´", "'"),
@@ -92,7 +93,7 @@ def fold(text: str) -> Normalized:
     respelled = text
     if not text.isascii():
         respelled = _FOLDABLE.sub(lambda match: _fold(match[0]), INVISIBLE.sub(_GAP, text))
-        respelled = _VOWEL_MARK_AS_HYPHEN.sub("-", respelled)
+        respelled = _DIGIT_SEPARATOR.sub("-", respelled)
     # All whitespace but the plain space counts as unprintable, and so does a gap.
     if "  " in respelled or not respelled.isprintable():
         respelled = _WHITESPACE_RUN.sub(_collapse, respelled)

@@ -22,7 +22,7 @@ _ASIAN = rf"{UNSPACED}\p{{Hangul}}"
 _ASIAN_NAME = rf"(?:(?![\p{{Hiragana}}・])[{_ASIAN}]){{1,63}}+"  # Hiragana starts a particle.
 _ALNUM = rf"[^\W_{_ASIAN}]"
 
-_AT_SIGN = re.compile("@|%40")
+_AT_SIGN = re.compile("@|%40|&#0?64;")
 _MAILBOX = (  # (?r) matches backwards, from the @.
     rf"(?r)(?:[^\W{_ASIAN}]++(?:(?:['%+-]++|[.'%+&#~-]{{1,2}})[^\W{_ASIAN}]++){{0,20}}"
     rf"|{_ASIAN_NAME}\p{{Hiragana}}{{0,8}}|\p{{Hiragana}}{{1,8}})[.+-]{{0,3}}"
@@ -42,8 +42,9 @@ _URL_PART = (
     rf"(?:{_URL_CHAR}|\({_URL_CHAR}{{0,200}}+\)|\[{_URL_CHAR}{{0,200}}+\]|\{{\S{{0,200}}\}})"
 )
 _URL = (
-    rf"(?i)(?:(?:https?|ftps?)://|(?<!{_ALNUM})www\.)(?:(?![?#]){_URL_PART})+"
-    rf"(?:[?#](?:{_URL_PART}|\|)*)?(?<![.,;:!?'*`|])"
+    r"(?i)(?:(?:https?|s?ftps?|wss?):(?:\\?/){2}"  # JSON may escape a slash.
+    rf"|(?<!{_ALNUM})www\.|www\.(?=[\w-]{{1,63}}\.\w))"
+    rf"(?:(?![?#]){_URL_PART})+(?:[?#](?:{_URL_PART}|\|)*)?(?<![.,;:!?'*`|])"
 )
 
 _IP_HINTS = re.compile(r"\.[0-9]{1,3}\.[0-9]{1,3}\.[0-9]"), re.compile(":[0-9a-fA-F]{0,4}:")
@@ -75,7 +76,7 @@ _HEX = re.compile("[0-9a-fA-F]{0,7}")
 
 _CARD_LAYOUT = re.compile(
     r"[0-9]{12,19}|[0-9]{4}[\s-]{1,3}[0-9]{4,6}(?:[\s-]{1,3}[0-9]{1,5}){1,3}"
-    r"|[0-9]{4}(?:\.[0-9]{4}){3}|[0-9]{4}(?:/[0-9]{4}){3}"
+    r"|[0-9]{4}(?:(?:[\s-]{0,3}[0-9]{4}){3}|(?:\.[0-9]{4}){3}|(?:/[0-9]{4}){3})"
 )
 # Only Maestro, UnionPay and JCB have numbers of 12, 17 or 18 digits.
 _CARD_DIGITS = re.compile(r"(?=2[2-7]|[3-6]|81)(?:.{13,16}|.{19})|(?=35|5[06-8]|6).{12,18}")
@@ -86,6 +87,7 @@ _DAY, _YEAR, _TIME = "(?:[0-2]?[0-9]|3[01])", "(?:19|20)[0-9]{2}", r"[0-2]?[0-9]
 _NOT_A_PHONE = re.compile(
     r"(?=[0-9])(?<![0-9+])(?<![0-9][./])(?<!\+[0-9]{2} )(?<!\+[0-9]{3} )(?<!\(0\))"
     rf"(?:{_DAY}(\. ?|/){_DAY}\1(?:{_YEAR}|[0-9]{{2}})"
+    rf"|{_DAY}[./]{_YEAR} ?- ?{_DAY}[./]{_YEAR}"
     rf"|{_YEAR}([./]){_DAY}\2{_DAY}|{_TIME} ?- ?{_TIME}|[0-2]?[0-9](?::[0-5][0-9])+"
     rf"|(?<![0-9]-)(?:{_DAY}-{_DAY}-(?:{_YEAR}|[0-9]{{2}})|{_YEAR}-{_DAY}-{_DAY}|{_YEAR}-{_YEAR})"
     rf"(?!-[0-9])|{_WHOLE_IPV4}(?:[./][0-9]+)?)(?![./]?[0-9])"
@@ -114,12 +116,12 @@ def _compiled(pattern: str) -> Any:
 
 
 def may_match(text: str) -> bool:
-    """Whether `text` has a digit, an @ or the start of a URL, as every built-in rule needs."""
-    return any(map(text.__contains__, "0123456789@")) or "://" in text or "www." in text.lower()
+    """Whether `text` has a digit, an @, a slash or a `www.`, as every built-in rule needs."""
+    return any(map(text.__contains__, "0123456789@/")) or "www." in text.lower()
 
 
 def _find_emails(text: str) -> Iterator[Offsets]:
-    if "@" not in text and "%40" not in text:
+    if "@" not in text and "%40" not in text and "&#" not in text:
         return
     for at in _AT_SIGN.finditer(text):
         domain = _compiled(_DOMAIN).match(text, at.end())
@@ -128,7 +130,7 @@ def _find_emails(text: str) -> Iterator[Offsets]:
 
 
 def _find_urls(text: str) -> Iterator[Offsets]:
-    if "://" in text or _URL_HINT.search(text):
+    if "//" in text or "\\/" in text or _URL_HINT.search(text):
         yield from (match.span() for match in _compiled(_URL).finditer(text))
 
 
@@ -165,7 +167,7 @@ def _iban_layout(country: str) -> re.Pattern | None:
     if not (fields := numdb.get("iban").info(country)[0][1].get("bban")):
         return None
     length = 4 + sum(map(int, _DIGITS.findall(fields)))
-    return re.compile(rf"(?:[\s.-]{{0,3}}[A-Za-z0-9]){{{length}}}(?![0-9])")
+    return re.compile(rf"(?:[\s./-]{{0,3}}[A-Za-z0-9]){{{length}}}(?![0-9])")
 
 
 def _find_cards(text: str) -> Iterator[Offsets]:
@@ -288,7 +290,8 @@ def _is_phone(has_plus: bool, groups: list[str], regions: Sequence[str]) -> bool
         if not phonenumbers.is_possible_number(number):
             continue
         usual = _usual_groups(number)
-        if has_plus or len(usual) >= 3 and groups[-len(usual) :] == usual:
+        least_groups = 2 if digits[0] == "0" and len(digits) >= 10 else 3
+        if has_plus or len(usual) >= least_groups and groups[-len(usual) :] == usual:
             return True
         # Unlike `is_valid_number`, the matcher asks for the trunk prefix where one is needed.
         if phonenumbers.PhoneNumberMatcher(digits, region).has_next():
