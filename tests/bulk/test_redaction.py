@@ -55,6 +55,12 @@ def test_a_decomposed_name_is_removed_whole_and_shares_its_pseudonym(rules):
         ("X", "Will van Mc\u200bAdam", "Will will get mcadam a van", "[X] will get [X] a van"),
         ("X", "Иван Петров", "петров и ИВАН", "[X] и [X]"),
         ("X", "山田 太郎", "山田さんと太郎", "[X]さんと[X]"),
+        ("X", "Anna Brack-Venn", "brackvenn, venn, vennanna", "[X], [X], vennanna"),
+        ("X", "Edith Wendover", "wendoveredith, wend over", "[X], wend over"),
+        ("X", "Łukasz Sørby", "lukasz_sorby.txt, soerby", "[X].txt, [X]"),
+        ("X", "Jörg Strauss", "joerg, Strauß", "[X], [X]"),
+        ("X", "Strauß", "STRAUSS", "[X]"),
+        ("X", "Иван", "Ива\u0301н, Иванов", "[X], Иванов"),
         ("X", "A", "A dog.", "A dog."),
         ("X", "bo@mail.example.com", "BO@mail.example.com, an example", "[X], an example"),
         ("X", "020 7946 0958", "02079460958 in 7946", "[X] in 7946"),
@@ -62,10 +68,13 @@ def test_a_decomposed_name_is_removed_whole_and_shares_its_pseudonym(rules):
         ("LOC", "US", "US, us", "[LOC], us"),
     ],
 )
-def test_a_mention_that_the_model_missed_is_removed_too(label, name, rest, expected):
-    findings = [(0, len(name), label, 0.9, True)]
-    text, _ = redact_text(f"{name} ---- {rest}", findings, Style.label, STOP_WORDS)
-    assert text == f"[{label}] ---- {expected}"
+@pytest.mark.parametrize("n_others", [0, 300])  # Many names are searched for in another way.
+def test_a_mention_that_the_model_missed_is_removed_too(label, name, rest, expected, n_others):
+    others = "".join(f"{number}q " for number in range(100, 100 + n_others))
+    findings = [(at, at + 4, "N", 0.9, True) for at in range(0, len(others), 5)]
+    findings.append((len(others), len(others + name), label, 0.9, True))
+    text, _ = redact_text(f"{others}{name} ---- {rest}", findings, Style.label, STOP_WORDS)
+    assert text == "[N] " * n_others + f"[{label}] ---- {expected}"
 
 
 @given(st.text("abÁ c\u0301\u200b", min_size=1, max_size=20), st.data())
