@@ -6,36 +6,22 @@ that those patterns have split. This module does both as `tokenizer.pyx` does, b
 lexemes, which take spaCy longer than the patterns do. The tests compare the two.
 """
 
-import math
 import re
-from functools import lru_cache
+from collections.abc import Callable
 from itertools import chain, pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 from spacy.attrs import ORTH, intify_attrs
 from spacy.tokenizer import Tokenizer
 
-from ..corpus.regex_analysis import NO_MATCH, STAND_INS, Alphabet, match_length_bound
+from ..corpus.regex_analysis import needed_symbols, skip_words
 from ..corpus.tokenizer import UntidyTextTokenizer
 
 _PATTERNS = "token_match", "prefix_search", "suffix_search", "url_match", "infix_finditer"
-# Strings with more symbols, or longer ones, are rarely alike. Their bounds would cost more time
-# than they save.
-_MAX_SYMBOLS, _MAX_LENGTH = 4, 40
 _CHUNK = re.compile(r"(\S+) ?|(\s+)")
 
 # These are tuples because Python's garbage collector stops tracking those, unlike lists.
 Tokens = tuple[str, ...]
-
-
-class _Bounds(NamedTuple):
-    """For each of the tokenizer's patterns, the greatest length of a match in some string."""
-
-    token: float
-    prefix: float
-    suffix: float
-    url: float
-    infix: float
 
 
 def has_plain_rules(tokenizer: object) -> bool:
@@ -50,30 +36,25 @@ def has_plain_rules(tokenizer: object) -> bool:
     )
 
 
+def _where_needed(search: Any) -> Callable[[str], Any]:
+    """The method `search` of a pattern, or None, as a function that skips hopeless strings."""
+    if search is None:
+        return lambda text: ()
+    symbols, pattern = needed_symbols(search), search.__self__
+    if symbols is None:
+        return search
+    faster = getattr(re.compile(skip_words(pattern.pattern), pattern.flags), search.__name__)
+    return lambda text: () if text.isascii() and symbols.isdisjoint(text) else faster(text)
+
+
 class ChunkSplitter:
     """Splits chunks into tokens as `tokenizer` does, for which `has_plain_rules` must hold."""
 
     def __init__(self, tokenizer: Any) -> None:
         methods = [getattr(tokenizer, name) for name in _PATTERNS]
-        self._token, self._prefix, self._suffix, self._url, self._infixes = methods
-        analysed = [
-            match_length_bound(method, at_end=name == "suffix_search")
-            for name, method in zip(_PATTERNS, methods, strict=True)
-        ]
-        self._no_bounds = _Bounds(*(math.inf if each else NO_MATCH for each in methods))
-
-        @lru_cache(maxsize=4096)
-        def bounds_for_alphabet(alphabet: Alphabet) -> _Bounds:
-            if alphabet.n_symbols > _MAX_SYMBOLS or ord("\n") in alphabet.chars:
-                return self._no_bounds  # `$` also matches before a final line break.
-            return _Bounds(*(bound(alphabet) for bound in analysed))
-
-        @lru_cache(maxsize=16384)
-        def bounds_for(translated: bytes) -> _Bounds:
-            return bounds_for_alphabet(Alphabet.of(translated))
-
-        self._bounds_for = bounds_for
-        self._letters_stay_whole = max(bounds_for(b"a")) == NO_MATCH
+        searches = map(_where_needed, methods)
+        self._token, self._prefix, self._suffix, self._url, self._infixes = searches
+        self._letters_stay_whole = None not in map(needed_symbols, filter(None, methods))
         self._read_special_cases(tokenizer)
 
     def _read_special_cases(self, tokenizer: Any) -> None:
@@ -100,12 +81,8 @@ class ChunkSplitter:
         self._spanning_case = re.compile("|".join(map(re.escape, spanning))) if spanning else None
 
     def _has_affix(self, text: str) -> bool:
-        bounds = self._bounds(text)
-        return bool(
-            (bounds.prefix >= 0 and (match := self._prefix(text)) and match[0])
-            or (bounds.suffix >= 0 and (match := self._suffix(text)) and match[0])
-            or (bounds.infix >= 0 and any(self._infixes(text)))
-        )
+        affixes = self._prefix(text), self._suffix(text)
+        return any(match and match[0] for match in affixes) or any(self._infixes(text))
 
     def split(self, chunk: str) -> Tokens:
         """The tokens of `chunk` before the second pass."""
@@ -113,37 +90,29 @@ class ChunkSplitter:
         prefixes: Tokens = ()
         suffixes: Tokens = ()
         while chunk and chunk not in special_cases:
-            if chunk.isalpha() and self._letters_stay_whole and chunk.isascii():
-                return prefixes + (chunk,) + suffixes
-            bounds = self._bounds(chunk)
-            if bounds.token >= 0 and self._token(chunk):
+            is_word = chunk.isalpha() and self._letters_stay_whole and chunk.isascii()
+            if is_word or self._token(chunk):
                 return prefixes + (chunk,) + suffixes
             n_prefix = n_suffix = 0
-            if bounds.prefix >= 0 and (match := self._prefix(chunk)):
+            if match := self._prefix(chunk):
                 n_prefix = len(match[0])
-            if bounds.suffix >= 0 and (rest := chunk[n_prefix:]) not in special_cases:
-                start = len(rest) - int(bounds.suffix) if bounds.suffix < len(rest) else 0
-                if match := self._suffix(rest, start):
-                    n_suffix = len(match[0])
+            if (rest := chunk[n_prefix:]) not in special_cases and (match := self._suffix(rest)):
+                n_suffix = len(match[0])
             if not n_prefix and not n_suffix:
-                return prefixes + self._split_infixes(chunk, bounds) + suffixes
+                return prefixes + self._split_infixes(chunk) + suffixes
             if n_suffix:
                 chunk, suffixes = chunk[:-n_suffix], (chunk[-n_suffix:],) + suffixes
             if n_prefix and chunk not in special_cases:
                 chunk, prefixes = chunk[n_prefix:], prefixes + (chunk[:n_prefix],)
         return prefixes + special_cases.get(chunk, ()) + suffixes
 
-    def _bounds(self, text: str) -> _Bounds:
-        if text.isascii() and len(text) <= _MAX_LENGTH:
-            return self._bounds_for(text.encode().translate(STAND_INS))
-        return self._no_bounds
-
-    def _split_infixes(self, stem: str, bounds: _Bounds) -> Tokens:
-        if bounds.infix < 0 or (bounds.url >= 0 and self._url(stem)):
+    def _split_infixes(self, stem: str) -> Tokens:
+        infixes = list(self._infixes(stem))
+        if not infixes or self._url(stem):
             return (stem,)
         tokens: list[str] = []
         start = 0
-        for match in self._infixes(stem):
+        for match in infixes:
             if match.start():  # spaCy ignores an infix at the very start.
                 tokens += stem[start : match.start()], match[0]
                 start = match.end()

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from functools import lru_cache
 from operator import itemgetter
 from typing import Any, cast
 
@@ -17,7 +16,7 @@ from spacy.tokens import Doc
 
 from ..models.features import shape_of
 from ..normalization import Normalized, clean
-from .regex_analysis import NO_MATCH, Alphabet, match_length_bound, skip_insides_of_words
+from .regex_analysis import needed_symbols, skip_words
 
 TOKENIZER = "spacy_lstm_crf.Tokenizer.v1"
 _COMBINING_ACCENTS = r"\u0300-\u036f"
@@ -54,29 +53,21 @@ class UntidyTextTokenizer(Tokenizer):
             return _in_original_spelling(super().__call__(cleaned.text), cleaned)
         return super().__call__(text)
 
-    # spaCy calls these three for each new word. Most words are only letters.
+    # spaCy calls these three for each new word. Most words have none of the patterns' symbols.
 
     def find_prefix(self, string: str) -> int:
-        if string.isalpha() and string.isascii() and _ignores_letters(self.prefix_search):
-            return 0
-        return super().find_prefix(string)
+        return super().find_prefix(string) if _may_match(self.prefix_search, string) else 0
 
     def find_suffix(self, string: str) -> int:
-        if string.isalpha() and string.isascii() and _ignores_letters(self.suffix_search):
-            return 0
-        return super().find_suffix(string)
+        return super().find_suffix(string) if _may_match(self.suffix_search, string) else 0
 
     def find_infix(self, string: str) -> list[re.Match]:
-        if string.isalpha() and string.isascii() and _ignores_letters(self.infix_finditer):
-            return []
-        return super().find_infix(string)
+        return super().find_infix(string) if _may_match(self.infix_finditer, string) else []
 
 
-@lru_cache
-def _ignores_letters(search: Any) -> bool:
-    """Whether `search` is known to find nothing in a string of ASCII letters."""
-    is_pattern = isinstance(getattr(search, "__self__", None), re.Pattern)
-    return is_pattern and match_length_bound(search)(Alphabet.of(b"a")) == NO_MATCH
+def _may_match(search: Any, word: str) -> bool:
+    symbols = needed_symbols(search)
+    return symbols is None or not word.isascii() or not symbols.isdisjoint(word)
 
 
 def _like_url(text: str) -> bool:
@@ -147,10 +138,10 @@ def tokenizer_config(lang: str) -> dict[str, Any]:
 def compile_with_accents(pattern: str) -> re.Pattern:
     """Compile `pattern` so that a combining accent counts as a letter.
 
-    spaCy splits off a full stop or a hyphen only after a letter. The result also skips the insides
-    of words, which gives the same tokens in less time.
+    spaCy splits off a full stop or a hyphen only after a letter. The result also skips plain
+    words, which gives the same tokens in less time.
     """
     if _COMBINING_ACCENTS not in pattern:
         for letters in (ALPHA, ALPHA_LOWER, ALPHA_UPPER):
             pattern = pattern.replace(letters, _COMBINING_ACCENTS + letters)
-    return re.compile(skip_insides_of_words(pattern))
+    return re.compile(skip_words(pattern))

@@ -16,13 +16,7 @@ from spacy_lstm_crf.bulk import chunk_table
 from spacy_lstm_crf.bulk.chunk_table import ChunkTable
 from spacy_lstm_crf.bulk.splitting import has_plain_rules
 from spacy_lstm_crf.corpus import blank_pipeline
-from spacy_lstm_crf.corpus.regex_analysis import (
-    NO_MATCH,
-    STAND_INS,
-    Alphabet,
-    match_length_bound,
-    skip_insides_of_words,
-)
+from spacy_lstm_crf.corpus.regex_analysis import needed_symbols, skip_words
 from spacy_lstm_crf.normalization import compose
 
 from ..corpus.test_public_corpora import CORPORA
@@ -182,19 +176,17 @@ PATTERNS = st.recursive(
 @settings(max_examples=300)
 @given(PATTERNS, st.lists(st.text("abB1.,-", max_size=6), min_size=10, max_size=10))
 @example(r"\.\.+", ["a..."] * 10)
-def test_no_match_is_longer_than_its_bound(pattern, texts):
-    compiled = re.compile(pattern)
-    bound = match_length_bound(compiled.search)
-    for text in texts:
-        longest = max((len(match[0]) for match in compiled.finditer(text)), default=NO_MATCH)
-        assert longest <= bound(Alphabet.of(text.encode().translate(STAND_INS)))
+def test_there_is_no_match_without_a_needed_symbol(pattern, texts):
+    search = re.compile(pattern).search
+    symbols = needed_symbols(search)
+    assert symbols is None or not any(search(text) and symbols.isdisjoint(text) for text in texts)
 
 
 @settings(max_examples=300)
 @given(PATTERNS, st.lists(st.text("abB1.,-", max_size=6), min_size=10, max_size=10))
 @example(r"(?<=a)(?=B)|-", ["aB"] * 10)
 def test_skipping_the_insides_of_words_loses_no_match(pattern, texts):
-    faster = skip_insides_of_words(pattern)
+    faster = skip_words(pattern)
     for text in texts:
         spans = [[match.span() for match in re.finditer(each, text)] for each in (pattern, faster)]
         assert spans[0] == spans[1]
@@ -203,13 +195,14 @@ def test_skipping_the_insides_of_words_loses_no_match(pattern, texts):
 def test_english_rules_skip_the_insides_of_words_but_rules_that_need_them_do_not():
     tokenizer = spacy.blank("en").tokenizer
     for method in (tokenizer.suffix_search, tokenizer.infix_finditer):
-        faster = skip_insides_of_words(method.__self__.pattern)
-        assert method.__self__.pattern != faster == skip_insides_of_words(faster)
+        faster = skip_words(method.__self__.pattern)
+        assert method.__self__.pattern != faster == skip_words(faster)
     for pattern in ("ing$", "(?i)-", "(?<=[0-9])km$|s$"):
-        assert skip_insides_of_words(pattern) == pattern
+        assert skip_words(pattern) == pattern
 
 
-def test_english_rules_are_skipped_for_a_plain_word_and_look_only_at_the_end_of_others():
-    suffix = match_length_bound(table_for("en")[0].suffix_search, at_end=True)
-    assert suffix(Alphabet.of(b"aaaa")) == NO_MATCH
-    assert suffix(Alphabet.of(b"aaaaaaa.")) <= 2
+def test_english_rules_are_not_tried_on_a_plain_word():
+    tokenizer = table_for("en")[0]
+    for search in (tokenizer.prefix_search, tokenizer.suffix_search, tokenizer.infix_finditer):
+        assert "," in needed_symbols(search)
+    assert needed_symbols(tokenizer.url_match) == {"."}
