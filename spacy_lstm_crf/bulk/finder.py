@@ -1,5 +1,6 @@
 """Running a pipeline for its entities and spans, and for those that it is unsure of."""
 
+from collections.abc import Container
 from itertools import compress
 from typing import Any
 
@@ -117,31 +118,22 @@ class Finder:
             return self._run_pipeline(texts, settings)
 
     def _run_pipeline(self, texts: list[str], settings: Settings) -> list[list[Finding]]:
-        min_prob_of_pipe, min_prob_of_group = {}, {}
-        for name, (min_prob, _, _) in settings.items():
-            if isinstance(pipe := self._crfs.get(name), LSTMCRFSpanRecognizer):
-                min_prob_of_group[pipe.spans_key] = min_prob
-            elif any(min_prob.values()):
-                min_prob_of_pipe[name] = min_prob
         names, options = self._nlp.pipe_names, self._options(settings)
-        found: list[list[Finding]] = [[] for _ in texts]
         docs = [make_doc(text, self._nlp) for text in texts]
-        kept: list[set] = [set()] * len(texts)
-        start = 0
-        # Later components see each doc as if the unsure entities had never been set.
-        for name, min_prob in min_prob_of_pipe.items():
-            end = names.index(name) + 1
-            docs = list(
-                self._nlp.pipe(docs, disable=names[:start] + names[end:], component_cfg=options)
-            )
-            for doc, findings, earlier in zip(docs, found, kept, strict=True):
-                findings += _take_unsure(doc, min_prob, earlier)
-            kept = [set(map(_place, doc.ents)) for doc in docs]
-            start = end
-        for doc, findings in zip(
-            self._nlp.pipe(docs, disable=names[:start], component_cfg=options), found, strict=True
-        ):
-            has_probs = Span.has_extension("ner_prob")
+        found: list[list[Finding]] = [[] for _ in texts]
+        min_prob_of_group = {}
+        for name, pipe in self._nlp.pipeline:
+            min_prob = settings.get(name, PLAIN_DECODING).min_prob
+            if isinstance(pipe, LSTMCRFSpanRecognizer):
+                min_prob_of_group[pipe.spans_key], min_prob = min_prob, {}
+            earlier = list(map(_rated, docs)) if any(min_prob.values()) else []
+            others = [other for other in names if other != name]
+            docs = list(self._nlp.pipe(docs, disable=others, component_cfg=options))
+            # Later components see each doc as if the unsure entities had never been set.
+            for doc, findings, kept in zip(docs, found, earlier, strict=False):
+                findings += _take_unsure(doc, min_prob, kept)
+        has_probs = Span.has_extension("ner_prob")
+        for doc, findings in zip(docs, found, strict=True):
             sure = {_place(ent): (ent._.ner_prob if has_probs else None, True) for ent in doc.ents}
             for key, min_prob in min_prob_of_group.items():
                 spans = doc.spans[key]
@@ -156,10 +148,14 @@ def _place(span: Span) -> tuple[int, int, str]:
     return span.start_char, span.end_char, span.label_
 
 
-def _take_unsure(doc: Doc, min_prob: dict[str, float], earlier: set) -> list[Finding]:
+def _rated(doc: Doc) -> dict[tuple[int, int, str], Span]:
+    return {_place(ent): ent for ent in doc.ents if ent._.ner_prob is not None}
+
+
+def _take_unsure(doc: Doc, min_prob: dict[str, float], earlier: Container) -> list[Finding]:
     """Unset the entities under `min_prob`, but for those that an earlier component was sure of."""
-    rated = (ent for ent in doc.ents if ent._.ner_prob is not None and _place(ent) not in earlier)
-    unsure = [ent for ent in rated if ent._.ner_prob < value_for(min_prob, ent.label_)]
+    new = (ent for place, ent in _rated(doc).items() if place not in earlier)
+    unsure = [ent for ent in new if ent._.ner_prob < value_for(min_prob, ent.label_)]
     findings = [(*_place(ent), ent._.ner_prob, False) for ent in unsure]
     if unsure:
         doc.set_ents([], outside=unsure, default="unmodified")

@@ -137,7 +137,7 @@ class BatchTagger:
         return too_many_symbols(text, self._nlp)
 
     def _tag(self, texts: list[str], settings: Settings, style: Style | None) -> list[Row]:
-        """Tag the texts. If that fails, halve them until the text at fault is alone."""
+        """Tag the texts together. If that fails, tag each alone, to find those at fault."""
         try:
             return self._rows(texts, settings, style)
         except Exception as error:
@@ -150,8 +150,7 @@ class BatchTagger:
                     shown = None if style else error
                     raise OSError(f"Tagging cannot go on, because {cause}") from shown
                 return [_failed_row(cause, style) for _ in texts]
-        halves = texts[: len(texts) // 2], texts[len(texts) // 2 :]
-        return [row for half in halves for row in self._tag(half, settings, style)]
+        return [row for text in texts for row in self._tag([text], settings, style)]
 
     def _works(self, settings: Settings) -> bool:
         try:

@@ -28,23 +28,19 @@ def can_skip_docs(nlp: Language) -> bool:
     kinds = list(map(type, pipes))
     if kinds == [RuleMatcher]:
         return pipes[0].spans_key is None
-    if kinds == [RuleMatcher, LSTMCRFRecognizer]:
-        rules, pipe = pipes
-        if rules.spans_key is not None or pipe.overwrite:
-            return False
-    elif kinds == [LSTMCRFSpanRecognizer, RuleMatcher]:
-        pipe, rules = pipes
-        if rules.spans_key != pipe.spans_key:
-            return False
-    elif kinds in ([LSTMCRFRecognizer], [LSTMCRFSpanRecognizer]):
+    if kinds in ([LSTMCRFRecognizer], [RuleMatcher, LSTMCRFRecognizer]):
+        *rules, pipe = pipes
+        is_plain = not rules or rules[0].spans_key is None and not pipe.overwrite
+    elif kinds in ([LSTMCRFSpanRecognizer], [LSTMCRFSpanRecognizer, RuleMatcher]):
         pipe = pipes[0]
+        is_plain = not pipe.annotate_ents and pipes[-1].spans_key == pipe.spans_key
     else:
         return False
     encoder, features = encoder_of(pipe.model.layers[0]), term_features_of(pipe.model)
     return (
-        has_plain_rules(nlp.tokenizer)
+        is_plain
+        and has_plain_rules(nlp.tokenizer)
         and type(nlp).make_doc is Language.make_doc
-        and not getattr(pipe, "annotate_ents", False)
         and encoder is not None
         and encoder.vector_attr == ORTH
         and not (features and features.terms.token_patterns)

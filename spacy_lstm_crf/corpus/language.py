@@ -1,7 +1,7 @@
 """A blank pipeline to read files with, and its tokenizer."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 
 import spacy
@@ -84,24 +84,16 @@ def too_many_symbols(text: str, nlp: Language) -> str | None:
 
 def make_doc(text: str, nlp: Language) -> Doc:
     """`nlp.make_doc`, in parts if the text is too long for the tokenizer, as for Japanese."""
-    parts = list(_tokenize_in_parts(text, nlp))
-    if len(parts) == 1:
-        return parts[0]
-    return Doc.from_docs(parts, ensure_whitespace=False, attrs=_TOKENIZERS_ATTRS)
-
-
-def _tokenize_in_parts(text: str, nlp: Language) -> Iterator[Doc]:
     try:
-        yield nlp.make_doc(text)
-        return
+        return nlp.make_doc(text)
     except Exception:  # Each segmenter has its own limit, and its own error.
         if len(text) <= _SHORT_TEXT:
             raise
     first, last = len(text) // 4, 3 * len(text) // 4
     cuts = (text.rfind(mark, first, last) + len(mark) for mark in _PLACES_TO_CUT)
     cut = next((cut for cut in cuts if cut > first), last)
-    yield from _tokenize_in_parts(text[:cut], nlp)
-    yield from _tokenize_in_parts(text[cut:], nlp)
+    halves = [make_doc(text[:cut], nlp), make_doc(text[cut:], nlp)]
+    return Doc.from_docs(halves, ensure_whitespace=False, attrs=_TOKENIZERS_ATTRS)
 
 
 def tokenize(text: str, nlp: Language) -> Doc:

@@ -42,6 +42,7 @@ class CRFPipe(SavedPipe):
 
     architecture: str
     crf_per_label: bool
+    spans_key: Any
 
     def __init__(
         self,
@@ -49,11 +50,11 @@ class CRFPipe(SavedPipe):
         model: Model[list[Doc], TagScores],
         name: str,
         *,
-        min_prob: ByLabel,
-        recall_bias: ByLabel,
-        token_threshold: ByLabel | None,
-        overwrite: bool,
-        incorrect_spans_key: str | None,
+        min_prob: ByLabel = 0.0,
+        recall_bias: ByLabel = 0.0,
+        token_threshold: ByLabel | None = None,
+        overwrite: bool = False,
+        incorrect_spans_key: str | None = None,
         scorer: Callable | None,
     ) -> None:
         head = head_of(model)
@@ -86,11 +87,6 @@ class CRFPipe(SavedPipe):
         raise NotImplementedError
 
     def _is_annotated(self, reference: Doc) -> bool:
-        raise NotImplementedError
-
-    @property
-    def _gold_place(self) -> str:
-        """Where the gold spans are, for messages."""
         raise NotImplementedError
 
     def pipe(
@@ -242,10 +238,11 @@ class CRFPipe(SavedPipe):
         for label in sorted(found) if labels is None else labels:
             self.add_label(label)
         if not self.labels:
+            place = f"doc.spans[{self.spans_key!r}]" if self.crf_per_label else "doc.ents"
             raise InputError(
                 f"The training data for '{self.name}' has no entities, so there are no labels to "
-                f"learn. They must be in the reference docs' {self._gold_place}; `spacy lstm-crf "
-                "check` shows what a file holds. To initialize without data, call add_label first."
+                f"learn. They must be in the reference docs' {place}; `spacy lstm-crf check` "
+                "shows what a file holds. To initialize without data, call add_label first."
             )
         self.model.initialize(X=sample or [Doc(self.vocab, words=["x"])], Y=len(self.labels))
         for encoder in find_encoders(self.model):

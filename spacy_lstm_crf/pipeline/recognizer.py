@@ -1,7 +1,7 @@
 """`lstm_crf_ner`: flat entities, in `doc.ents`."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from spacy.pipeline.ner import ner_score
 from spacy.tokens import Doc, Span
@@ -15,7 +15,6 @@ from ..errors import InputError
 from ..models import TagScores
 from .annotate import write_entities, write_span_group
 from .base import CRFPipe, check_probability
-from .by_label import ByLabel
 from .constraints import Constraints
 from .decoding import Decoder, DecodingSettings, Entities
 from .gold import make_targets
@@ -33,8 +32,8 @@ class Predictions(NamedTuple):
 class LSTMCRFRecognizer(CRFPipe):
     """Finds named entities with a CRF, and gives each its probability.
 
-    The keyword arguments are attributes that may be changed at any time, without training
-    again. docs/reference.md describes them.
+    The keyword arguments, these and `CRFPipe`'s, are attributes that may be changed at any time,
+    without training again. docs/reference.md describes them.
     """
 
     architecture = "spacy_lstm_crf.CRFTagger"
@@ -47,31 +46,17 @@ class LSTMCRFRecognizer(CRFPipe):
         name: str = "lstm_crf_ner",
         *,
         probabilities: bool = True,
-        min_prob: ByLabel = 0.0,
-        recall_bias: ByLabel = 0.0,
-        token_threshold: ByLabel | None = None,
-        overwrite: bool = False,
         spans_key: str | None = None,
         spans_min_prob: float = 0.05,
-        incorrect_spans_key: str | None = None,
         scorer: Callable | None = ner_score,
         decode_each_token: bool = False,
+        **settings: Any,
     ) -> None:
         self.probabilities = probabilities
         self.spans_key = spans_key
         self.spans_min_prob = spans_min_prob
         self.decode_each_token = decode_each_token
-        super().__init__(
-            vocab,
-            model,
-            name,
-            min_prob=min_prob,
-            recall_bias=recall_bias,
-            token_threshold=token_threshold,
-            overwrite=overwrite,
-            incorrect_spans_key=incorrect_spans_key,
-            scorer=scorer,
-        )
+        super().__init__(vocab, model, name, scorer=scorer, **settings)
 
     def decoding_settings(self) -> DecodingSettings:
         settings = super().decoding_settings()
@@ -85,10 +70,6 @@ class LSTMCRFRecognizer(CRFPipe):
 
     def _is_annotated(self, reference: Doc) -> bool:
         return reference.has_annotation("ENT_IOB")
-
-    @property
-    def _gold_place(self) -> str:
-        return "doc.ents"
 
     def targets(self, examples: Sequence[Example]) -> list[Targets]:
         return [make_targets(examples, self.labels, self.incorrect_spans_key)]

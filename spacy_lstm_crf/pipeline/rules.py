@@ -151,9 +151,6 @@ class RuleMatcher(Pipe):
         self.lang, self.name, self.scorer = lang, name, scorer
         self.spans_key, self.timeout = spans_key, timeout
         self.rules: list[Rule] = []
-        # `BatchTagger` finds a bad text by trying halves of its batch, so the same one comes back
-        # several times in a row. The last timeout's message is kept, so that it waits only once.
-        self._last_timeout: dict[int, str] = {}
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -193,23 +190,13 @@ class RuleMatcher(Pipe):
     def find(self, text: str) -> list[Match]:
         """All the rules' matches in `text`, without whitespace at their edges. They may overlap."""
         folded, matches = fold(text), []
-        if self._last_timeout and (message := self._last_timeout.get(self._attempt(text))):
-            raise InputError(message)
         rules = self.rules if may_match(folded.text) else [r for r in self.rules if r.regex]
         for rule in rules:
-            try:
-                offsets = rule.find(folded, lang=self.lang, timeout=self.timeout)
-            except InputError as error:
-                self._last_timeout = {self._attempt(text): str(error)}
-                raise
-            for start, end in offsets:
+            for start, end in rule.find(folded, lang=self.lang, timeout=self.timeout):
                 if trimmed := text[start:end].strip():
                     start = text.index(trimmed, start)
                     matches.append(Match(start, start + len(trimmed), rule.label))
         return matches
-
-    def _attempt(self, text: str) -> int:
-        return hash((text, self.timeout, *self.rules))
 
     def to_bytes(self, *, exclude: Sequence[str] = ()) -> bytes:
         """The rules, as one line of JSON each."""

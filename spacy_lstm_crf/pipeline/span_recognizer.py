@@ -18,7 +18,6 @@ from ..errors import InputError
 from ..models import TagScores
 from .annotate import write_entities, write_span_group
 from .base import CRFPipe, check_probability
-from .by_label import ByLabel
 from .constraints import Constraints
 from .decoding import Decoder, DecodingSettings, Entities
 from .flattening import best_flat_set
@@ -36,8 +35,8 @@ class SpanPredictions(NamedTuple):
 class LSTMCRFSpanRecognizer(CRFPipe):
     """Finds spans with one CRF for each label, so that those of different labels may overlap.
 
-    The keyword arguments are attributes that may be changed at any time, without training
-    again. docs/reference.md describes them.
+    The keyword arguments, these and `CRFPipe`'s, are attributes that may be changed at any time,
+    without training again. docs/reference.md describes them.
     """
 
     architecture = "spacy_lstm_crf.SpanCRFTagger"
@@ -50,27 +49,13 @@ class LSTMCRFSpanRecognizer(CRFPipe):
         name: str = "lstm_crf_spans",
         *,
         spans_key: str = "sc",
-        min_prob: ByLabel = 0.0,
-        recall_bias: ByLabel = 0.0,
-        token_threshold: ByLabel | None = None,
         annotate_ents: bool = False,
-        overwrite: bool = False,
-        incorrect_spans_key: str | None = None,
         scorer: Callable | None = spancat_score,
+        **settings: Any,
     ) -> None:
         self.spans_key = spans_key
         self.annotate_ents = annotate_ents
-        super().__init__(
-            vocab,
-            model,
-            name,
-            min_prob=min_prob,
-            recall_bias=recall_bias,
-            token_threshold=token_threshold,
-            overwrite=overwrite,
-            incorrect_spans_key=incorrect_spans_key,
-            scorer=scorer,
-        )
+        super().__init__(vocab, model, name, scorer=scorer, **settings)
 
     def decoding_settings(self) -> DecodingSettings:
         settings = super().decoding_settings()
@@ -83,10 +68,6 @@ class LSTMCRFSpanRecognizer(CRFPipe):
 
     def _is_annotated(self, reference: Doc) -> bool:
         return self.spans_key in reference.spans
-
-    @property
-    def _gold_place(self) -> str:
-        return f"doc.spans[{self.spans_key!r}]"
 
     def targets(self, examples: Sequence[Example]) -> list[Targets]:
         return make_targets_by_label(

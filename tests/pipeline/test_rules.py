@@ -85,6 +85,13 @@ def test_untidy_text(case):
         ("phone", "en", "12.03.2024 <(212)  555\u20110123> 2024-03-12, <1-800-555-0199> 24 hours"),
         ("phone", "en", "<+44 (0)20 7946 0958>,<212\xad555\u200b0123>or <07911123456>\r\n2 days"),
         ("phone", "en", "9f3a2125550123be1 $2125550123 212.5550123 12 7 3 2 24 13 24 45 31 2"),
+        ("phone", "en", "<07700 900461> <07700 900462>, <415·555·0132> or <415•555•0132>"),
+        ("phone", "de", "<030/23125417>, vom 01.02.-03.04.2022 und 05/2021-06/2022"),
+        ("email", "en", "<rul%2Esask%40example.org> and <rul&#64;example.org>"),
+        ("url", "en", r'"<https:\/\/example.org\/u\/ivenn>" Visit<www.example.org> awww.that'),
+        ("url", "en", "<sftp://ivenn:pw@example.org/a>"),
+        ("iban", "de", "<DE89/3704/0044/0532/0130/00>"),
+        ("card", "en", "<41111111 11111111> and <4111 1111 11111111> and <4111•1111•1111•1111>"),
         ("phone", "ja", "電話は<０３ー１２３４ー５６７８>、<（03）1234−5678>です"),
         ("phone", "de", "<030 901820> <040 1234567>, 09.00-17.00, 07. 05. 2022, 03.04.22 12"),
         ("phone", "it", "Dal 07.05.2022-09.05.2022 al 03/04/2021 12, <06 6982 1234> 03-04-2021"),
@@ -111,6 +118,18 @@ def test_more_untidy_text(builtin, lang, marked):
     matcher.initialize(rules=[{"label": "X", "builtin": builtin}])
     matches = [text[start:end] for start, end, _ in choose_matches(matcher.find(text))]
     assert matches == [part.partition(">")[0] for part in marked.split("<")[1:]]
+
+
+@pytest.mark.parametrize(
+    "builtin, wrapped",
+    [
+        ("phone", "020 7946\n> 0321"),
+        ("iban", "DE89 3704 0044\n>> 0532 0130 00"),
+        ("card", "4111 1111 \r\n> > 1111 1111"),
+    ],
+)
+def test_a_number_may_wrap_in_a_quoted_mail(builtin, wrapped):
+    assert Rule("X", builtin=builtin).find(f"> {wrapped}.", lang="en") == [(2, 2 + len(wrapped))]
 
 
 @pytest.mark.parametrize("lang", ["it", "de", "en"])
@@ -181,15 +200,12 @@ def test_the_longest_match_wins_and_then_the_first_rule_but_earlier_entities_sta
     assert nlp(doc) is doc and found(doc) == found(nlp(doc)) == [("OLD", "xa"), ("A", "a")]
 
 
-def test_a_regex_that_backtracks_fails_that_text_without_quoting_it(monkeypatch):
+def test_a_regex_that_backtracks_fails_that_text_without_quoting_it():
     nlp = with_rules(Rule("X", regex="(a|aa)+$"))
     nlp.get_pipe("lstm_crf_rules").timeout = 0.05
     with pytest.raises(InputError, match="regex of X was stopped") as raised:
         nlp("a" * 80 + "!")
     assert "aaaa" not in str(raised.value) and found(nlp("aa")) == [("X", "aa")]
-    monkeypatch.delattr(Rule, "find")  # The same text is not searched again.
-    with pytest.raises(InputError, match="regex of X was stopped"):
-        nlp("a" * 80 + "!")
 
 
 @pytest.mark.parametrize("most_steps", [0, 1000])
