@@ -34,7 +34,7 @@ _FOLDABLE = re.compile(
 # What is typed for a hyphen between digits: a raised dot, or the Japanese long vowel mark.
 _DIGIT_SEPARATOR = re.compile(r"[ー・·•](?<=[0-9].)(?=[0-9])")
 # The marks that start a quoted line of a mail count as whitespace.
-_WHITESPACE_RUN = re.compile(rf"\s(?:(?<=\n)[> ]+|[\s{_GAP}])+")
+_WHITESPACE_RUN = re.compile(rf"\s(?:(?<=\n)[> ]+|[\s{_GAP}]+)+")
 _LOOKALIKES = {
     **dict.fromkeys("−˗⁃─━", "-"),
     **dict.fromkeys("‘’‛ʼ′´", "'"),

@@ -192,4 +192,4 @@ def _word_edge() -> Any:
     # Where there are no spaces, each character is a word. Korean joins particles to a name.
     letter = rf"[[\p{{L}}\p{{M}}]--[{UNSPACED}\p{{Hangul}}\u0300-\u036f]]"
     inside = rf"(?<={letter})(?!\p{{Lu}}){letter}|(?<=\p{{Lu}})\p{{Lu}}(?!\p{{Ll}})|(?<=\d)\d"
-    return regex.compile(rf"(?V1)(?!{inside})")
+    return regex.compile(rf"(?V1)(?!{inside})|(?<=\\[nrt])")  # JSON escapes a line break.

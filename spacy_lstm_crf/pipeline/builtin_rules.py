@@ -171,6 +171,7 @@ def _iban_layout(country: str) -> re.Pattern | None:
 
 
 def _find_cards(text: str) -> Iterator[Offsets]:
+    text = text.replace("_", "-")  # as in a file name
     for number in _LONG_NUMBER.finditer(text):
         from stdnum import luhn
 

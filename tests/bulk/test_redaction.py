@@ -61,6 +61,7 @@ def test_a_decomposed_name_is_removed_whole_and_shares_its_pseudonym(rules):
         ("X", "Jörg Strauss", "joerg, Strauß", "[X], [X]"),
         ("X", "Strauß", "STRAUSS", "[X]"),
         ("X", "Иван", "Ива\u0301н, Иванов", "[X], Иванов"),
+        ("X", "Edith Wendover", r"hi\nwendover\tedith", r"hi\n[X]\t[X]"),
         ("X", "A", "A dog.", "A dog."),
         ("X", "bo@mail.example.com", "BO@mail.example.com, an example", "[X], an example"),
         ("X", "020 7946 0958", "02079460958 in 7946", "[X] in 7946"),

@@ -90,6 +90,7 @@ def test_untidy_text(case):
         ("email", "en", "<rul%2Esask%40example.org> and <rul&#64;example.org>"),
         ("url", "en", r'"<https:\/\/example.org\/u\/ivenn>" Visit<www.example.org> awww.that'),
         ("url", "en", "<sftp://ivenn:pw@example.org/a>"),
+        ("card", "en", "scan_<4111_1111_1111_1111>.pdf"),
         ("iban", "de", "<DE89/3704/0044/0532/0130/00>"),
         ("card", "en", "<41111111 11111111> and <4111 1111 11111111> and <4111•1111•1111•1111>"),
         ("phone", "ja", "電話は<０３ー１２３４ー５６７８>、<（03）1234−5678>です"),
