@@ -26,8 +26,9 @@ _ENCODER_FOR_LITTLE_DATA = {"max_words": 1, "dropout_per_token": True, "whitenin
 _RATE_FOR_LITTLE_DATA = 0.005
 # The encoder memorises the few names in little data, so training underrates a term list.
 _TERM_BOOST_FOR_LITTLE_DATA = 2.0
-# On little data a warm start has less to learn, so its steps are in proportion to the words.
-_FEWEST_STEPS_FOR_WARM_START = 100
+# On little data a warm start trains briefly and gently, so that it keeps what its encoder knows.
+# It can also afford some variation of case, which that encoder has met before.
+_SHARE_OF_STEPS_FOR_WARM_START, _RATE_FOR_WARM_START, _CASE_PROB_FOR_WARM_START = 0.55, 0.002, 0.15
 # The last stretch on gold data takes this share of the steps that the gold data alone would get,
 # but no more than the second share of the steps before it.
 _SHARE_OF_GOLD_STEPS, _MOST_SHARE_FOR_GOLD = 0.35, 0.25
@@ -56,23 +57,26 @@ def settings_for_size(
     config: The config, which is not changed.
     n_words: The number of gold words. Past `FULL_SIZE`, more of them add no steps.
     n_taught_words: The number of teacher-labelled words, with which the steps keep growing.
-    keep_case: Leave `case_prob` as it is. Otherwise it is 0 for little gold data, where varying
-        the case costs F1.
+    keep_case: Leave `case_prob` as it is. Otherwise it is lowered for little gold data, where
+        varying the case costs F1.
 
     Returns the settings by their dotted names.
     """
     size = min(n_words, FULL_SIZE) + n_taught_words // _PSEUDO_WORDS_PER_GOLD_WORD
-    full_steps = config["training"]["max_steps"]
-    steps = count_steps(full_steps, size)
-    if starts_warm(config) and not n_taught_words:
-        steps = max(full_steps * size // FULL_SIZE, _FEWEST_STEPS_FOR_WARM_START)
+    steps = count_steps(config["training"]["max_steps"], size)
+    is_little = n_words + n_taught_words < _LITTLE_DATA
+    is_brief = is_little and starts_warm(config) and not n_taught_words
+    if is_brief:
+        steps = round(steps * _SHARE_OF_STEPS_FOR_WARM_START)
     overrides: dict[str, Any] = {
         "training.max_steps": steps,
         "training.eval_frequency": max(1, steps // _EVALUATIONS),
     }
     if n_words < _FEWEST_WORDS_FOR_VARIED_CASE and not keep_case:
-        overrides["training.batcher.case_prob"] = 0.0
-    if n_words + n_taught_words < _LITTLE_DATA:
+        overrides["training.batcher.case_prob"] = _CASE_PROB_FOR_WARM_START if is_brief else 0.0
+    if is_brief:
+        overrides["training.optimizer.learn_rate.peak_rate"] = _RATE_FOR_WARM_START
+    if is_little:
         overrides |= _settings_for_little_data(config)
     return overrides
 
