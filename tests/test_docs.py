@@ -27,9 +27,10 @@ def code_blocks(page, language):
 
 def pages_with_examples():
     """The pages whose Python asserts something, but for those with a test of their own."""
+    tested_elsewhere = ("data.md", "privacy.md", "spacy.md", "tutorial.md")
     for path in sorted(ROOT.glob("docs/*.md")):
         code = "\n".join(code_blocks(path.name, "python"))
-        if "assert " in code and path.name not in ("privacy.md", "spacy.md", "tutorial.md"):
+        if "assert " in code and path.name not in tested_elsewhere:
             yield pytest.param(path.name, marks=[pytest.mark.slow] if "train(" in code else [])
 
 

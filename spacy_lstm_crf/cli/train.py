@@ -54,7 +54,7 @@ def train(
     ),
     vary_case: bool | None = typer.Option(
         None,
-        help="Also train for lower case and capitals.  [default: from 50,000 words, but for paper]",
+        help="Also train for lower case and capitals.  [default: as suits the data]",
         show_default=False,
     ),
     nested: bool = typer.Option(False, "--nested", help="Learn spans that overlap."),

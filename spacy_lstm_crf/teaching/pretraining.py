@@ -15,7 +15,7 @@ from ..files import replacing
 from ..models.encoder import EncoderWeights
 from ..training.augmentation import in_one_case
 from ..training.warm_start import encoders_of
-from .huggingface.states import Targets, read_shard
+from .huggingface.states import TeacherTargets, read_shard
 
 _TOKENS_IN_BATCH = 1500
 _PEAK_RATE, _WARMUP_STEPS = 0.006, 50
@@ -74,7 +74,7 @@ def _fill_tables(encoder: EncoderWeights, vocab: Vocab, shards: Sequence[Path]) 
         table.learn_keys(numpy.array([key for key, count in common if count > 1], "int64"))
 
 
-def _batches(shards: Sequence[Path], vocab: Vocab) -> Iterator[list[Targets]]:
+def _batches(shards: Sequence[Path], vocab: Vocab) -> Iterator[list[TeacherTargets]]:
     """Yield batches without end, in a new order for each epoch."""
     batch, n_tokens = [], 0
     while True:

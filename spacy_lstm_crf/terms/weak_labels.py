@@ -20,7 +20,7 @@ _LEAST_MODIFIED = 3
 _LEAST_GENERIC, _GENERIC_SHARE = 20, 0.015
 
 
-class Match(NamedTuple):
+class TermMatch(NamedTuple):
     """A term in one doc, between two token offsets."""
 
     start: int
@@ -57,7 +57,7 @@ def find_wordings(texts: Mapping[str, Sequence[str]], docs: Iterable[Doc]) -> di
     return wordings
 
 
-def match_docs(docs: Sequence[Doc], terms: TermList) -> list[list[Match]]:
+def match_docs(docs: Sequence[Doc], terms: TermList) -> list[list[TermMatch]]:
     """Each doc's longest matches. Those that cross or have two labels merge, with no label."""
     found = terms.find(docs)
     is_kept = ~found.is_lowered
@@ -69,17 +69,17 @@ def match_docs(docs: Sequence[Doc], terms: TermList) -> list[list[Match]]:
         is_mostly_lower = numpy.bincount(numbers, found.is_lower[own] - 0.5) > 0
         is_kept[own] |= 2 * is_mostly_lower.sum() > len(is_mostly_lower)
     bounds = numpy.cumsum([0, *map(len, docs)])
-    by_doc: list[list[Match]] = [[] for _ in docs]
+    by_doc: list[list[TermMatch]] = [[] for _ in docs]
     places = bounds.searchsorted(found.starts, side="right") - 1
     columns = places, found.starts - bounds[places], found.ends - bounds[places], found.labels
     for place, start, end, label, is_abbreviation in zip(
         *(column[is_kept].tolist() for column in (*columns, found.is_abbreviation)), strict=True
     ):
-        own, match = by_doc[place], Match(start, end, terms.labels[label], is_abbreviation)
+        own, match = by_doc[place], TermMatch(start, end, terms.labels[label], is_abbreviation)
         if not own or start >= own[-1].end:
             own.append(match)
         elif end > own[-1].end or (match[:2] == own[-1][:2] and match.label != own[-1].label):
-            own[-1] = Match(own[-1].start, end, None)
+            own[-1] = TermMatch(own[-1].start, end, None)
     return by_doc
 
 
@@ -106,10 +106,10 @@ def annotate_matches(docs: Sequence[Doc], terms: TermList, wordings: Mapping[str
 
 
 def _grown(
-    doc: Doc, words: list[bytes], matches: list[Match], wordings: Mapping[str, Wording]
-) -> list[Match]:
+    doc: Doc, words: list[bytes], matches: list[TermMatch], wordings: Mapping[str, Wording]
+) -> list[TermMatch]:
     """Each match with its modifiers. A generic word or a small number alone is no name."""
-    grown: list[Match] = []
+    grown: list[TermMatch] = []
     for match in matches:
         start = match.start
         if match.label:

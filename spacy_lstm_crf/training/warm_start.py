@@ -156,18 +156,22 @@ def starts_from_labels(config: Config) -> bool:
 def start_from_shipped(config: Config) -> list[str]:
     """Make `config` start from the shipped encoder, if it can, and return notes for the user.
 
-    A config with no vectors gets the callback too, as `--paths.vectors` may give it some later.
+    A config whose vectors are not named or not installed yet gets the callback too, which checks
+    them when training starts.
     """
     is_default = any(map(_is_default, _encoder_settings(config)))
     if config["nlp"]["lang"] != "en" or not is_default or _callback_of(config):
         return []
-    if vectors := config.interpolate().get("initialize", {}).get("vectors"):
+    notes = []
+    vectors = config.interpolate().get("initialize", {}).get("vectors")
+    if vectors and (spacy.util.is_package(vectors) or Path(vectors).is_dir()):
         vocab = Vocab()
         vocab.vectors.from_disk(pipeline_folder(vectors) / "vocab", exclude=["strings"])
         if not _suits_shipped(vocab):
             return [_OTHER_VECTORS]
+        notes.append(_STARTS_PRETRAINED)
     config.setdefault("initialize", {})["after_init"] = {"@callbacks": _FROM_SHIPPED}
-    return [_STARTS_PRETRAINED] if vectors else []
+    return notes
 
 
 def start_from(config: Config, pipeline: str, *, preset: str | None) -> None:

@@ -110,7 +110,7 @@ def test_fine_tuning_a_saved_pipeline_through_a_listener():
 
 @pytest.mark.parametrize("with_vectors", [False, True])
 def test_pretraining_keeps_the_vectors_and_leaves_room_for_new_words(with_vectors, tmp_path):
-    settings = toy.ENCODER | {"max_words": 30}
+    settings = toy.ENCODER | {"max_words": 30, "embed_rare_words": True}
     source = toy.add_vectors(toy.blank(settings))
     toy.add_vectors(spacy.blank("en")).to_disk(tmp_path / "vectors")
     words = ["".join(letters) for letters in product("abcdefg", repeat=2)]

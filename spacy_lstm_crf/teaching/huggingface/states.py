@@ -27,7 +27,7 @@ _MOST_AXES = 192
 _AXIS_POWER = -0.25
 
 
-class Targets(NamedTuple):
+class TeacherTargets(NamedTuple):
     """What the encoder learns to predict for one doc. Whitespace tokens have rows of zeros."""
 
     doc: Doc
@@ -35,14 +35,14 @@ class Targets(NamedTuple):
     tag_probs: ndarray  # (tokens, tags), with no columns if the teacher is no tagger
 
 
-def read_shard(path: Path, vocab: Vocab) -> Iterator[Targets]:
+def read_shard(path: Path, vocab: Vocab) -> Iterator[TeacherTargets]:
     """Yield each doc of a file that `StateWriter` wrote, with its targets."""
     with numpy.load(path) as shard:
         docs, states, tag_probs = shard["docs"].tobytes(), shard["states"], shard["tag_probs"]
     end = 0
     for doc in DocBin().from_bytes(docs).get_docs(vocab):
         start, end = end, end + len(doc)
-        yield Targets(doc, states[start:end], tag_probs[start:end])
+        yield TeacherTargets(doc, states[start:end], tag_probs[start:end])
 
 
 class StateWriter:

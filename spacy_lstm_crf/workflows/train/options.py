@@ -23,7 +23,7 @@ from ...training.gold import Data, is_path
 from ..label_file import LabelSpec, read_label_file
 
 PathOrName = str | os.PathLike
-# docs/results.md has the curve that this was read from.
+# A student still gains from more text, but a transformer labels this much in some minutes.
 MAX_WORDS = 300_000
 
 

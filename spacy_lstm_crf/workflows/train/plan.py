@@ -14,7 +14,7 @@ from ...corpus.split import FEWEST_TEXTS
 TRAIN, DEV, TEST = "train", "dev", "test"
 Part = str | int
 
-# Below this many words, a tenth of them is too little to score on. docs/results.md shows that.
+# Below this many words, a tenth of them is too little to score on.
 CROSS_VALIDATE_BELOW = 50_000
 N_FOLDS = 5
 # For each point of a learning curve, two sets of folds to train on. Every fold is outside one.

@@ -367,7 +367,9 @@ def test_text_with_no_spaces_needs_its_language_to_be_named(name, rest):
 
 def test_sizing_changes_no_weights_shape():
     def shapes(n_words):
-        encoder = Recipe(vectors="v").config(n_words)["components"]["lstm_crf_ner"]["model"]
+        encoder = Recipe(vectors="v", init="none").config(n_words)["components"]["lstm_crf_ner"][
+            "model"
+        ]
         settings = {key: v for key, v in encoder["tok2vec"].items() if not key.startswith("@")}
         return settings, EncoderSettings(**settings).shapes()
 
