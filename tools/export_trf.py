@@ -18,7 +18,8 @@ import torch
 from numpy import ndarray
 from transformers import AutoConfig, AutoTokenizer, RobertaForTokenClassification
 
-from spacy_lstm_crf.teaching.huggingface.tagger import PretrainedTagger
+from spacy_lstm_crf.sources import read_texts
+from spacy_lstm_crf.teaching.huggingface.tagger import Passage, PretrainedTagger
 from spacy_lstm_crf.teaching.huggingface.tags import iob_tags, visible_words
 from spacy_lstm_crf.teaching.passages import Sample, cut_passages
 
@@ -74,7 +75,8 @@ class GreedyNer:
         for word in range(len(parts)):
             # Its features are the word and, inside an entity, the first word and the last one.
             if label:
-                others, allowed = parts[first, 1] + parts[word - 1, 2], (f"I-{label}", f"L-{label}")
+                others = parts[first, 1] + parts[word - 1, 2]
+                allowed: tuple[str, ...] = (f"I-{label}", f"L-{label}")
             else:
                 others, allowed = self.lower["pad"][0, 1:].sum(axis=0), ("B-", "U-", "O")
             scores = (parts[word, 0] + others + self.lower["b"]).max(axis=1)
@@ -107,8 +109,6 @@ def fit_classifier(inputs: ndarray, targets: list[int], n_tags: int) -> torch.nn
 
 
 def main(pipeline: Path, text: Path, output: Path) -> None:
-    from spacy_lstm_crf.sources import read_texts
-
     torch.manual_seed(0)
     ner = GreedyNer(pipeline)
     tags = iob_tags(ner.labels)
@@ -118,7 +118,8 @@ def main(pipeline: Path, text: Path, output: Path) -> None:
     model.save_pretrained(output)
     AutoTokenizer.from_pretrained(BASE).save_pretrained(output)
 
-    tagger, passages = PretrainedTagger(str(output), int8=True), []
+    tagger = PretrainedTagger(str(output), int8=True)
+    passages: list[Passage] = []
     for doc in spacy.blank("en").pipe(Sample(cut_passages(read_texts(text)), SAMPLE_WORDS)):
         passages += tagger.passages(*visible_words(doc)[1:])
     last = tagger.states(passages, config.num_hidden_layers)
