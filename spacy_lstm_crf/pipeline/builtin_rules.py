@@ -23,6 +23,7 @@ _ASIAN_NAME = rf"(?:(?![\p{{Hiragana}}・])[{_ASIAN}]){{1,63}}+"  # Hiragana sta
 _ALNUM = rf"[^\W_{_ASIAN}]"
 
 _AT_SIGN = re.compile("@|%40|&#0?64;")
+_IDEOGRAPHIC_DOT = re.compile("。(?<=[A-Za-z0-9].)(?=[A-Za-z0-9])")
 _MAILBOX = (  # (?r) matches backwards, from the @.
     rf"(?r)(?:[^\W{_ASIAN}]++(?:(?:['%+-]++|[.'%+&#~-]{{1,2}})[^\W{_ASIAN}]++){{0,20}}"
     rf"|{_ASIAN_NAME}\p{{Hiragana}}{{0,8}}|\p{{Hiragana}}{{1,8}})[.+-]{{0,3}}"
@@ -62,7 +63,10 @@ _WHOLE_IPV6 = (
     rf"(?P<v6>(?:[0-9a-f]{{0,4}}:){{2,7}}(?:{_IPV4}|[0-9a-f]{{0,4}}))"
     r"(?=(?:[.:][0-9]{2,5})?(?!\.[0-9]|:?[0-9a-f]))"
 )
-_IP = rf"(?i)(?<!{_ALNUM})(?:{_WHOLE_IPV4}|{_WHOLE_IPV6})(?!{_ALNUM})"
+_IP = (
+    rf"(?i)(?<!{_ALNUM})(?:{_WHOLE_IPV4}|{_WHOLE_IPV6})(?!{_ALNUM})"
+    rf"|(?<![0-9]|\bv)(?=[0-9]{{2}}){_WHOLE_IPV4}"  # touching a word, and unlike a version
+)
 
 # The first check digit, after the country's code and before more digits.
 _IBAN_HINT = re.compile(
@@ -123,10 +127,14 @@ def may_match(text: str) -> bool:
 def _find_emails(text: str) -> Iterator[Offsets]:
     if "@" not in text and "%40" not in text and "&#" not in text:
         return
+    # After a whole address, a 。 ends the sentence. Otherwise it was typed for a dot.
+    forms = text, _IDEOGRAPHIC_DOT.sub(".", text)
     for at in _AT_SIGN.finditer(text):
-        domain = _compiled(_DOMAIN).match(text, at.end())
-        if domain and (mailbox := _compiled(_MAILBOX).match(text, 0, at.start())):
-            yield mailbox.start(), domain.end()
+        for form in forms:
+            domain = _compiled(_DOMAIN).match(form, at.end())
+            if domain and (mailbox := _compiled(_MAILBOX).match(form, 0, at.start())):
+                yield mailbox.start(), domain.end()
+                break
 
 
 def _find_urls(text: str) -> Iterator[Offsets]:

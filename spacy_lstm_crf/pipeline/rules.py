@@ -82,6 +82,9 @@ class Rule:
         Raises `InputError` if a regex takes over `timeout` seconds for each 100,000 characters.
         """
         folded = fold(text) if isinstance(text, str) else text
+        if self.builtin == "url" and "—" in folded.original:
+            # An em dash ends a URL, but folding has made it a hyphen.
+            folded = fold(folded.original.replace("—", " "))
         if self.builtin == "phone":
             found = find_phones(folded.text, self.regions or default_regions(lang))
         elif self.builtin:
