@@ -65,7 +65,13 @@ def check(
         }
         if terms:
             docs = next(iter(corpora.values()), [])
-            patterns = gather_terms(terms, count_labels(docs), Console(), columns=term_columns)
+            patterns = gather_terms(
+                terms,
+                count_labels(docs),
+                Console(),
+                columns=term_columns,
+                encoding=options.encoding,
+            )
             term_list = TermList().extended(patterns, nlp.vocab)
             if docs:
                 show_matches(term_list, docs, Console())

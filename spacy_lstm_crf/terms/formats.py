@@ -1,5 +1,6 @@
 """The kinds of file that hold terms, each read as records."""
 
+import codecs
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
@@ -44,12 +45,17 @@ class TermFile(NamedTuple):
     has_header: bool = False
 
 
-def read_term_file(file: File, chosen: TermColumns | None) -> TermFile:
-    """Read a file in whichever format it has. `chosen` helps to find a table's header."""
+def read_term_file(file: File, chosen: TermColumns | None, encoding: str | None) -> TermFile:
+    """Read a file in whichever format it has. `chosen` helps to find a table's header.
+
+    `encoding` may have been given for the other data, so a file in Unicode is read as that.
+    """
     data = file.read_bytes()
     if is_parquet(data):
         return TermFile("Parquet", read_parquet(data, file.name, name_classes=True))
-    text = unify_lines(decode(data, file.name, None)[0])
+    is_utf8 = data.decode("utf-8", "ignore").encode() == data
+    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    text = unify_lines(decode(data, file.name, None if is_utf8 or is_utf16 else encoding)[0])
     if _OBO.search(text):
         return TermFile("OBO", _read_obo(text))
     if _MARKUP.match(text):

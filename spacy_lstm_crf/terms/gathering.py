@@ -23,13 +23,18 @@ _MATCHES_SHOWN = 25
 
 
 def gather_terms(
-    terms: Terms, labels: Collection[str], console: Console, *, columns: str | None = None
+    terms: Terms,
+    labels: Collection[str],
+    console: Console,
+    *,
+    columns: str | None = None,
+    encoding: str | None = None,
 ) -> list[Pattern]:
     """Read the term lists, print how they were read, and return them as `entity_ruler` patterns.
 
     `terms` is a path, several (each perhaps as `LABEL=path`), or a mapping from labels to paths or
     to strings. A label that differs only in case from one of `labels`, the gold data's, takes that
-    spelling. `columns` is the value of `--term-columns`.
+    spelling. `columns` and `encoding` are the values of `--term-columns` and `--encoding`.
     """
     chosen = TermColumns.parse(columns) if columns else None
     sources = list(_with_labels(terms))
@@ -43,6 +48,7 @@ def gather_terms(
                 label,
                 default_label=default or "TERM",
                 columns=chosen,
+                encoding=encoding,
                 is_only_list=len(sources) == 1,
                 console=console,
             )

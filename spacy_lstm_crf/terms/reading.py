@@ -27,6 +27,7 @@ def read_terms(
     *,
     default_label: str,
     columns: TermColumns | None,
+    encoding: str | None,
     is_only_list: bool,
     console: Console,
 ) -> list[Pattern]:
@@ -37,7 +38,8 @@ def read_terms(
     of the only list. Returns `entity_ruler` patterns.
     """
     patterns: list[Pattern] = []
-    files = [(file, read_term_file(file, columns)) for file in data_files(path, "columns").files]
+    listed = data_files(path, "columns").files
+    files = [(file, read_term_file(file, columns, encoding)) for file in listed]
     headed = {file.path for file, found in files if file.sheet and found.has_header}
     for file, found in files:
         if file.sheet and file.path in headed and not found.has_header:

@@ -197,6 +197,13 @@ def test_the_flag_picks_columns_by_name_or_number(tmp_path):
         read(tmp_path, "a.csv", headed, columns="Krankheit,label=Typ")
 
 
+@pytest.mark.parametrize("saved_as", ["cp1251", "utf-8", "utf-16"])
+def test_the_encoding_is_that_of_a_list_that_is_not_unicode(tmp_path, saved_as):
+    (tmp_path / "a.txt").write_text("Москва\n", saved_as)
+    [found] = gather_terms(tmp_path / "a.txt", ["LOC"], Console(quiet=True), encoding="cp1251")
+    assert found["pattern"] == "Москва"
+
+
 def test_the_columns_and_some_terms_are_printed(capsys):
     patterns = gather_terms([FILES / "synonyms.csv"], ["Loc"], Console())
     assert {each["label"] for each in patterns} == {"Loc"}

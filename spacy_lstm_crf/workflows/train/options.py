@@ -57,7 +57,7 @@ class TrainOptions:
     cores, gpu_id: How many cores to use, all by default, or which GPU.
     force: Whether to replace a pipeline that is in `output`.
     quiet: Whether to print nothing.
-    reading: How to read the labelled files. Its `encoding` is also that of `text`.
+    reading: How to read the labelled files. Its `encoding` is also that of `text` and `terms`.
     """
 
     data: Data | None = None

@@ -133,5 +133,7 @@ def _read_terms(options: TrainOptions, labels: set[str], console: Console) -> li
     return [
         pattern
         for each in lists
-        for pattern in gather_terms(each, labels, console, columns=options.term_columns)
+        for pattern in gather_terms(
+            each, labels, console, columns=options.term_columns, encoding=options.reading.encoding
+        )
     ]
