@@ -16,6 +16,7 @@ from thinc.api import to_numpy
 from ..corpus import blank_pipeline
 from ..errors import InputError
 from ..files import digest, replacing_folder
+from ..loading import locate_pipeline
 from ..models.vectors import find_vector_row, has_table, rescale
 from .folders import vectors_folder
 
@@ -26,7 +27,7 @@ def as_pipeline(vectors: str | Sequence[str], lang: str, folder: Path) -> str:
     A text file is converted into `folder`, and several sets of vectors are joined there. That is
     done once: the pipeline remembers what it was made of.
     """
-    names = [vectors] if isinstance(vectors, str) else list(vectors)
+    names = list(map(locate_pipeline, [vectors] if isinstance(vectors, str) else vectors))
     if len(names) == 1 and not Path(names[0]).is_file():
         return names[0]
     sources = [Path(name) if Path(name).is_file() else vectors_folder(name, lang) for name in names]

@@ -1,6 +1,5 @@
 """`init-config`: a config for `spacy train`, from a preset or from the user's own."""
 
-import os
 from pathlib import Path
 
 from spacy import util
@@ -41,7 +40,7 @@ def config_from_preset(
         preset,
         lang=lang,
         vectors=vectors,
-        base=base,
+        base=base and locate_pipeline(base),
         vary_case=vary_case,
         nested=nested,
         init=starter,
@@ -74,6 +73,6 @@ def config_from_file(
 
 
 def _vectors_pipeline(vectors: str, lang: str, folder: Path) -> str:
-    name = as_pipeline(os.path.expanduser(vectors), lang, folder / "vectors")
+    name = as_pipeline(vectors, lang, folder / "vectors")
     vectors_folder(name, lang)  # This refuses a pipeline that has no vectors for the language.
     return name

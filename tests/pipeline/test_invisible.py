@@ -77,6 +77,14 @@ def test_both_paths_find_what_the_clean_text_has(untidy, text):
     assert [(e["start"], e["end"], e["label"], e["prob"]) for e in row["ents"]] == expected
 
 
+@pytest.mark.parametrize("space", ["\xa0\xa0", "\u200b ", " \u200e ", "\u200b\xa0\xa0"])
+def test_both_paths_agree_under_a_stock_tokenizer(trained, space):
+    text = TEXTS[0].replace(" ", space)
+    (row,) = BatchTagger(trained)([text])
+    expected = described((ent, ent._.ner_prob) for ent in trained(text).ents)
+    assert [(e["start"], e["end"], e["label"], e["prob"]) for e in row["ents"]] == expected != []
+
+
 def test_a_stock_tokenizers_words_are_read_without_their_marks(trained):
     marked = "\u2068Maria Oka\xadfor\u2069 flew to \u200b New\xa0York City."
     assert [ent.label_ for ent in trained(marked).ents] == ["PERSON", "GEO-POL"]

@@ -76,7 +76,8 @@ def test_fine_tuning_adds_a_label_and_keeps_those_that_the_data_leaves_out(train
     trained.add_pipe("entity_ruler", first=True).add_patterns([{"label": "RULE", "pattern": "zed"}])
     trained.tokenizer.add_special_case("zed's", [{"ORTH": "zed's"}])
     trained.vocab.lookups.add_table("lexeme_norm", {"zed": "z"})
-    trained.to_disk(tmp_path / "base")
+    (tmp_path / "base").mkdir()
+    trained.to_disk(tmp_path / "base/model-best")  # A run's output folder stands for its model.
     data = [(toy.TEXTS[0], []), (toy.TEXTS[1], [(21, 26, "DATE")]), (toy.TEXTS[2], [])]
     nlp = run(tmp_path, "--base", tmp_path / "base", data=data, steps=100)
     assert toy.knows(

@@ -285,7 +285,8 @@ def test_every_label_of_every_source_is_learned(tmp_path, register):
 
 
 def test_a_nested_pipeline_can_teach(nested_once, tmp_path):
-    nested_once.to_disk(tmp_path / "nested")
+    (tmp_path / "nested").mkdir()
+    nested_once.to_disk(tmp_path / "nested/model-best")
     known = [text for text, _ in toy.NESTED]
     settings = {"training.max_steps": 2}
     options = {"teacher": tmp_path / "nested", "nested": True, "overrides": settings}

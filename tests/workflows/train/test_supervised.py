@@ -321,7 +321,7 @@ def test_only_weights_that_learned_from_labels_can_have_seen_the_gold_data(start
 @pytest.mark.parametrize("flag", ["base", "init", "vectors"])
 def test_a_loaded_pipeline_serves_as_its_folder_does(flag, tmp_path):
     nlp = toy.train(toy.add_vectors(toy.blank()), updates=1)
-    nlp.to_disk(tmp_path)
+    nlp.to_disk(tmp_path / "model-best")  # A run's output folder stands for its model.
     before = toy.weights(nlp)
     options = {"dev": pairs(2, 8), "test": pairs(2, 9), "curve": False, "quiet": True}
     loaded, saved = (
