@@ -124,7 +124,7 @@ def test_a_local_cluster_reads_and_writes_parquet(isolated, witness, tmp_path):
     (tmp_path / "in/c.jsonl").write_text('{"text": "b", "late": true}')
     run = isolated(tmp_path, *TAG, "model", "in", "out.parquet", "--ray", "--n-process", "1")
     assert run.code == 1
-    assert len(os.listdir(tmp_path / "out.parquet")) == 2
+    assert len(os.listdir(tmp_path / "out.parquet")) == 3  # The long text fills a part by itself.
     columns = pq.read_table(tmp_path / "out.parquet").to_pydict()
     assert columns["n"] == [1, 2, None, None]
     assert columns["late"] == [None, None, None, True]
