@@ -49,6 +49,11 @@ def revision(name: str) -> Path | tuple[str, str]:
     return name, Path(str(cached_file(name, "config.json"))).parent.name
 
 
+def is_tagger(config: Any) -> bool:
+    """Whether the model has a trained head for tagging, or is only an encoder."""
+    return any(kind.endswith("ForTokenClassification") for kind in config.architectures or ())
+
+
 def tags_of(config: Any) -> list[str]:
     """The names of a classifier's outputs, in their order."""
     return [str(tag) for _, tag in sorted(config.id2label.items())]

@@ -17,7 +17,7 @@ from spacy.vocab import Vocab
 
 from ...errors import InputError
 from ...files import digest, replacing
-from .loading import read_config, read_tokenizer, revision
+from .loading import is_tagger, read_config, read_tokenizer, revision
 from .tags import visible_words
 
 if TYPE_CHECKING:
@@ -64,8 +64,7 @@ class StateWriter:
         self.layer = max(1, round(depth * 2 / 3)) if layer is None else layer
         if not 1 <= self.layer <= depth:
             raise InputError(f"--layer must be from 1 to {depth} for {name}, not {layer}.")
-        kinds = config.architectures or ()
-        self._is_tagger = any(kind.endswith("ForTokenClassification") for kind in kinds)
+        self._is_tagger = is_tagger(config)
         self._name, self._folder, self._gpu_id, self._threads = name, folder, gpu_id, threads
         self._teacher_key = digest(revision(name), self.layer)
         self._first: Path | None = None

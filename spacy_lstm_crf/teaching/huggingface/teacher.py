@@ -15,7 +15,7 @@ from ...loading import load_pipeline
 from ..pipeline_teacher import PipelineTeacher
 from ..protocol import LazyTeacher, Learner, Teacher, TeacherContext
 from .component import HubTeacher
-from .loading import read_config, read_tokenizer, revision, tags_of
+from .loading import is_tagger, read_config, read_tokenizer, revision, tags_of
 from .tags import iob_tags, labels_of, split_tag, standard_tags
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ def build_teacher(name: str, context: TeacherContext) -> Teacher | Learner:
     """
     config = read_config(name)
     read_tokenizer(name)
-    if any(kind.endswith("ForTokenClassification") for kind in config.architectures or ()):
+    if is_tagger(config):
         return _ready_teacher(name, tags_of(config), context)
     return EncoderLearner(name, context)
 
