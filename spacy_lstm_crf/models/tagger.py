@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple, cast
 import numpy
 from spacy.tokens import Doc
 from spacy.util import registry
-from thinc.api import Model, Shim, get_array_module, to_numpy
+from thinc.api import Model, Optimizer, Shim, get_array_module, to_numpy
 from thinc.types import Floats2d
 
-from ..crf.tags import tags_among
+from ..crf.tags import tag_set, tags_among
 from ..crf.transitions import Transitions
 from ..errors import InputError
 from .encoder import encoder_of, refuse_parser
@@ -22,6 +22,9 @@ from .weights import Weights
 
 if TYPE_CHECKING:
     from .frozen import FrozenHead
+
+# The weights that a label's tags share learn this many times as fast as each tag's own.
+_SHARED_RATE = 2.0
 
 
 class TagScores(NamedTuple):
@@ -107,6 +110,7 @@ class HeadWeights(Weights["FrozenHead"]):
         transitions = (None,) * (3 if crf_per_label else 2)
         super().__init__({"weight": (None, None), "bias": (None,), "transitions": transitions})
         self.use_crf, self.crf_per_label = use_crf, crf_per_label
+        self._shares_by_label = False
 
     def _build_module(self) -> Any:
         from ..nn.head import FlatHead, SpanHead
@@ -130,7 +134,27 @@ class HeadWeights(Weights["FrozenHead"]):
     def initialize(self, *, input_width: int, n_labels: int) -> None:
         """Start from fresh random weights."""
         self.module.initialize(input_width=input_width, n_labels=n_labels)
+        self._shares_by_label = False
         self.weights_changed()
+
+    def prepare_for_pretrained_encoder(self) -> None:
+        """Make a fresh head learn as suits an encoder that already tells kinds of names apart.
+
+        It starts from zeros, as random weights would add noise that few labels never correct.
+        The four tags of a label also share a part of their weights, so that a one-word name
+        teaches the tags of longer ones too. Neither helps an encoder that starts from scratch.
+        """
+        if not self.crf_per_label:
+            self.module.weight.data.zero_()
+            self._shares_by_label = True
+            self.weights_changed()
+
+    def finish_update(self, optimizer: Optimizer) -> None:
+        if self._shares_by_label:
+            tags = tag_set(self.n_labels)
+            groups = tags.label_of == numpy.arange(tags.n_labels)[:, None]
+            self.trainable.apply_shared_gradient(optimizer, "weight", _SHARED_RATE * groups)
+        super().finish_update(optimizer)
 
     def add_label(self, margin: float) -> None:
         """Add a label whose entities score at least `margin` below some other reading."""

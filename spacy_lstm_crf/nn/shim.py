@@ -72,6 +72,20 @@ class ModuleShim(PyTorchShim):
             param.grad = None
         return bool(learning)
 
+    def apply_shared_gradient(self, optimizer: Optimizer, name: str, groups: ndarray) -> None:
+        """Take a step for a part that groups of the columns of the weight `name` have in common.
+
+        That is to train `weight + shared @ groups`, but each step of `shared` is added to the
+        weight at once, so there is nothing more to save. Call it before `apply_gradients`.
+        """
+        weight, key = self.module.get_parameter(name), (self.id, f"shared {name}")
+        if weight.grad is not None:
+            members = torch.as_tensor(groups).to(weight)
+            gradient = weight.grad @ members.T
+            _forget_if_resized(optimizer, key, gradient.numel())
+            step, _ = optimizer(key, torch2xp(torch.zeros_like(gradient)), torch2xp(gradient))  # type: ignore[arg-type]
+            weight.data += xp2torch(step, device=weight.device) @ members
+
 
 def _as_list(outputs: Any) -> list[torch.Tensor]:
     return list(outputs) if isinstance(outputs, tuple) else [outputs]

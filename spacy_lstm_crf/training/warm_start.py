@@ -15,6 +15,7 @@ from ..errors import InputError
 from ..loading import load_pipeline
 from ..models.encoder import EncoderWeights, build_bilstm_encoder, find_encoders
 from ..models.fingerprint import Fingerprint, check_vectors
+from ..models.tagger import head_of
 from ..models.vectors import vector_width
 from ..vectors.compacting import refuse_compact
 from ..vectors.folders import pipeline_folder
@@ -56,6 +57,7 @@ def create_encoder_initializer(pipeline: str) -> Callable[[Language], Language]:
     def copy_encoder(nlp: Language) -> Language:
         for encoder in encoders_of(nlp)[-1:]:
             encoder.from_bytes(read_encoder(pipeline, nlp.vocab).to_bytes())
+            _prepare_head(nlp, encoder)
         return nlp
 
     return copy_encoder
@@ -79,10 +81,17 @@ def create_pretrained_initializer() -> Callable[[Language], Language]:
             return nlp
         for encoder in encoders:
             encoder.from_arrays(_read_shipped())
+            _prepare_head(nlp, encoder)
         logger.info("Loaded the pretrained English encoder")
         return nlp
 
     return load_encoder
+
+
+def _prepare_head(nlp: Language, encoder: EncoderWeights) -> None:
+    for model in _models_of(nlp):
+        if (head := head_of(model)) and encoder in find_encoders(model):
+            head.prepare_for_pretrained_encoder()
 
 
 def _read_shipped() -> dict[str, numpy.ndarray]:
@@ -112,10 +121,14 @@ def _is_default(settings: dict[str, Any]) -> bool:
     return all(settings.get(name, defaults[name]) == defaults[name] for name in names)
 
 
+def _models_of(nlp: Language) -> list[Model]:
+    models = [getattr(pipe, "model", None) for _, pipe in nlp.pipeline]
+    return [model for model in models if isinstance(model, Model)]
+
+
 def encoders_of(nlp: Language) -> list[EncoderWeights]:
     """Our encoders in the pipeline's enabled components, in their order."""
-    models = [getattr(pipe, "model", None) for _, pipe in nlp.pipeline]
-    return [each for model in models if isinstance(model, Model) for each in find_encoders(model)]
+    return [encoder for model in _models_of(nlp) for encoder in find_encoders(model)]
 
 
 def read_encoder(pipeline: str, vocab: Vocab) -> EncoderWeights:

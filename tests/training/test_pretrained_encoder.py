@@ -10,6 +10,7 @@ import spacy_lstm_crf
 from spacy_lstm_crf.cli import app
 from spacy_lstm_crf.corpus import write_docs
 from spacy_lstm_crf.models.fingerprint import take_fingerprint
+from spacy_lstm_crf.models.tagger import head_of
 from spacy_lstm_crf.training import warm_start
 from spacy_lstm_crf.training.recipe import Recipe
 from spacy_lstm_crf.training.warm_start import SHIPPED_ENCODER, encoders_of
@@ -94,3 +95,5 @@ def test_a_config_uses_it_once_it_is_given_the_vectors(
     paths = {"paths.train": data, "paths.dev": data, "paths.vectors": vectors}
     nlp = init_nlp(spacy.util.load_config(config, overrides=paths | overrides))
     assert is_pretrained(nlp) == expected
+    starts_from_zeros = not head_of(nlp.pipeline[-1][1].model).arrays["weight"].any()
+    assert starts_from_zeros == (expected and "--nested" not in flags)
