@@ -12,7 +12,7 @@ from thinc.api import fix_random_seed
 from ..corpus.language import tokenize_usable
 from ..errors import InputError
 from ..files import check_outputs, digest, protect_inputs, remove_if_ours, replacing_folder
-from ..loading import Pipeline, load_pipeline, use_gpu
+from ..loading import Pipeline, use_gpu
 from ..models.vectors import vector_width
 from ..nn import require_torch
 from ..pipeline import save_pipeline
@@ -23,7 +23,8 @@ from ..teaching.pretraining import fit_encoder
 from ..training.presets import preset_config
 from ..training.sizing import count_steps
 from ..training.warm_start import PRETRAINING, encoders_of
-from ..vectors.loading import as_pipeline
+from ..vectors.folders import pipeline_folder
+from ..vectors.loading import as_pipeline, load_vectors
 
 # The states of this many words take about 1.5 GB on disk.
 MAX_WORDS = 3_000_000
@@ -102,15 +103,20 @@ def _untrained(preset: str, lang: str | None, vectors: Pipeline | None, folder: 
     """A pipeline with the preset's tokenizer, the vectors, and the preset's encoder by itself."""
     if preset == "transformer":
         raise InputError("The preset 'transformer' has no encoder of ours to pretrain.")
-    source = Language()
-    if vectors and not isinstance(vectors, Language):
+    if isinstance(vectors, Language):
+        if not vector_width(vectors.vocab):
+            raise InputError("--vectors names a pipeline that has no word vectors.")
+        lang = lang or vectors.lang
+    elif vectors:
         vectors = as_pipeline(os.path.expanduser(vectors), lang or "en", folder / "vectors")
-    if vectors and not vector_width((source := load_pipeline(vectors)).vocab):
-        raise InputError("--vectors names a pipeline that has no word vectors.")
-    config = preset_config(preset, lang=lang or source.lang or "en")
+        lang = lang or util.get_model_meta(pipeline_folder(vectors))["lang"]
+    config = preset_config(preset, lang=lang or "en")
     encoder = config["components"]["lstm_crf_ner"]["model"]["tok2vec"]
     nlp = util.load_model_from_config(config, exclude=["lstm_crf_ner"])
-    nlp.vocab.from_bytes(source.vocab.to_bytes(exclude=["lookups"]))
+    if isinstance(vectors, Language):
+        nlp.vocab.from_bytes(vectors.vocab.to_bytes(exclude=["lookups"]))
+    elif vectors:
+        load_vectors(nlp, str(vectors))
     nlp.add_pipe("tok2vec", config={"model": encoder})
     nlp.initialize()
     return nlp

@@ -112,3 +112,11 @@ def test_the_projection_scales_each_axis_by_the_fourth_root_of_its_variance():
 def test_bad_input_is_named(tmp_path, options, cause):
     with pytest.raises(InputError, match=cause):
         spacy_lstm_crf.pretrain([" ", "..."], output=tmp_path, **BRIEF | options)
+
+
+def test_vectors_of_another_language_are_refused_before_the_teacher_reads(tmp_path):
+    toy.add_vectors(spacy.blank("es")).to_disk(tmp_path / "vectors")
+    options = {"vectors": tmp_path / "vectors", "lang": "de", **BRIEF}
+    with pytest.raises(InputError, match="is for the language 'es'"):
+        spacy_lstm_crf.pretrain(texts(30), output=tmp_path / "out", **options)
+    assert not list(tmp_path.glob("out/states/*"))
