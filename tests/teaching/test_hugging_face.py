@@ -133,6 +133,16 @@ def test_a_tagger_is_saved_as_a_pipeline(tagger_folder, tmp_path):
     assert not any(ent[0].is_space or ent[-1].is_space for ent in doc.ents)
 
 
+@pytest.mark.parametrize("penalty, names", [(0.0, ["a", "b"]), (3.0, ["a b"])])
+def test_the_adjacency_penalty_joins_the_parts_of_a_name(tagger_folder, penalty, names):
+    nlp = spacy.blank("en")
+    teacher = nlp.add_pipe("lstm_crf_teacher", config={"adjacency_penalty": penalty})
+    teacher.tagger = PretrainedTagger(str(tagger_folder))
+    probs = numpy.array([[0.01, 0.98, 0.01], [0.01, 0.79, 0.2], [0.98, 0.01, 0.01]])
+    teacher.tagger.predict = lambda passages, threads: [probs]
+    assert [ent.text for ent in nlp("a b c").ents] == names
+
+
 def test_the_settings_keep_their_spelling_in_saved_teachers_keys():
     assert ascii(FineTuning()) == (
         "Recipe(epochs=10.0, rate=0.0006, head_rate=0.002, rank=16, "
@@ -150,6 +160,7 @@ def test_an_encoder_is_fine_tuned_once(tagger_folder, tmp_path):
     teacher = learner.fit([doc])
     answers = list(teacher.annotate([doc.text]))
     assert teacher.labels == {"Y"} and answers[0]
+    assert spacy.load(tmp_path / "teacher").get_pipe("lstm_crf_teacher").adjacency_penalty > 0
     saved_at = (tmp_path / "teacher" / "meta.json").stat().st_mtime_ns
     again = learner.fit([doc])
     assert (tmp_path / "teacher" / "meta.json").stat().st_mtime_ns == saved_at

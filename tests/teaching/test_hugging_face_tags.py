@@ -1,10 +1,16 @@
 import numpy
 import pytest
 import spacy
+from spacy.tokens import Doc
 
 from spacy_lstm_crf.crf.lattice import Lattice
 from spacy_lstm_crf.crf.tags import tag_set
-from spacy_lstm_crf.teaching.huggingface.tags import biluo_scores, standard_tags, visible_words
+from spacy_lstm_crf.teaching.huggingface.tags import (
+    biluo_scores,
+    fit_adjacency_penalty,
+    standard_tags,
+    visible_words,
+)
 
 
 @pytest.mark.parametrize(
@@ -46,3 +52,13 @@ def test_headlines_are_respelled_and_abbreviations_are_not():
 )
 def test_a_ready_taggers_tags_are_standardised(written, expected):
     assert standard_tags(written.split(",")) == expected.split(",")
+
+
+@pytest.mark.parametrize(
+    "tags, expected",
+    [("B-A I-A O O", 2 * numpy.log(26)), ("B-A B-A O O", 0.0), ("B-A O O B-A", 2 * numpy.log(101))],
+)
+def test_the_penalty_is_for_adjacent_entities_that_the_labels_lack(tags, expected):
+    vocab, starts = spacy.blank("en").vocab, [True, False, False, False] * 100
+    doc = Doc(vocab, ["a"] * 400, ents=tags.split() * 100, sent_starts=starts)
+    assert fit_adjacency_penalty([doc]) == pytest.approx(expected, abs=0.01)

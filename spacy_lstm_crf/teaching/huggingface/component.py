@@ -24,25 +24,42 @@ _LEAST_CANDIDATE_PROB = 0.05
 @Language.factory(
     "lstm_crf_teacher",
     assigns=["doc.ents", "token.ent_iob", "token.ent_type", "span._.ner_prob"],
-    default_config={"strict": False, "spans_key": None, "int8": False},
+    default_config={"strict": False, "spans_key": None, "int8": False, "adjacency_penalty": 0.0},
 )
 def make_teacher(
-    nlp: Language, name: str, strict: bool, spans_key: str | None, int8: bool = False
+    nlp: Language,
+    name: str,
+    strict: bool,
+    spans_key: str | None,
+    int8: bool = False,
+    adjacency_penalty: float = 0.0,
 ) -> "HubTeacher":
     """Make the component in which `train` saves a Hugging Face teacher.
 
     strict: Whether only a B tag can open an entity. If not, an I tag can too, as in IOB1.
     spans_key: Where in `doc.spans` to put every span with a probability of 0.05 or more.
     int8: Whether to multiply in 8 bits on a CPU, which is faster and a little less exact.
+    adjacency_penalty: What an entity loses in log probability for starting where another ends.
     """
-    return HubTeacher(name, strict=strict, spans_key=spans_key, int8=int8)
+    return HubTeacher(
+        name, strict=strict, spans_key=spans_key, int8=int8, adjacency_penalty=adjacency_penalty
+    )
 
 
 class HubTeacher:
     """Decodes the tagger's probabilities under the CRF's rules, so that every entity is legal."""
 
-    def __init__(self, name: str, *, strict: bool, spans_key: str | None, int8: bool) -> None:
+    def __init__(
+        self,
+        name: str,
+        *,
+        strict: bool,
+        spans_key: str | None,
+        int8: bool,
+        adjacency_penalty: float = 0.0,
+    ) -> None:
         self.name, self.strict, self.spans_key, self.int8 = name, strict, spans_key, int8
+        self.adjacency_penalty = adjacency_penalty
         self.threads = 1
         self.tagger: Any = None  # A `PretrainedTagger`, which `train` or `from_disk` sets.
 
@@ -80,6 +97,9 @@ class HubTeacher:
             own, rows = numpy.split(rows, [len(places)])
             emissions[start + places] = biluo_scores(own, tagger.tags, strict=self.strict)
         transitions: Any = numpy.zeros((tags.n_tags + 1, tags.n_tags + 1), "float32")
+        transitions[:-1, :-1] -= self.adjacency_penalty * numpy.outer(
+            tags.ends_entity, tags.starts_entity
+        )
         decoder = Decoder(TagScores(emissions, transitions), constraints, labels, 1.0)
         write_entities(docs, decoder.entities(probs=True), constraints, labels, self.name)
         if spans_key is not None:

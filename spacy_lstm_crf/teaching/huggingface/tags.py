@@ -1,8 +1,9 @@
 """Between spaCy's docs and the word-by-word tags of a Hugging Face tagger."""
 
+import math
 import re
 from collections.abc import Sequence
-from itertools import groupby
+from itertools import groupby, pairwise
 
 import numpy
 from numpy import ndarray
@@ -22,6 +23,8 @@ _CONTINUATION = re.compile(r"(.+)[-_ ]continuation", re.IGNORECASE)
 _PLACEHOLDER = re.compile(r"\[\w+\]|</?\w+>|PAD|X")
 _LEAST_PROB = 1e-12
 _WORDS_IN_HEADLINE = 2
+# A fine-tuned tagger is too sure of itself, so evidence from outside it has to count for more.
+_WEIGHT_OF_PRIOR = 2.0
 
 
 def visible_words(doc: Doc) -> tuple[ndarray, list[str], ndarray]:
@@ -52,6 +55,23 @@ def _lower_headlines(words: list[str]) -> list[str]:
 def iob_tags(labels: Sequence[str]) -> list[str]:
     """The tags that a teacher learns for these labels."""
     return ["O", *(f"{prefix}-{label}" for label in labels for prefix in "BI")]
+
+
+def fit_adjacency_penalty(docs: Sequence[Doc]) -> float:
+    """A penalty for an entity that starts where another ends, as far as that is rare in `docs`.
+
+    A tagger that decides each word alone, and has seen few labels, often cuts a name in two, such
+    as "New York" and "Stock Exchange". The penalty follows the logarithm of how many times rarer
+    adjacent entities are than by chance, so it is 0 where the labelling has many.
+    """
+    by_doc = [doc.ents for doc in docs]
+    by_chance = sum(map(len, by_doc)) ** 2 / sum(map(len, docs))
+    n_adjacent = sum(
+        first.end == second.start and not second[0].is_sent_start
+        for entities in by_doc
+        for first, second in pairwise(entities)
+    )
+    return _WEIGHT_OF_PRIOR * max(0.0, math.log((by_chance + 1) / (n_adjacent + 1)))
 
 
 def standard_tags(names: Sequence[str]) -> list[str]:

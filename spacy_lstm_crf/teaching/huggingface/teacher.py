@@ -16,7 +16,7 @@ from ..pipeline_teacher import PipelineTeacher
 from ..protocol import LazyTeacher, Learner, Teacher, TeacherContext
 from .component import HubTeacher
 from .loading import is_tagger, read_config, read_tokenizer, revision, tags_of
-from .tags import iob_tags, labels_of, split_tag, standard_tags
+from .tags import fit_adjacency_penalty, iob_tags, labels_of, split_tag, standard_tags
 
 if TYPE_CHECKING:
     from .tagger import PretrainedTagger
@@ -105,7 +105,7 @@ class EncoderLearner:
             with context.console.progress("Fine-tuning the teacher") as update:
                 for done, total in steps:
                     update(done / total)
-            _save(tagger, key, context, strict=True)
+            _save(tagger, key, context, strict=True, adjacency_penalty=fit_adjacency_penalty(docs))
             for finished in folder.parent.glob(path.name.replace(key, "[0-9a-f]" * len(key))):
                 finished.unlink()
         return LazyTeacher(key, labels_of(tags), partial(_load, key, context))
@@ -116,9 +116,9 @@ def _is_saved(key: str, folder: Path) -> bool:
     return meta.is_file() and spacy.util.load_meta(meta).get("teacher_key") == key
 
 
-def _save(tagger: "PretrainedTagger", key: str, context: TeacherContext, *, strict: bool) -> None:
+def _save(tagger: "PretrainedTagger", key: str, context: TeacherContext, **settings: Any) -> None:
     nlp = spacy.blank(context.lang, meta={"name": "teacher", "teacher_key": key})
-    component = nlp.add_pipe(_COMPONENT, config={"strict": strict, "int8": True})
+    component = nlp.add_pipe(_COMPONENT, config={"int8": True, **settings})
     cast(HubTeacher, component).tagger = tagger
     with replacing_folder(context.folder) as partial_folder:
         nlp.to_disk(partial_folder)
