@@ -57,9 +57,10 @@ def train(
     init, overrides = SYSTEMS[system]
     is_peer = init[0] == "init"
     overrides = [*overrides, *extra]
-    if vectors:
-        overrides += ["--paths.vectors", vectors]
+    if vectors and not is_peer:
+        init = [*init, "--vectors", vectors]
     if vectors and is_peer:
+        overrides += ["--paths.vectors", vectors]
         overrides += ["--components.tok2vec.model.embed.include_static_vectors", "true"]
     if numpy_blas and is_peer:
         overrides += ["--code", str(Path(__file__).with_name("numpy_blas.py"))]

@@ -26,9 +26,12 @@ _ENCODER_FOR_LITTLE_DATA = {"max_words": 1, "dropout_per_token": True, "whitenin
 _RATE_FOR_LITTLE_DATA = 0.005
 # The encoder memorises the few names in little data, so training underrates a term list.
 _TERM_BOOST_FOR_LITTLE_DATA = 2.0
-# On little data a warm start trains briefly and gently, so that it keeps what its encoder knows.
-# It can also afford some variation of case, which that encoder has met before.
-_SHARE_OF_STEPS_FOR_WARM_START, _RATE_FOR_WARM_START, _CASE_PROB_FOR_WARM_START = 0.55, 0.002, 0.15
+# A warm start takes fewer steps, at a lower rate and with less weight decay, so that it keeps what
+# its encoder knows.
+_SHARE_OF_STEPS_FOR_WARM_START, _RATE_FOR_WARM_START, _SHARE_OF_L2_FOR_WARM_START = 0.75, 0.002, 0.5
+# On little data it is briefer still, and can afford some variation of case, which that encoder has
+# met before.
+_SHARE_OF_STEPS_IF_BRIEF, _CASE_PROB_IF_BRIEF = 0.55, 0.15
 # The last stretch on gold data takes this share of the steps that the gold data alone would get,
 # but no more than the second share of the steps before it.
 _SHARE_OF_GOLD_STEPS, _MOST_SHARE_FOR_GOLD = 0.35, 0.25
@@ -66,16 +69,16 @@ def settings_for_size(
     steps = count_steps(config["training"]["max_steps"], size)
     is_little = n_words + n_taught_words < _LITTLE_DATA
     is_brief = is_little and starts_warm(config) and not n_taught_words
-    if is_brief:
-        steps = round(steps * _SHARE_OF_STEPS_FOR_WARM_START)
-    overrides: dict[str, Any] = {
-        "training.max_steps": steps,
-        "training.eval_frequency": max(1, steps // _EVALUATIONS),
-    }
-    if n_words < _FEWEST_WORDS_FOR_VARIED_CASE and not keep_case:
-        overrides["training.batcher.case_prob"] = _CASE_PROB_FOR_WARM_START if is_brief else 0.0
-    if is_brief:
+    overrides: dict[str, Any] = {}
+    if starts_warm(config):
+        share = _SHARE_OF_STEPS_IF_BRIEF if is_brief else _SHARE_OF_STEPS_FOR_WARM_START
+        steps, decay = round(steps * share), config["training"]["optimizer"]["L2"]
         overrides["training.optimizer.learn_rate.peak_rate"] = _RATE_FOR_WARM_START
+        overrides["training.optimizer.L2"] = decay * _SHARE_OF_L2_FOR_WARM_START
+    overrides["training.max_steps"] = steps
+    overrides["training.eval_frequency"] = max(1, steps // _EVALUATIONS)
+    if n_words < _FEWEST_WORDS_FOR_VARIED_CASE and not keep_case:
+        overrides["training.batcher.case_prob"] = _CASE_PROB_IF_BRIEF if is_brief else 0.0
     if is_little:
         overrides |= _settings_for_little_data(config)
     return overrides

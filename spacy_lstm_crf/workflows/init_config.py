@@ -10,9 +10,9 @@ from ..corpus import blank_pipeline, read_corpus
 from ..errors import InputError
 from ..loading import locate_pipeline
 from ..training.presets import choose_config
-from ..training.sizing import settings_for_size
+from ..training.sizing import FULL_SIZE, settings_for_size
 from ..training.swapping import read_config, swap_ner
-from ..training.warm_start import NO_INIT, start_from_shipped
+from ..training.warm_start import NO_INIT, start_from_shipped, starts_warm
 from ..vectors.folders import vectors_folder
 from ..vectors.loading import as_pipeline
 
@@ -46,9 +46,11 @@ def config_from_preset(
         init=starter,
     )
     notes = [] if init else start_from_shipped(config)
-    if train:
-        docs = read_corpus(train, blank_pipeline(config["nlp"]["lang"])).docs
-        sized = settings_for_size(config, sum(map(len, docs)), keep_case=vary_case is not None)
+    if train or starts_warm(config):
+        n_words = FULL_SIZE
+        if train:
+            n_words = sum(map(len, read_corpus(train, blank_pipeline(config["nlp"]["lang"])).docs))
+        sized = settings_for_size(config, n_words, keep_case=vary_case is not None)
         config = util.load_config_from_str(config.to_str(interpolate=False), overrides=sized)
     if not base and preset != "transformer":
         config = util.load_config(DEFAULT_CONFIG_PRETRAIN_PATH).merge(config)

@@ -97,3 +97,14 @@ def test_a_config_uses_it_once_it_is_given_the_vectors(
     assert is_pretrained(nlp) == expected
     starts_from_zeros = not head_of(nlp.pipeline[-1][1].model).arrays["weight"].any()
     assert starts_from_zeros == (expected and "--nested" not in flags)
+
+
+@pytest.mark.parametrize(
+    "init, expected", [(None, (6000, 0.002, 0.1)), ("none", (8000, 0.003, 0.2))]
+)
+def test_it_is_trained_more_gently_than_random_weights(vectors, tmp_path, init, expected):
+    path, flags = tmp_path / "config.cfg", ["--init", init] if init else []
+    CliRunner().invoke(app, ["init-config", str(path), "--vectors", vectors, *flags])
+    for config in (spacy.util.load_config(path), Recipe(vectors=vectors, init=init).config(10**6)):
+        steps, optimizer = config["training"]["max_steps"], config["training"]["optimizer"]
+        assert (steps, optimizer["learn_rate"]["peak_rate"], optimizer["L2"]) == expected
