@@ -143,6 +143,11 @@ def test_the_adjacency_penalty_joins_the_parts_of_a_name(tagger_folder, penalty,
     assert [ent.text for ent in nlp("a b c").ents] == names
 
 
+def test_only_a_large_encoder_gets_a_higher_rate():
+    assert FineTuning.for_width(768) == FineTuning()
+    assert FineTuning.for_width(1024) == FineTuning(rate=0.0012)
+
+
 def test_the_settings_keep_their_spelling_in_saved_teachers_keys():
     assert ascii(FineTuning()) == (
         "Recipe(epochs=10.0, rate=0.0006, head_rate=0.002, rank=16, "

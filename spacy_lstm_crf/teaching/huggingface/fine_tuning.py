@@ -25,6 +25,7 @@ from .tags import visible_words
 
 UNKNOWN_TAG = -100
 _SECONDS_BETWEEN_CHECKPOINTS = 30
+_WIDTH_OF_LARGE_ENCODERS = 1024
 
 
 class TaggedText(NamedTuple):
@@ -55,6 +56,14 @@ class FineTuning:
     fixed_share: float = 1 / 6
     masked_share: float = 0.1
     warmup_share: float = 0.1
+
+    @classmethod
+    def for_width(cls, width: int) -> "FineTuning":
+        """The settings for an encoder whose states are this wide.
+
+        At the rate that suits a base-sized encoder, a large one ends up the worse of the two.
+        """
+        return cls(rate=2 * cls.rate) if width >= _WIDTH_OF_LARGE_ENCODERS else cls()
 
     def __repr__(self) -> str:
         """A part of a teacher's key, so any change to it has saved teachers trained again."""

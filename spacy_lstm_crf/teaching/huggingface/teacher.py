@@ -90,7 +90,8 @@ class EncoderLearner:
             raise InputError(f"The teacher {name!r} has no entities to learn from.")
         texts = [TaggedText.of(doc, tags) for doc in docs]
         examples = [(text.words, text.breaks.tolist(), text.tags.tolist()) for text in texts]
-        recipe, seed = FineTuning(), context.seed
+        width = getattr(read_config(name), "hidden_size", 0)
+        recipe, seed = FineTuning.for_width(width), context.seed
         key = digest(revision(name), context.lang, tags, examples, recipe, seed)
         if _is_saved(key, folder):
             context.console.say(f"The teacher in {folder} has already learned from these labels.")
