@@ -57,7 +57,9 @@ def create_encoder_initializer(pipeline: str) -> Callable[[Language], Language]:
     def copy_encoder(nlp: Language) -> Language:
         for encoder in encoders_of(nlp)[-1:]:
             encoder.from_bytes(read_encoder(pipeline, nlp.vocab).to_bytes())
-            _prepare_head(nlp, encoder)
+            # On an encoder that was fitted to other labels, an ordinary head does better.
+            if not _has_seen_labels(pipeline):
+                _prepare_head(nlp, encoder)
         return nlp
 
     return copy_encoder
@@ -160,10 +162,11 @@ def starts_warm(config: Config) -> bool:
 def starts_from_labels(config: Config) -> bool:
     """Whether the config's encoder comes from a pipeline that may have learned from gold data."""
     callback = _callback_of(config.interpolate())
-    if callback.get("@callbacks") != _FROM_PIPELINE:
-        return False
-    folder = pipeline_folder(callback["pipeline"], flag="--init")
-    return PRETRAINING not in spacy.util.get_model_meta(folder)
+    return callback.get("@callbacks") == _FROM_PIPELINE and _has_seen_labels(callback["pipeline"])
+
+
+def _has_seen_labels(pipeline: str) -> bool:
+    return PRETRAINING not in spacy.util.get_model_meta(pipeline_folder(pipeline, flag="--init"))
 
 
 def start_from_shipped(config: Config) -> list[str]:

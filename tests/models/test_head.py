@@ -1,11 +1,13 @@
 """The head on a pretrained encoder, where the tags of a label share a part of their weights."""
 
 import numpy
+import pytest
 import spacy
 from thinc.api import Adam
 
 from spacy_lstm_crf.crf.tags import tag_set
 from spacy_lstm_crf.models.tagger import HeadWeights, head_of
+from spacy_lstm_crf.training.warm_start import PRETRAINING, create_encoder_initializer
 
 from .. import toy
 
@@ -40,3 +42,12 @@ def test_it_takes_a_new_label_and_is_saved_as_any_other(tmp_path):
     loaded = spacy.load(tmp_path)
     for text, expected in data:
         assert [(e.start_char, e.end_char, e.label_) for e in loaded(text).ents] == expected
+
+
+@pytest.mark.parametrize("meta, from_zeros", [({PRETRAINING: {}}, True), ({}, False)])
+def test_it_is_not_used_on_an_encoder_that_learned_from_labels(tmp_path, meta, from_zeros):
+    starter, nlp = (toy.train(toy.blank(), updates=0) for _ in range(2))
+    starter.meta.update(meta)
+    starter.to_disk(tmp_path)
+    create_encoder_initializer(str(tmp_path))(nlp)
+    assert head_of(nlp.get_pipe("lstm_crf_ner").model).arrays["weight"].any() != from_zeros
