@@ -12,7 +12,7 @@ from spacy.vocab import Vocab
 from thinc.api import Config, Model
 
 from ..errors import InputError
-from ..loading import load_pipeline
+from ..loading import load_pipeline, locate_pipeline
 from ..models.encoder import EncoderWeights, build_bilstm_encoder, find_encoders
 from ..models.fingerprint import Fingerprint, check_vectors
 from ..models.tagger import head_of
@@ -166,7 +166,8 @@ def starts_from_labels(config: Config) -> bool:
 
 
 def _has_seen_labels(pipeline: str) -> bool:
-    return PRETRAINING not in spacy.util.get_model_meta(pipeline_folder(pipeline, flag="--init"))
+    folder = pipeline_folder(locate_pipeline(pipeline), flag="--init")
+    return PRETRAINING not in spacy.util.get_model_meta(folder)
 
 
 def start_from_shipped(config: Config) -> list[str]:

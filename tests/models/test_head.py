@@ -48,6 +48,6 @@ def test_it_takes_a_new_label_and_is_saved_as_any_other(tmp_path):
 def test_it_is_not_used_on_an_encoder_that_learned_from_labels(tmp_path, meta, from_zeros):
     starter, nlp = (toy.train(toy.blank(), updates=0) for _ in range(2))
     starter.meta.update(meta)
-    starter.to_disk(tmp_path)
+    starter.to_disk(tmp_path / "model-best")
     create_encoder_initializer(str(tmp_path))(nlp)
     assert head_of(nlp.get_pipe("lstm_crf_ner").model).arrays["weight"].any() != from_zeros
