@@ -1,6 +1,6 @@
 """The BILUO tag set, and the rules that make the mask of allowed tags."""
 
-from functools import cache
+from functools import cache, cached_property
 
 import numpy
 from numpy import ndarray
@@ -44,6 +44,11 @@ class TagSet:
         self._masks = numpy.vstack(
             [numpy.eye(self.n_tags, dtype=bool), not_an_edge, numpy.ones(self.n_tags, bool)]
         )
+
+    @cached_property
+    def by_label(self) -> ndarray:
+        """(labels, tags): whether each tag is one of each label's four."""
+        return self.label_of == numpy.arange(self.n_labels)[:, None]
 
     def _among(self, *tags: ndarray) -> ndarray:
         return numpy.isin(numpy.arange(self.n_tags), numpy.concatenate(tags))

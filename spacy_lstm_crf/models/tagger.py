@@ -151,9 +151,8 @@ class HeadWeights(Weights["FrozenHead"]):
 
     def finish_update(self, optimizer: Optimizer) -> None:
         if self._shares_by_label:
-            tags = tag_set(self.n_labels)
-            groups = tags.label_of == numpy.arange(tags.n_labels)[:, None]
-            self.trainable.apply_shared_gradient(optimizer, "weight", _SHARED_RATE * groups)
+            groups = _SHARED_RATE * tag_set(self.n_labels).by_label
+            self.trainable.apply_shared_gradient(optimizer, "weight", groups)
         super().finish_update(optimizer)
 
     def add_label(self, margin: float) -> None:

@@ -155,12 +155,11 @@ class StackedCRF:
     def _sharing(self) -> ndarray:
         """(outputs, tags): a row for each label, each of B, I, L and U, and each single tag."""
         tags = self._tags
-        by_label = tags.label_of == numpy.arange(tags.n_labels)[:, None]
         kinds = tags.begin, tags.inner, tags.last, tags.unit
         by_position = [numpy.isin(numpy.arange(tags.n_tags), kind) for kind in kinds]
-        return numpy.vstack(
-            [by_label, *by_position, tags.label_of >= 0, _SINGLE_TAG_SCALE * numpy.eye(tags.n_tags)]
-        ).astype("float32")
+        single = _SINGLE_TAG_SCALE * numpy.eye(tags.n_tags)
+        rows = [tags.by_label, *by_position, tags.label_of >= 0, single]
+        return numpy.vstack(rows).astype("float32")
 
     def _agreement(self, n_features: int) -> tuple[ndarray, ndarray]:
         """The matrices (features, tags) that `trust` scales, and the trust to start from."""
@@ -173,9 +172,7 @@ class StackedCRF:
             starts = offset + numpy.array([0, width, width + len(source.labels)])
             for column, label in enumerate(source.labels):
                 if label in self._labels:
-                    own[range(3), starts + column] = self._tags.label_of == self._labels.index(
-                        label
-                    )
+                    own[range(3), starts + column] = self._tags.by_label[self._labels.index(label)]
             offset += 3 * width + 2 * len(source.labels)
         prior = numpy.array([_PRIOR_TRUST, 0, 0] * len(self._sources), "float32")
         return matrices.reshape(len(prior), n_features, -1), prior

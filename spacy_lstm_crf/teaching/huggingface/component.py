@@ -31,8 +31,8 @@ def make_teacher(
     name: str,
     strict: bool,
     spans_key: str | None,
-    int8: bool = False,
-    adjacency_penalty: float = 0.0,
+    int8: bool,
+    adjacency_penalty: float,
 ) -> "HubTeacher":
     """Make the component in which `train` saves a Hugging Face teacher.
 
@@ -56,7 +56,7 @@ class HubTeacher:
         strict: bool,
         spans_key: str | None,
         int8: bool,
-        adjacency_penalty: float = 0.0,
+        adjacency_penalty: float,
     ) -> None:
         self.name, self.strict, self.spans_key, self.int8 = name, strict, spans_key, int8
         self.adjacency_penalty = adjacency_penalty

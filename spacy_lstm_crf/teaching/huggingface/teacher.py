@@ -39,7 +39,7 @@ def build_teacher(name: str, context: TeacherContext) -> Teacher | Learner:
     read_tokenizer(name)
     if is_tagger(config):
         return _ready_teacher(name, tags_of(config), context)
-    return EncoderLearner(name, context)
+    return EncoderLearner(name, getattr(config, "hidden_size", 0), context)
 
 
 def _ready_teacher(name: str, own_tags: list[str], context: TeacherContext) -> Teacher:
@@ -70,8 +70,8 @@ def _ready_teacher(name: str, own_tags: list[str], context: TeacherContext) -> T
 class EncoderLearner:
     """A pretrained encoder, which becomes a teacher by fine-tuning."""
 
-    def __init__(self, name: str, context: TeacherContext) -> None:
-        self._name, self._context = name, context
+    def __init__(self, name: str, width: int, context: TeacherContext) -> None:
+        self._name, self._width, self._context = name, width, context
 
     def fit(self, docs: Sequence[Doc]) -> Teacher:
         """Fine-tune the encoder on `docs`, save it in the context's folder, and return it.
@@ -90,8 +90,7 @@ class EncoderLearner:
             raise InputError(f"The teacher {name!r} has no entities to learn from.")
         texts = [TaggedText.of(doc, tags) for doc in docs]
         examples = [(text.words, text.breaks.tolist(), text.tags.tolist()) for text in texts]
-        width = getattr(read_config(name), "hidden_size", 0)
-        recipe, seed = FineTuning.for_width(width), context.seed
+        recipe, seed = FineTuning.for_width(self._width), context.seed
         key = digest(revision(name), context.lang, tags, examples, recipe, seed)
         if _is_saved(key, folder):
             context.console.say(f"The teacher in {folder} has already learned from these labels.")
